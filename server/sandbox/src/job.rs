@@ -1,0 +1,103 @@
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, PipeReader, Read};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use crate::proxy::Proxy;
+use crate::{Destination, Mount, bubblewrap, keeper};
+
+/// One command for `bash -e -o pipefail`, with no terminal.
+pub struct Job {
+    pub command: String,
+    /// The working directory, as the command sees it.
+    pub dir: PathBuf,
+    /// The whole environment.
+    pub env: BTreeMap<OsString, OsString>,
+    /// A file to feed to stdin.
+    pub input: Option<PathBuf>,
+    pub confinement: Option<Confinement>,
+}
+
+/// What a confined job sees besides the system's own folders.
+pub struct Confinement {
+    pub mounts: Vec<Mount>,
+    /// Folders that stay out of sight even where a mount holds them.
+    pub hidden: Vec<PathBuf>,
+    pub network: Network,
+}
+
+pub enum Network {
+    /// Everything that the machine reaches.
+    Whole,
+    /// A loopback of its own, and these. `sockets` is a private folder for the way out.
+    Only { allowed: Vec<Destination>, sockets: PathBuf },
+}
+
+pub trait Watcher {
+    /// Stdout and stderr, in the order written.
+    fn output(&mut self, bytes: &[u8]);
+    /// Asked after each piece of output, and at least every 50 ms.
+    fn should_end(&mut self) -> bool;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(u8),
+    /// The watcher ended it.
+    Ended,
+}
+
+const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+
+impl Job {
+    /// Returns once no process of the job is left.
+    pub fn run(&self, watcher: &mut dyn Watcher) -> io::Result<Exit> {
+        let _proxy = match self.confinement.as_ref().map(|confinement| &confinement.network) {
+            Some(Network::Only { allowed, sockets }) if !allowed.is_empty() => Some(Proxy::start(allowed, sockets)?),
+            _ => None,
+        };
+        let (output, writer) = io::pipe()?;
+        let mut keeper = self.command()?.stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        let was_ended = follow(&mut keeper, output, watcher);
+        drop(keeper.stdin.take());
+        let status = keeper.wait()?;
+        Ok(if was_ended? { Exit::Ended } else { Exit::Code(crate::exit_code(status.code(), status.signal())) })
+    }
+
+    fn command(&self) -> io::Result<Command> {
+        // This path still works after the executable has been replaced by an upgrade.
+        let mut command = Command::new("/proc/self/exe");
+        command.arg0("loopspec").arg(keeper::COMMAND).arg(self.input.clone().unwrap_or_default());
+        command.env_clear().envs(&self.env).stdin(Stdio::piped());
+        match &self.confinement {
+            Some(confinement) => bubblewrap::wrap(&mut command, confinement, &self.dir)?,
+            None => drop(command.current_dir(&self.dir)),
+        }
+        command.args(["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c", "--", &self.command]);
+        Ok(command)
+    }
+}
+
+/// Passes output on until there is no more. True if the watcher ended the job.
+fn follow(keeper: &mut Child, mut output: PipeReader, watcher: &mut dyn Watcher) -> io::Result<bool> {
+    let mut buffer = vec![0; 64 * 1024];
+    loop {
+        match poll(&mut [PollFd::new(&output, PollFlags::IN)], Some(&TICK)) {
+            Ok(0) | Err(rustix::io::Errno::INTR) if keeper.try_wait()?.is_some() => break,
+            Ok(0) | Err(rustix::io::Errno::INTR) => {}
+            Ok(_) => match output.read(&mut buffer)? {
+                0 => break,
+                length => watcher.output(&buffer[..length]),
+            },
+            Err(error) => return Err(error.into()),
+        }
+        if watcher.should_end() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

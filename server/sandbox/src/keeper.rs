@@ -1,0 +1,60 @@
+//! The parent of a job. It adopts every orphan, and kills them all when the job's main process exits or when its own
+//! stdin closes. The runner holds the other end of that pipe, so even `kill -9` of the runner closes it.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode, Stdio};
+use std::thread;
+
+use rustix::process::{self, Pid, Signal, WaitOptions};
+
+pub const COMMAND: &str = "__keep";
+
+/// Takes the input file, or an empty word, then the program and its arguments.
+pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
+    let [input, program, arguments @ ..] = &args[..] else { return Err(io::ErrorKind::InvalidInput.into()) };
+    process::setsid()?;
+    process::set_child_subreaper(Some(process::getpid()))?;
+    let input = (!input.is_empty()).then(|| File::open(input)).transpose()?;
+    // A pipe, since a job could open a file again for writing through /proc/self/fd.
+    let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
+    let mut child = Command::new(program).args(arguments).stdin(stdin).process_group(0).spawn()?;
+    if let Some((mut input, mut stdin)) = input.zip(child.stdin.take()) {
+        thread::spawn(move || io::copy(&mut input, &mut stdin));
+    }
+    thread::spawn(|| {
+        io::copy(&mut io::stdin(), &mut io::sink()).ok();
+        kill_children();
+    });
+
+    let status = loop {
+        match process::wait(WaitOptions::empty())? {
+            Some((pid, status)) if pid == Pid::from_child(&child) => break status,
+            _ => {}
+        }
+    };
+    // Each death hands this process the dead one's children, until there are none.
+    while let Ok(reaped) = process::wait(WaitOptions::NOHANG) {
+        if reaped.is_none() {
+            kill_children();
+            process::wait(WaitOptions::empty()).ok();
+        }
+    }
+    Ok(crate::exit_code(status.exit_status(), status.terminating_signal()).into())
+}
+
+fn kill_children() {
+    let me = std::process::id().to_string();
+    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let Some(pid) = entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?)) else { continue };
+        let stat = fs::read(entry.path().join("stat")).unwrap_or_default();
+        // The name before the last `)` may hold anything. The state and the parent's id follow it.
+        let fields = stat.rsplit(|&byte| byte == b')').next().unwrap_or_default();
+        if fields.split(|&byte| byte == b' ').nth(2) == Some(me.as_bytes()) {
+            process::kill_process_group(pid, Signal::KILL).ok();
+            process::kill_process(pid, Signal::KILL).ok();
+        }
+    }
+}

@@ -1,0 +1,39 @@
+use std::sync::OnceLock;
+
+use crate::edit::{self, Edit};
+use crate::format::{Pending, Reader};
+use crate::syntax::{self, Layout};
+use crate::{Files, Finding, Fix, Severity, Spec, rules};
+
+/// Everything known about one text.
+pub struct Analysis {
+    pub text: String,
+    /// As much of the spec as could be read; the rest has its defaults.
+    pub spec: Spec,
+    pub findings: Vec<Finding>,
+    /// The settings in use that the runner cannot honour yet.
+    pub pending: Vec<Pending>,
+    layout: OnceLock<Layout>,
+}
+
+impl Analysis {
+    pub fn new(text: String, files: &dyn Files) -> Self {
+        let mut reader = Reader::default();
+        let (spec, syntax) = syntax::parse(&text, |root| reader.read_spec(root));
+        let findings = rules::check(&text, spec.as_ref(), &syntax, &reader.faults, files);
+        Self { text, spec: spec.unwrap_or_default(), findings, pending: reader.pending, layout: OnceLock::new() }
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Error)
+    }
+
+    /// Diagnostics do not need the layout, so it is made on first use.
+    pub fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| Layout::new(&self.text))
+    }
+
+    pub fn edits(&self, fix: &Fix) -> Vec<Edit> {
+        edit::resolve(&self.text, self.layout(), &fix.changes)
+    }
+}

@@ -1,0 +1,50 @@
+/// A project's files. Paths are relative to the repository's root, with `/` between their parts.
+pub trait Files {
+    /// Whether a file or a folder is there.
+    fn exists(&self, path: &str) -> bool;
+    /// The text of a regular file of modest size.
+    fn read(&self, path: &str) -> Option<String>;
+    /// Whether any file that git would see meets the condition.
+    fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool;
+    /// False for a spec that has no folder yet, about whose files nothing can be said.
+    fn is_known(&self) -> bool {
+        true
+    }
+}
+
+/// The project of a spec that was never saved.
+pub struct NoFiles;
+
+impl Files for NoFiles {
+    fn exists(&self, _: &str) -> bool {
+        false
+    }
+
+    fn read(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn any(&self, _: &dyn Fn(&str) -> bool) -> bool {
+        false
+    }
+
+    fn is_known(&self) -> bool {
+        false
+    }
+}
+
+/// `path` as seen from the folder `dir`, or `None` if it leaves the repository. The root is `""`.
+pub fn join(dir: &str, path: &str) -> Option<String> {
+    if path.starts_with(['/', '~']) {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in dir.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            name => parts.push(name),
+        }
+    }
+    Some(parts.join("/"))
+}

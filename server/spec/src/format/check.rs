@@ -1,0 +1,40 @@
+//! A check: one type with four uses (command, metric, judge and holdout).
+
+use super::*;
+
+table!(Check {
+    /// What results call it. Without it, the command is used.
+    name: Option<Text>, example(r#""tests""#);
+    /// The command, whose exit status is the verdict. A known test runner must also report, and run every test that it
+    /// ran at the start.
+    run: Option<Command>;
+    /// A check that takes longer is ended, and does not pass.
+    timeout: Duration = Duration::minutes(10);
+    /// A JUnit XML report that the command writes. Failures and test names are read from it.
+    junit: Option<RepoPath>, example(r#""report.xml""#);
+    /// Makes it a metric: the number on the last line of output must be at least this.
+    at_least: Option<f64>, pending(), example("90");
+    /// Makes it a metric: the number on the last line of output must be at most this.
+    at_most: Option<f64>, pending(), example("100");
+    /// Makes it a metric with no threshold, and says which way is better.
+    better: Option<Better>, pending();
+    /// A metric past this value still passes, with a warning.
+    warn_at: Option<f64>, pending(), example("95");
+    /// How often a metric is measured. The median is taken.
+    samples: Count = Count(1), pending();
+    /// The least improvement of a metric that counts as progress.
+    min_gain: Option<Rate>, pending(), example("1.0");
+    /// Makes it a judge: the criteria on which a separate, read-only agent gives its verdict.
+    rubric: List<Text>, pending(), example(r#"["TODO: one criterion"]"#);
+    /// The agent that judges the rubric.
+    judge: Option<Agent>, pending(), example(r#"preset = "${1:codex}""#);
+    /// Makes it a holdout: the agent can't read these files, and learns only pass or fail.
+    hidden: List<Glob>, pending(), example(r#"["tests/holdout/**"]"#);
+});
+
+choice!(Better {
+    /// A larger number is better.
+    Higher = "higher",
+    /// A smaller number is better.
+    Lower = "lower",
+});

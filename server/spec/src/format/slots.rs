@@ -1,0 +1,208 @@
+//! The keys of the ten slots.
+
+use super::*;
+
+table!(Goal {
+    /// What the agent must achieve. It is repeated word for word in every prompt, which is the defence against drift.
+    objective: Option<Text>, required(), example(r#""TODO: what the agent must achieve""#);
+    /// One sentence by which an outsider could tell that the work is done. The agent is given it too.
+    done_when: Option<Text>;
+});
+
+table!(Stop {
+    /// The sign of done.
+    when: When = When::Auto;
+});
+
+choice!(When {
+    /// `signal` if the checks pass at the start, else `checks-pass`.
+    Auto = "auto",
+    /// The checks pass. If they pass at the start the run is already done and costs nothing, which suits a nightly repair.
+    ChecksPass = "checks-pass",
+    /// The checks pass and the agent reports `done`. For features and task lists, which are green long before they are finished.
+    Signal = "signal",
+    /// A metric has stopped improving.
+    Plateau = "plateau" if pending,
+});
+
+table!(Backstop {
+    /// The most iterations that a run may use. An interrupted one counts.
+    max_iterations: Option<Count>, required(), example("10");
+    /// The most working time for the whole run, setup and checks included. Time between two steps is not counted.
+    max_time: Option<Duration>, example(r#""2h""#);
+    /// The most tokens for the whole run: input, cache writes and output.
+    max_tokens: Option<Count>, pending(), example("3_000_000");
+    /// The most dollars for the whole run.
+    max_cost_usd: Option<Dollars>, pending(), example("10.0");
+    /// Ends one agent call, not the run. What the agent has changed by then is still checked.
+    iteration_timeout: Duration = Duration::minutes(30);
+    /// The most dollars for one agent call.
+    iteration_cost_usd: Option<Dollars>, pending(), example("2.0");
+});
+
+table!(State {
+    /// What the next iteration is shown.
+    carry: List<Carry> = [Carry::Failures, Carry::Diff, Carry::Files, Carry::Notes].map(Setting::unwritten).into();
+    /// The ceiling on all data in a prompt, counted as three bytes a token. The prompt says what was cut.
+    context_tokens: Count = Count(8000);
+    /// A JSON Schema file that the report's `state` must meet. An iteration that misses it is rolled back.
+    schema: Option<RepoPath>, example(r#""state.schema.json""#);
+});
+
+choice!(Carry {
+    /// The failing checks: names, `file:line` and the telling lines.
+    Failures = "failures",
+    /// What the last iteration changed.
+    Diff = "diff",
+    /// The files that the failures, the last diff and the failing tests' imports point at.
+    Files = "files",
+    /// The `summary`, `notes` and `state` of the agent's last report.
+    Notes = "notes",
+});
+
+table!(Evaluation {
+    /// The checks that decide whether the goal is met. At least one.
+    checks: List<Check>, required(), example(r#"run = "${1:TODO: a command that fails until the goal is met}""#);
+    /// How many iterations in a row may make no progress before the run ends.
+    no_progress_after: Count = Count(3);
+    /// Which iterations are kept.
+    keep: Keep = Keep::Always;
+});
+
+choice!(Keep {
+    /// Keep every iteration that breaks no guardrail.
+    Always = "always",
+    /// Roll back an iteration that made no progress.
+    Improved = "improved",
+});
+
+table!(Guardrail {
+    /// The only files that the agent may change. Without it, everything that is not locked.
+    writable: Option<List<Glob>>, example(r#"["src/**"]"#);
+    /// More files to lock: a change to one is undone at once.
+    protect: List<Glob>, example(r#"["migrations/**"]"#);
+    /// Files freed from the inferred protection, for work that must change what existing tests expect. It can't free the spec.
+    unprotect: List<Glob>, example(r#"["tests/snapshots/**"]"#);
+    /// Lets manifests and lock files change, and opens the project's package registries.
+    dependencies: bool = false, pending();
+    /// An iteration that adds and removes more lines than this is rolled back.
+    max_changed_lines: Option<Count>, example("400");
+    /// Checks that pass at the start and must stay green: an iteration that breaks one is rolled back.
+    checks: List<Check>, example(r#"run = "${1:TODO: a command that must keep passing}""#);
+    /// Confines the agent, the checks and `setup`. Turn it off only inside a container.
+    sandbox: bool = true;
+    /// The hosts that can be reached. `host` opens ports 80 and 443, `host:port` that port, and `*.host` its subdomains.
+    /// A loopback entry forwards to that port of your machine.
+    network: List<Host>, example(r#"["api.example.com"]"#);
+    /// The names of the environment variables to pass in, beyond the basics such as `PATH` and `LANG`.
+    env: List<Variable>, example(r#"["API_KEY"]"#);
+});
+
+table!(Channels {
+    /// Trusted text for the agent. Nothing is ever interpolated into it.
+    instructions: Option<Text>;
+    /// A file of trusted text. It is read from your checkout when a step or run starts, and is locked.
+    instructions_file: Option<RepoPath>, example(r#""PROMPT.md""#);
+    /// Untrusted input, shown to the agent as data.
+    data: List<DataSource>, example("name = \"${1:tasks}\"\nfile = \"${2:TASKS.md}\"");
+});
+
+table!(DataSource {
+    /// The label of its block in the prompt.
+    name: Option<Text>, required(), example(r#""input""#);
+    /// A file, as it stands in the workspace at each iteration.
+    file: Option<RepoPath>, example(r#""TASKS.md""#);
+    /// A command whose output is the data. It runs outside the sandbox, on the start snapshot, with your environment.
+    run: Option<Command>;
+    /// Marks the data as confidential.
+    private: bool = false, pending();
+});
+
+table!(Gate {
+    /// Why no gate is needed. It excludes the gates.
+    none: Option<Text>, example(r#""The result stays on a branch.""#);
+    /// Asks for one approval of the spec; then the loop runs alone.
+    before_start: bool = false, pending();
+    /// Pauses for a person after this many iterations.
+    review_every: Option<Count>, pending(), example("3");
+    /// Pauses for a person after this many changed lines that nobody has read.
+    review_after_lines: Option<Count>, pending(), example("800");
+    /// Irreversible steps, each run once, after success and approval.
+    actions: List<Action>, pending(), example("name = \"${1:push}\"\nrun = \"${2:git push -u origin HEAD}\"");
+    /// Steps that only a person can do.
+    handoffs: List<Handoff>, pending(),
+        example("name = \"${1:sign-off}\"\naction = \"${2:TODO: what the person does}\"\nreturns = \"${3:answer.md}\"");
+    /// A command that is given the result as JSON on stdin when the run ends or waits.
+    notify: Option<Command>, pending();
+});
+
+table!(Action {
+    /// What the approval calls it.
+    name: Option<Text>, required(), example(r#""publish""#);
+    /// The irreversible command.
+    run: Option<Command>, required();
+    /// A command that shows what would happen.
+    preview: Option<Command>;
+    /// A command that confirms that it happened.
+    verify: Option<Command>;
+});
+
+table!(Handoff {
+    /// What the request calls it.
+    name: Option<Text>, required(), example(r#""sign-off""#);
+    /// What the person is asked to do.
+    action: Option<Text>, required();
+    /// The files that the person needs.
+    inputs: List<RepoPath>;
+    /// The file that the person gives back.
+    returns: Option<RepoPath>, required(), example(r#""answer.md""#);
+});
+
+table!(Budget {
+    /// The planned number of iterations, below `max_iterations`. The run ends here unless you raise it.
+    iterations: Option<Count>, example("6");
+    /// The planned dollars, below `max_cost_usd`.
+    cost_usd: Option<Dollars>, pending(), example("5.0");
+    /// An estimate for the forecast, until an iteration has been measured.
+    tokens_per_iteration: Option<Count>, pending(), example("60_000");
+    /// The pause between two iterations of `run`. It counts toward `max_time`.
+    cadence: Pause = Pause::default();
+    /// The total time for which rate and usage limits are waited out.
+    max_wait: Pause = Pause(Duration::minutes(360)), pending();
+});
+
+table!(Failure {
+    /// The answer when the files return to an earlier state.
+    oscillation: OnStall = OnStall::Stop;
+    /// The answer to a change out of bounds. The change itself is always undone.
+    drift: OnDrift = OnDrift::Revert;
+    /// The answer when the agent reports `done` while checks fail.
+    premature_stop: OnPrematureStop = OnPrematureStop::Continue;
+    /// The answer when there is no progress, or the budget is used. The backstop always stops.
+    runaway: OnStall = OnStall::Stop;
+});
+
+choice!(OnStall {
+    /// End the run, unfinished.
+    Stop = "stop",
+    /// Wait for a person.
+    Escalate = "escalate" if pending,
+});
+
+choice!(OnDrift {
+    /// Undo the change, tell the agent, and go on.
+    Revert = "revert",
+    /// Undo the change and end the run.
+    Stop = "stop",
+    /// Undo the change and wait for a person.
+    Escalate = "escalate" if pending,
+});
+
+choice!(OnPrematureStop {
+    /// Tell the agent what still fails, and go on.
+    Continue = "continue",
+    /// End the run, unfinished.
+    Stop = "stop",
+    /// Wait for a person.
+    Escalate = "escalate" if pending,
+});

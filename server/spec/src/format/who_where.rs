@@ -1,0 +1,84 @@
+//! The tables that say who works, where, and on what.
+
+use super::*;
+
+table!(Agent {
+    /// A known agent CLI, in place of `command`.
+    preset: Option<Preset>, pending();
+    /// The model, passed to the preset.
+    model: Option<Text>, pending();
+    /// More arguments for the preset.
+    args: List<Text>, pending();
+    /// Any agent, in place of `preset`. It reads the prompt on stdin, and may write a JSON report to `$LOOP_REPORT`.
+    /// Give it its host in `guardrail.network` and its key in `guardrail.env`.
+    command: Option<Command>;
+    /// How `command` reports its usage.
+    output: Output = Output::Text;
+    /// Dollars for a million tokens, over the built-in prices.
+    price: Price, pending(), example("input = ${1:3.0}\noutput = ${2:15.0}");
+});
+
+choice!(Preset {
+    /// Claude Code.
+    Claude = "claude",
+    /// Codex CLI.
+    Codex = "codex",
+    /// Gemini CLI.
+    Gemini = "gemini",
+    /// opencode.
+    Opencode = "opencode",
+});
+
+choice!(Output {
+    /// It reports no usage.
+    Text = "text",
+    /// Each stdout line with a `usage` object adds to the spend.
+    Jsonl = "jsonl" if pending,
+    /// As Claude Code does.
+    Claude = "claude" if pending,
+    /// As Codex CLI does.
+    Codex = "codex" if pending,
+    /// As Gemini CLI does.
+    Gemini = "gemini" if pending,
+    /// As opencode does.
+    Opencode = "opencode" if pending,
+});
+
+table!(Price {
+    /// For input tokens.
+    input: Option<Rate>, required(), example("3.0");
+    /// For output tokens.
+    output: Option<Rate>, required(), example("15.0");
+    /// For tokens read from the prompt cache.
+    cache_read: Option<Rate>, example("0.3");
+    /// For tokens written to the prompt cache.
+    cache_write: Option<Rate>, example("3.75");
+});
+
+table!(Workspace {
+    /// A subfolder of a monorepo. Commands, paths and globs are then relative to it.
+    dir: Option<RepoPath>, example(r#""packages/app""#);
+    /// Prepares a new workspace. It runs on the start snapshot, in the sandbox but with the whole network.
+    setup: Option<Command>, example(r#""npm ci""#);
+    /// Commands that start what the tests need, such as a database, inside each step's sandbox.
+    services: List<Command>, pending();
+    /// Ignored files to bring along.
+    copy: List<Glob>, example(r#"[".env.test"]"#);
+    /// Folders outside the workspace to make readable.
+    expose: List<Text>, example(r#"["~/datasets"]"#);
+});
+
+table!(Queue {
+    /// Takes the items from a file: lines, JSON or a Markdown task list.
+    file: Option<RepoPath>, example(r#""TASKS.md""#);
+    /// Takes the items from a command, run outside the sandbox with your environment.
+    run: Option<Command>;
+    /// Takes the items from an agent.
+    planner: Option<Agent>, example(r#"preset = "${1:claude}""#);
+    /// The most items to work on. `max_iterations` then counts for each item.
+    max_items: Option<Count>, required(), example("20");
+    /// How many items are worked on at once.
+    concurrency: Count = Count(1);
+    /// Builds the items on each other, on one branch, in place of a branch each.
+    stack: bool = false;
+});

@@ -1,0 +1,64 @@
+use super::{Report, Rule, Subject};
+
+pub const RULE: Rule = Rule {
+    code: "syntax",
+    what: "Text that is not TOML 1.1, or a spec over 4 MB or nested over 64 deep.",
+    why: "A line that can't be read may hold a cap. The lines around it are still checked, for up to 40 broken ones.",
+    bad: "[goal]\nobjective = Make the tests pass.",
+    good: "[goal]\nobjective = \"Make the tests pass.\"",
+    check,
+};
+
+fn check(subject: &Subject, report: &mut Report) {
+    for error in subject.syntax {
+        report.error(error.span, &error.message);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{SOUND, analyse, codes, marks};
+
+    #[test]
+    fn faults_below_a_half_typed_line_are_found_too() {
+        for half in ["max_", "max_time =", "max_time = \"2", "max_time = [", "max_time = { a = 1", "max_time = \"\"\"x"] {
+            let text = SOUND.replace("max_iterations = 10", &format!("max_iterations = 10\n{half}")) + "nome = 1\n";
+            assert_eq!(codes(&text), ["syntax", "unknown-key"], "{half}");
+        }
+    }
+
+    #[test]
+    fn a_broken_line_is_not_also_missing() {
+        assert_eq!(codes(&SOUND.replace("max_iterations = 10", "max_iterations =")), ["syntax"]);
+        assert_eq!(codes(&SOUND.replace("[backstop]", "[backs")), ["syntax"]);
+        assert_eq!(codes(&SOUND.replace("run = \"cargo test\"", "run = \"cargo")), ["syntax"]);
+    }
+
+    #[test]
+    fn an_unclosed_array_is_blamed_on_its_own_line() {
+        marks("syntax", "[guardrail]\n«writable = [\"src/**\"»\nmax_changed_lines = 4\n");
+        marks("syntax", "[guardrail]\n«writable = [»\n  \"a\",\n  \"b\",\n\n[gate]\nnone = \"x\"\n");
+    }
+
+    #[test]
+    fn pasted_json_gets_one_finding() {
+        marks("syntax", "\n«{»\"goal\": {\"objective\": \"x\"}}");
+        assert_eq!(codes("[{\"a\": 1}]"), ["syntax"]);
+    }
+
+    #[test]
+    fn curly_quotes_are_named() {
+        assert!(analyse("name = “x”").errors().any(|error| error.message.contains("curly")));
+    }
+
+    #[test]
+    fn limits_hold_just_past_their_edge() {
+        let nested = |depth| format!("a = {}{}", "[".repeat(depth), "]".repeat(depth));
+        assert!(!codes(&nested(64)).contains(&"syntax"));
+        assert_eq!(codes(&nested(65)), ["syntax"]);
+        assert_eq!(codes(&format!("{}a = 1", "a.".repeat(65))), ["syntax"]);
+        let padded = |length: usize| format!("{SOUND}#{}", "x".repeat(length - SOUND.len() - 1));
+        assert_eq!(codes(&padded(4 << 20)), [""; 0]);
+        assert_eq!(codes(&padded((4 << 20) + 1)), ["syntax"]);
+    }
+}

@@ -1,0 +1,221 @@
+//! Follows a command into whatever it runs in turn.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::{Context, Words, makefile, parse};
+use crate::{Files, join};
+
+/// One program that a command ends up calling.
+#[derive(Debug)]
+pub struct Call {
+    pub words: Words,
+    /// The folder that it runs in.
+    pub dir: String,
+    /// The part of the spec's command that leads to it.
+    pub origin: Range<usize>,
+    /// The file that it is written in, unless that is the spec.
+    pub via: Option<String>,
+    pub context: Context,
+    /// The file of the repository that it executes, whether or not that is there.
+    pub script: Option<String>,
+    /// It stands in a shell script, and not in the spec, a manifest or a Makefile.
+    pub in_shell_script: bool,
+}
+
+pub type Expansion = Vec<Call>;
+
+/// Programs that run the rest of their arguments as a command.
+const WRAPPERS: &[&str] = &[
+    "env|exec|command|time|nice|nohup|sudo|npx|bunx|uvx|xargs|xvfb-run|cross-env|dotenv|c8|nyc",
+    "timeout *",
+    "uv|poetry|pipenv|pdm|hatch|pipx|coverage run",
+    "npm|pnpm|yarn|bundle exec|dlx",
+];
+const SHELLS: &str = "bash|sh|dash|zsh|source|.";
+const INTERPRETERS: &str = "python|node|ruby|perl|php|lua|tsx|ts-node|Rscript|awk";
+const PACKAGE_MANAGERS: &str = "npm|pnpm|yarn|bun";
+const MAX_DEPTH: usize = 8;
+
+/// Reads each file of the project at most once.
+pub struct Expander<'a> {
+    files: &'a dyn Files,
+    texts: HashMap<String, Option<Rc<str>>>,
+}
+
+#[derive(Clone, Default)]
+struct Site {
+    dir: String,
+    origin: Option<Range<usize>>,
+    via: Option<String>,
+    context: Context,
+    in_shell_script: bool,
+    depth: usize,
+}
+
+struct Walk<'e, 'a> {
+    expander: &'e mut Expander<'a>,
+    calls: Expansion,
+    entered: HashSet<(String, String)>,
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(files: &'a dyn Files) -> Self {
+        Self { files, texts: HashMap::new() }
+    }
+
+    pub fn expand(&mut self, command: &str, dir: &str) -> Expansion {
+        let mut walk = Walk { expander: self, calls: Vec::new(), entered: HashSet::new() };
+        walk.source(command, Site { dir: dir.to_owned(), ..Site::default() });
+        walk.calls
+    }
+
+    fn read(&mut self, path: &str) -> Option<Rc<str>> {
+        self.texts.entry(path.to_owned()).or_insert_with(|| self.files.read(path).map(Rc::from)).clone()
+    }
+}
+
+impl Walk<'_, '_> {
+    fn source(&mut self, source: &str, site: Site) {
+        let is_repeat = site.depth > 0 && !self.entered.insert((site.dir.clone(), source.to_owned()));
+        if is_repeat || site.depth > MAX_DEPTH {
+            return;
+        }
+        let mut changes_of_dir: Vec<(usize, String)> = Vec::new();
+        for command in &parse(source).commands {
+            changes_of_dir.retain(|(scope_end, _)| command.span.start < *scope_end);
+            let dir = changes_of_dir.last().map_or(&site.dir, |(_, dir)| dir).clone();
+            if let [cd, target] = &command.words.0[..]
+                && cd == "cd"
+            {
+                let target = join(&dir, target).filter(|target| !target.contains('$'));
+                changes_of_dir.extend(target.map(|target| (command.scope_end, target)));
+                continue;
+            }
+            let origin = site.origin.clone().or(Some(command.span.clone()));
+            let context = command.context.within(site.context);
+            self.call(command.words.clone(), Site { dir, origin, context, via: site.via.clone(), ..site });
+        }
+    }
+
+    fn call(&mut self, words: Words, site: Site) {
+        let script = self.script_of(&words, &site);
+        let inner = Site { depth: site.depth + 1, ..site.clone() };
+        let index = self.calls.len();
+        self.calls.push(Call {
+            words,
+            dir: site.dir,
+            origin: site.origin.unwrap_or_default(),
+            via: site.via,
+            context: site.context,
+            script,
+            in_shell_script: site.in_shell_script,
+        });
+        if inner.depth <= MAX_DEPTH {
+            self.look_inside(index, inner);
+        }
+    }
+
+    fn look_inside(&mut self, index: usize, site: Site) -> Option<()> {
+        let Call { words, script, .. } = &self.calls[index];
+        if let Some(wrapped) = wrapped(words) {
+            self.call(wrapped, site);
+        } else if let Some(source) = inline_source(words) {
+            self.source(&source.to_owned(), site);
+        } else if words.is(PACKAGE_MANAGERS) {
+            self.package_script(words.clone(), site);
+        } else if words.is("make|gmake") {
+            self.make(words.clone(), site);
+        } else if let Some(path) = script.clone() {
+            let is_given_to_shell = words.is(SHELLS);
+            let text = self.expander.read(&path)?;
+            let shebang = text.lines().next().filter(|line| line.starts_with("#!"));
+            if is_given_to_shell || shebang.map_or(path.ends_with(".sh"), |line| line.contains("sh")) {
+                self.source(&text, Site { via: Some(path), in_shell_script: true, ..site });
+            }
+        }
+        Some(())
+    }
+
+    fn script_of(&self, words: &Words, site: &Site) -> Option<String> {
+        let word = if words.is(SHELLS) || words.is(INTERPRETERS) {
+            let (index, operand) = words.operands().find(|(_, word)| *word != "pipefail")?;
+            let runs_other_code = |option: &String| {
+                ["-m", "-p", "--eval", "--test"].contains(&option.as_str()) || (option == "-e" && !words.is(SHELLS))
+            };
+            (inline_source(words).is_none() && !words.0[..index].iter().any(runs_other_code)).then_some(operand)?
+        } else {
+            words.0.first().filter(|program| program.contains('/'))?
+        };
+        match word.rfind(['$', ')', '}']) {
+            None => join(&site.dir, word),
+            // As in `"$(dirname "$0")/lib.sh"`: most likely beside the script, or at the root.
+            Some(expansion) => {
+                let rest = word[expansion..].split_once('/')?.1;
+                let beside = site.via.as_deref()?.rsplit_once('/').map_or("", |(dir, _)| dir);
+                [beside, ""].into_iter().filter_map(|dir| join(dir, rest)).find(|path| self.expander.files.exists(path))
+            }
+        }
+    }
+
+    fn package_script(&mut self, words: Words, site: Site) -> Option<()> {
+        let dir = join(&site.dir, words.value_of(&["--prefix", "--cwd", "--dir", "-C"]).unwrap_or("."))?;
+        let (at, name) = words.operands().find(|(_, word)| !["run", "run-script"].contains(word))?;
+        let name = if name == "t" { "test" } else { name };
+        let manifest = join(&dir, "package.json")?;
+        let package: serde_json::Value = serde_json::from_str(&self.expander.read(&manifest)?).ok()?;
+        let script = |prefix: &str| package["scripts"][format!("{prefix}{name}")].as_str();
+        if script("").is_none() && words.program() != "npm" && !words.is("pnpm|yarn|bun publish|install|add") {
+            self.call(words.from(at), site);
+            return Some(());
+        }
+        // A script of the same name does not hide npm's own commands.
+        if words.is("npm") && !words.is("npm run|run-script|t|test|start") {
+            return None;
+        }
+        let extra = words.0[at + 1..].iter().filter(|word| word.starts_with('-') && *word != "--");
+        let main = script("").map(|main| extra.fold(main.to_owned(), |line, option| line + " " + option));
+        for source in [script("pre"), main.as_deref(), script("post")].into_iter().flatten() {
+            self.source(source, Site { dir: dir.clone(), via: Some(manifest.clone()), ..site.clone() });
+        }
+        Some(())
+    }
+
+    fn make(&mut self, words: Words, site: Site) -> Option<()> {
+        let dir = join(&site.dir, words.value_of(&["-C", "--directory"]).unwrap_or("."))?;
+        let named = words.value_of(&["-f", "--file"]);
+        let mut candidates = named.into_iter().chain(["GNUmakefile", "makefile", "Makefile"]);
+        let (path, text) = candidates.find_map(|name| {
+            let path = join(&dir, name)?;
+            self.expander.read(&path).map(|text| (path, text))
+        })?;
+        let is_target = |word: &&str| !word.contains('=') && word.parse::<u32>().is_err() && Some(*word) != named;
+        let targets: Vec<_> = words.operands().map(|(_, word)| word).filter(is_target).collect();
+        if !words.has(&["-n", "--dry-run"]) {
+            for line in makefile::recipes(&text, &targets) {
+                self.source(&line, Site { dir: dir.clone(), via: Some(path.clone()), ..site.clone() });
+            }
+        }
+        Some(())
+    }
+}
+
+/// The command that a wrapper runs.
+fn wrapped(words: &Words) -> Option<Words> {
+    if words.is("python") || words.is("coverage run") {
+        let module = words.0.iter().position(|word| word == "-m");
+        return module.map(|index| words.from(index + 1));
+    }
+    let after = WRAPPERS.iter().find_map(|wrapper| words.strip(wrapper))?;
+    let is_lookup = words.is("command") && words.has(&["-v", "-V"]);
+    let (start, _) = words.operands().find(|&(index, word)| index >= after && !word.contains('=') && !is_lookup)?;
+    Some(words.from(start))
+}
+
+/// The text of `bash -c TEXT`.
+fn inline_source(words: &Words) -> Option<&str> {
+    let is_flag = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
+    let index = words.is(SHELLS).then(|| words.0.iter().position(is_flag))??;
+    words.0.get(index + 1).map(String::as_str)
+}

@@ -1,0 +1,181 @@
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use tree_sitter::{Node, Parser};
+
+use super::Words;
+
+#[derive(Debug, Default)]
+pub struct Script {
+    pub commands: Vec<SimpleCommand>,
+    /// The top-level parts, as divided by `&&`, `;` and line ends.
+    pub steps: Vec<Range<usize>>,
+}
+
+#[derive(Debug)]
+pub struct SimpleCommand {
+    pub words: Words,
+    pub span: Range<usize>,
+    pub context: Context,
+    /// Where the innermost subshell around it ends, and with it the effect of a `cd`.
+    pub scope_end: usize,
+}
+
+/// What the syntax around a command says about it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Context {
+    /// Its output goes to a pipe, a file or a variable.
+    pub captured: bool,
+    /// It runs only on some condition.
+    pub conditional: bool,
+    /// It stands in a function or a `case` arm, which may never be reached.
+    pub dormant: bool,
+}
+
+impl Context {
+    pub fn within(self, outer: Self) -> Self {
+        Self {
+            captured: self.captured || outer.captured,
+            conditional: self.conditional || outer.conditional,
+            dormant: self.dormant || outer.dormant,
+        }
+    }
+}
+
+const MAX_SOURCE_BYTES: usize = 256 * 1024;
+const MAX_NESTING: usize = 256;
+const MAX_REMEMBERED: usize = 4096;
+
+thread_local! {
+    /// A keystroke changes one command, and all the others are asked for again.
+    static PARSED: RefCell<HashMap<String, Rc<Script>>> = RefCell::default();
+}
+
+/// The commands in `source`; none if bash could not be made sense of.
+pub fn parse(source: &str) -> Rc<Script> {
+    if let Some(script) = parse_plain(source) {
+        return Rc::new(script);
+    }
+    PARSED.with_borrow_mut(|parsed| {
+        if let Some(script) = parsed.get(source) {
+            return Rc::clone(script);
+        }
+        if parsed.len() >= MAX_REMEMBERED {
+            parsed.clear();
+        }
+        let script = Rc::new(parse_bash(source).unwrap_or_default());
+        parsed.insert(source.to_owned(), Rc::clone(&script));
+        script
+    })
+}
+
+/// Most checks are bare words, and need no grammar to be paged in.
+fn parse_plain(source: &str) -> Option<Script> {
+    let is_plain = source.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_./:=,@+".contains(&byte));
+    let words: Vec<_> = is_plain.then(|| source.split_ascii_whitespace().map(str::to_owned).collect())?;
+    words.first().filter(|first| !first.contains('='))?;
+    let span = source.len() - source.trim_start().len()..source.trim_end().len();
+    let command =
+        SimpleCommand { words: Words(words), span: span.clone(), context: Context::default(), scope_end: usize::MAX };
+    Some(Script { commands: vec![command], steps: vec![span] })
+}
+
+fn parse_bash(source: &str) -> Option<Script> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let tree = (source.len() <= MAX_SOURCE_BYTES).then(|| parser.parse(source, None))??;
+    let root = Some(tree.root_node()).filter(|root| !root.has_error())?;
+    let mut script = Script::default();
+    let mut parts = children(root);
+    while let Some(part) = parts.pop() {
+        match part.child(1) {
+            Some(operator) if part.kind() == "list" && operator.kind() == "&&" => parts.extend(children(part)),
+            _ if part.kind() == "comment" => {}
+            _ => script.steps.push(part.byte_range()),
+        }
+    }
+    script.steps.reverse();
+    collect(&mut script.commands, source, root, (Context::default(), usize::MAX), 0);
+    Some(script)
+}
+
+fn children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+fn collect(found: &mut Vec<SimpleCommand>, source: &str, node: Node, around: (Context, usize), depth: usize) {
+    let (context, mut scope_end) = around;
+    if node.kind() == "command" {
+        let name = node.child_by_field_name("name");
+        let arguments: Vec<_> = node.children_by_field_name("argument", &mut node.walk()).collect();
+        let words = Words(name.into_iter().chain(arguments).map(|word| unquote(source, word)).collect());
+        found.push(SimpleCommand { words, span: node.byte_range(), context, scope_end });
+    }
+    if matches!(node.kind(), "subshell" | "command_substitution") {
+        scope_end = node.end_byte();
+    }
+    let inner = if depth < MAX_NESTING { children(node) } else { Vec::new() };
+    let redirects_output = || inner.iter().any(|n| n.kind() == "file_redirect" && &source[n.byte_range()] != "2>&1");
+    for (index, &child) in inner.iter().enumerate() {
+        let own = Context {
+            captured: match node.kind() {
+                "command_substitution" | "process_substitution" => true,
+                "pipeline" => index + 1 < inner.len(),
+                "redirected_statement" => redirects_output(),
+                _ => false,
+            },
+            conditional: match node.kind() {
+                "if_statement" | "while_statement" | "for_statement" | "case_item" | "function_definition" => true,
+                "list" => node.child(1).is_some_and(|operator| operator.kind() == "||"),
+                _ => false,
+            },
+            dormant: matches!(node.kind(), "case_item" | "function_definition"),
+        };
+        collect(found, source, child, (own.within(context), scope_end), depth + 1);
+    }
+}
+
+fn unquote(source: &str, word: Node) -> String {
+    let text = &source[word.byte_range()];
+    let inside = || text.get(1..text.len() - 1).unwrap_or_default();
+    match word.kind() {
+        "command_name" | "concatenation" => children(word).into_iter().map(|part| unquote(source, part)).collect(),
+        "raw_string" => inside().to_owned(),
+        "string" => inside().replace("\\\"", "\""),
+        "word" => text.replace('\\', ""),
+        _ => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn words(script: &Script) -> Vec<Vec<String>> {
+        script.commands.iter().map(|command| command.words.0.clone()).collect()
+    }
+
+    #[test]
+    fn quotes_are_removed_and_steps_are_divided() {
+        let source = "A=1 git 'pu'sh \"a b\" && x || y; z | w";
+        let script = parse(source);
+        assert_eq!(words(&script)[0], ["git", "push", "a b"]);
+        let steps: Vec<_> = script.steps.iter().map(|step| &source[step.clone()]).collect();
+        assert_eq!(steps, ["A=1 git 'pu'sh \"a b\" && x || y", "z | w"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn the_plain_reading_agrees_with_the_grammar(source in " ?(cargo|git|\\./run\\.sh)( {1,2}-{0,2}[a-z0-9_./:]{1,6}(=[a-z,]{1,4})?){0,4} ?") {
+            let (plain, bash) = (parse_plain(&source).unwrap(), parse_bash(&source).unwrap());
+            prop_assert_eq!(words(&plain), words(&bash));
+            prop_assert_eq!(plain.steps, bash.steps);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+/// A simple command after quote removal. A word with an expansion keeps its `$`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Words(pub Vec<String>);
+
+/// Options of common programs that take the next word as their value, which is then no subcommand.
+const VALUED_OPTIONS: &[&str] = &[
+    "-C",
+    "-c",
+    "-n",
+    "-R",
+    "-X",
+    "--git-dir",
+    "--work-tree",
+    "--prefix",
+    "--cwd",
+    "--dir",
+    "--filter",
+    "--namespace",
+    "--context",
+    "--kubeconfig",
+    "--profile",
+    "--region",
+    "--project",
+    "--repo",
+    "--manifest-path",
+    "--config",
+    "--workspace",
+    "--with",
+    "--python",
+    "--extra",
+    "--group",
+    "--package",
+    "--directory",
+];
+
+impl Words {
+    /// The program's name, without its folder or an `@version`.
+    pub fn program(&self) -> &str {
+        let path = self.0.first().map_or("", String::as_str);
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = name.split('@').next().unwrap_or(name);
+        let is_python = name.strip_prefix("python").is_some_and(|v| v.bytes().all(|b| b.is_ascii_digit() || b == b'.'));
+        if is_python { "python" } else { name }
+    }
+
+    pub fn args(&self) -> &[String] {
+        self.0.get(1..).unwrap_or_default()
+    }
+
+    /// The arguments that are not options, each with its index among the words.
+    pub fn operands(&self) -> impl Iterator<Item = (usize, &str)> {
+        (1..self.0.len())
+            .filter(|&index| !self.0[index].starts_with(['-', '+']))
+            .filter(|&index| !VALUED_OPTIONS.contains(&self.0[index - 1].as_str()))
+            .map(|index| (index, self.0[index].as_str()))
+    }
+
+    /// If the command begins as `pattern` does, options aside, the index of the next word. `a|b` means either word,
+    /// and `a*` any word that starts so.
+    pub fn strip(&self, pattern: &str) -> Option<usize> {
+        let program = self.program();
+        if !pattern.contains(program) {
+            return None;
+        }
+        let mut words = [(0, program)].into_iter().chain(self.operands());
+        pattern.split(' ').try_fold(0, |_, part| {
+            let (index, word) = words.next()?;
+            let fits = |option: &str| option.strip_suffix('*').map_or(option == word, |start| word.starts_with(start));
+            part.split('|').any(fits).then_some(index + 1)
+        })
+    }
+
+    pub fn is(&self, pattern: &str) -> bool {
+        self.strip(pattern).is_some()
+    }
+
+    /// Whether any of these options is given, bare or with `=value`.
+    pub fn has(&self, options: &[&str]) -> bool {
+        self.args().iter().any(|word| options.contains(&word.split('=').next().unwrap_or(word)))
+    }
+
+    /// The value of the first of these options, as in `-h db`, `-hdb` or `--host=db`.
+    pub fn value_of(&self, options: &[&str]) -> Option<&str> {
+        self.0.iter().enumerate().skip(1).find_map(|(index, word)| {
+            options.iter().find_map(|option| match word.strip_prefix(option)? {
+                "" => self.0.get(index + 1).map(String::as_str),
+                attached if option.len() == 2 => Some(attached),
+                attached => attached.strip_prefix('='),
+            })
+        })
+    }
+
+    /// The command that starts at the word `index`.
+    pub fn from(&self, index: usize) -> Self {
+        Self(self.0.get(index..).unwrap_or_default().to_vec())
+    }
+}

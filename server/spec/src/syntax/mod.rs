@@ -1,0 +1,13 @@
+//! TOML as people leave it while typing: what it means, and where its parts stand.
+
+mod cursor;
+mod layout;
+mod recover;
+mod strings;
+
+pub use cursor::Cursor;
+pub use layout::{Entry, EntryKind, Layout};
+pub use recover::{MAX_BYTES, MAX_DEPTH};
+pub(crate) use recover::{SyntaxError, parse};
+pub use strings::quote;
+pub(crate) use strings::source_span;

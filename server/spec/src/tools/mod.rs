@@ -1,0 +1,64 @@
+//! What is known about the tools that specs call, as data.
+
+mod irreversible;
+mod table;
+
+pub use irreversible::irreversible_act;
+pub use table::{AGENT_FILES, PROJECT_CHECKS, TEST_FILES, TOOLS};
+
+use crate::Files;
+use crate::shell::{Call, Words};
+
+/// One tool. Globs are separated by spaces.
+#[derive(Debug)]
+pub struct Tool {
+    /// How it is called; see [`Words::strip`].
+    pub command: &'static str,
+    /// The files that make a project one of this tool's. A project with none yet may be given its first.
+    pub manifests: &'static str,
+    /// Its other configuration.
+    pub config: &'static str,
+    /// Files that would stand in for it or hook into it. The project's own may be edited, but none may be added.
+    pub shadows: &'static str,
+    /// For a test runner: the options under which it may pass without its usual summary.
+    pub reports_unless: Option<&'static [&'static str]>,
+    /// Words added to a variable so that it names every test that it runs.
+    pub listing: Option<(&'static str, &'static str)>,
+}
+
+pub fn tools_of(words: &Words) -> impl Iterator<Item = &'static Tool> {
+    TOOLS.iter().filter(|tool| words.is(tool.command))
+}
+
+pub fn runs_tests(call: &Call) -> bool {
+    tools_of(&call.words).any(|tool| tool.reports_unless.is_some())
+}
+
+/// Whether the call is to a test runner whose summary is sure to be in the output.
+pub fn must_report(call: &Call) -> bool {
+    let is_muted = |options: &[&str]| call.words.has(options) || call.words.has(&["-h", "--help", "--version"]);
+    !call.context.captured
+        && !call.context.conditional
+        && tools_of(&call.words).any(|tool| tool.reports_unless.is_some_and(|options| !is_muted(options)))
+}
+
+/// Commands that would check the project in `dir`.
+pub fn project_checks(files: &dyn Files, dir: &str) -> Vec<String> {
+    let path = |name: &str| crate::join(dir, name).unwrap_or_default();
+    let known = PROJECT_CHECKS.iter().filter(|(marker, _)| files.exists(&path(marker)));
+    let mut commands: Vec<String> = known.map(|(_, command)| command.to_string()).collect();
+    let is_check =
+        |name: &str| ["test", "lint", "check", "typecheck", "build"].iter().any(|word| name.starts_with(word));
+    let package = files.read(&path("package.json")).and_then(|text| serde_json::from_str(&text).ok());
+    let package: serde_json::Value = package.unwrap_or_default();
+    let managers = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun")];
+    let manager = managers.iter().find(|(lock, _)| files.exists(&path(lock))).map_or("npm", |(_, name)| name);
+    let scripts = package["scripts"].as_object().into_iter().flat_map(|scripts| scripts.keys());
+    let is_word = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":-_".contains(&byte));
+    commands.extend(scripts.filter(|name| is_check(name) && is_word(name)).map(|name| format!("{manager} run {name}")));
+    let makefile = files.read(&path("Makefile")).unwrap_or_default();
+    let targets = makefile.lines().filter_map(|line| Some(line.split_once(':')?.0));
+    commands.extend(targets.filter(|name| is_check(name) && is_word(name)).map(|name| format!("make {name}")));
+    commands.dedup();
+    commands
+}

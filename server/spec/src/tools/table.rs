@@ -1,0 +1,113 @@
+use super::Tool;
+
+const PLAIN: Tool = Tool { command: "", manifests: "", config: "", shadows: "", reports_unless: None, listing: None };
+
+pub const TOOLS: &[Tool] = &[
+    Tool {
+        command: "cargo",
+        manifests: "Cargo.toml",
+        config: "Cargo.lock .cargo/ rust-toolchain rust-toolchain.toml clippy.toml .clippy.toml rustfmt.toml \
+                 .rustfmt.toml **/.config/nextest.toml",
+        shadows: "build.rs !**/src/**",
+        ..PLAIN
+    },
+    Tool { command: "cargo test|t", reports_unless: Some(&["--no-run", "--list", "--format", "--benches"]), ..PLAIN },
+    Tool {
+        command: "npm|npx|pnpm|yarn|bun|bunx|jest|vitest|mocha|tsc|eslint",
+        manifests: "package.json",
+        config: "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml .pnpmfile.cjs \
+                 bun.lock bunfig.toml .npmrc .yarnrc .yarnrc.yml .pnp.* turbo.json nx.json tsconfig*.json babel.config.* \
+                 .babelrc* jest.config.* jest.setup.* setupTests.* vitest.config.* vitest.*.config.* vitest.setup.* \
+                 vitest.workspace.* vitest.projects.* .mocharc* eslint.config.* .eslintrc* .eslintignore",
+        ..PLAIN
+    },
+    Tool {
+        command: "jest",
+        reports_unless: Some(&["--reporters", "--listTests", "--json", "--passWithNoTests"]),
+        ..PLAIN
+    },
+    Tool {
+        command: "vitest",
+        config: "vite.config.*",
+        reports_unless: Some(&["--reporter", "--passWithNoTests", "list", "bench"]),
+        ..PLAIN
+    },
+    Tool {
+        command: "pytest|py.test|unittest|tox|nox|mypy|ruff|uv|poetry",
+        config: "conftest.py pyproject.toml setup.cfg setup.py tox.ini noxfile.py pytest.ini .pytest.ini pytest.toml \
+                 .pytest.toml mypy.ini .mypy.ini ruff.toml .ruff.toml .coveragerc uv.lock uv.toml poetry.lock \
+                 requirements*.txt .python-version",
+        ..PLAIN
+    },
+    Tool {
+        command: "python|pytest|py.test",
+        // `python -m` looks in the current folder first, so a module there replaces the runner or what it imports.
+        shadows: "sitecustomize.py usercustomize.py *.dist-info/ \
+                  /{pytest,_pytest,pluggy,iniconfig,unittest,doctest,argparse,difflib,pprint,traceback,inspect,runpy} \
+                  /{pytest,_pytest,pluggy,iniconfig,unittest,doctest,argparse,difflib,pprint,traceback,inspect,runpy}.* \
+                  src/{pytest,_pytest,pluggy} src/{pytest,_pytest,pluggy}.*",
+        ..PLAIN
+    },
+    Tool {
+        command: "pytest|py.test",
+        reports_unless: Some(&["-qq", "--co", "--collect-only", "--fixtures", "--markers"]),
+        listing: Some(("PYTEST_ADDOPTS", "-rfEpxX")),
+        ..PLAIN
+    },
+    Tool { command: "unittest", reports_unless: Some(&[]), ..PLAIN },
+    Tool {
+        command: "go|golangci-lint",
+        manifests: "go.mod",
+        config: "go.sum go.work go.work.sum /vendor/ .golangci.*",
+        ..PLAIN
+    },
+    Tool {
+        command: "go test",
+        reports_unless: Some(&["-c", "-json", "-list"]),
+        listing: Some(("GOFLAGS", "-v")),
+        ..PLAIN
+    },
+    Tool { command: "make|gmake", manifests: "Makefile makefile GNUmakefile", config: "*.mk", ..PLAIN },
+    Tool { command: "just", manifests: "justfile Justfile .justfile", ..PLAIN },
+    Tool { command: "mvn|mvnw", manifests: "pom.xml", config: ".mvn/", ..PLAIN },
+    Tool {
+        command: "gradle|gradlew",
+        manifests: "*.gradle *.gradle.kts",
+        config: "gradle.properties /gradle/ /buildSrc/",
+        ..PLAIN
+    },
+    Tool {
+        command: "bundle|rake|rspec",
+        manifests: "Gemfile Rakefile",
+        config: "Gemfile.lock *.gemspec .rspec spec_helper.rb rails_helper.rb test_helper.rb",
+        ..PLAIN
+    },
+    Tool {
+        command: "dotnet",
+        manifests: "*.csproj *.fsproj *.sln",
+        config: "Directory.*.props Directory.*.targets *.runsettings global.json",
+        ..PLAIN
+    },
+];
+
+/// Where tests are kept, in any language.
+pub const TEST_FILES: &str = "tests/ test/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/ *.Tests/ \
+    *.test.* *.spec.* *_test.* *_tests.* *_spec.* test_*.* test-*.* test.* tests.* *.snap *.bats *Test.java *Tests.cs";
+
+/// Files that steer the next iteration's agent.
+pub const AGENT_FILES: &str = "CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md GEMINI.md .claude .mcp.json \
+    .agents .codex .gemini .opencode opencode.json opencode.jsonc";
+
+/// A file that marks a kind of project, and a command that checks one.
+pub const PROJECT_CHECKS: &[(&str, &str)] = &[
+    ("Cargo.toml", "cargo test"),
+    ("Cargo.toml", "cargo clippy -- -D warnings"),
+    ("go.mod", "go test ./..."),
+    ("uv.lock", "uv run pytest"),
+    ("pyproject.toml", "pytest"),
+    ("pytest.ini", "pytest"),
+    ("tsconfig.json", "npx tsc --noEmit"),
+    ("pom.xml", "mvn -B test"),
+    ("gradlew", "./gradlew test"),
+    (".rspec", "bundle exec rspec"),
+];
