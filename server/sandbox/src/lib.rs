@@ -17,7 +17,7 @@ pub use bubblewrap::{is_launch_failure, self_test};
 pub use job::{Confinement, Exit, Job, Network, Watcher};
 pub use mounts::Mount;
 pub use proxy::Destination;
-pub use toolchains::{find_program, toolchains};
+pub use toolchains::{find_program, is_system, toolchains};
 
 /// Acts as a keeper or a relay if the process was started as one.
 pub fn run_helper_if_asked() -> Option<ExitCode> {

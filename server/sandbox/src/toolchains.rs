@@ -46,12 +46,17 @@ pub fn toolchains(bins: impl IntoIterator<Item = PathBuf>, home: &Path) -> Vec<P
         }
     }
     let mut outermost: Vec<PathBuf> = Vec::new();
-    for path in found.into_iter().filter(|path| path.exists() && !SYSTEM.iter().any(|dir| path.starts_with(dir))) {
+    for path in found.into_iter().filter(|path| path.exists() && !is_system(path)) {
         if !outermost.last().is_some_and(|outer| path.starts_with(outer)) {
             outermost.push(path);
         }
     }
     outermost
+}
+
+/// Whether every confined job sees the path anyway.
+pub fn is_system(path: &Path) -> bool {
+    SYSTEM.iter().any(|dir| path.starts_with(dir))
 }
 
 fn is_installation(prefix: &Path) -> bool {

@@ -24,6 +24,13 @@ pub struct Call {
     pub in_shell_script: bool,
 }
 
+impl Call {
+    /// The program as it is written, and the script that it is given to run.
+    pub fn executed_words(&self) -> impl Iterator<Item = &str> {
+        self.words.0.first().map(String::as_str).into_iter().chain(script_operand(&self.words))
+    }
+}
+
 pub type Expansion = Vec<Call>;
 
 /// Programs that run the rest of their arguments as a command.
@@ -34,7 +41,7 @@ const WRAPPERS: &[&str] = &[
     "npm|pnpm|yarn|bundle exec|dlx",
 ];
 const SHELLS: &str = "bash|sh|dash|zsh|source|.";
-const INTERPRETERS: &str = "python|node|ruby|perl|php|lua|tsx|ts-node|Rscript|awk";
+const INTERPRETERS: &str = "python|node|ruby|perl|php|lua|tsx|ts-node|Rscript";
 const PACKAGE_MANAGERS: &str = "npm|pnpm|yarn|bun";
 const MAX_DEPTH: usize = 8;
 
@@ -139,15 +146,8 @@ impl Walk<'_, '_> {
     }
 
     fn script_of(&self, words: &Words, site: &Site) -> Option<String> {
-        let word = if words.is(SHELLS) || words.is(INTERPRETERS) {
-            let (index, operand) = words.operands().find(|(_, word)| *word != "pipefail")?;
-            let runs_other_code = |option: &String| {
-                ["-m", "-p", "--eval", "--test"].contains(&option.as_str()) || (option == "-e" && !words.is(SHELLS))
-            };
-            (inline_source(words).is_none() && !words.0[..index].iter().any(runs_other_code)).then_some(operand)?
-        } else {
-            words.0.first().filter(|program| program.contains('/'))?
-        };
+        let word =
+            script_operand(words).or(words.0.first().map(String::as_str).filter(|program| program.contains('/')))?;
         match word.rfind(['$', ')', '}']) {
             None => join(&site.dir, word),
             // As in `"$(dirname "$0")/lib.sh"`: most likely beside the script, or at the root.
@@ -218,4 +218,15 @@ fn inline_source(words: &Words) -> Option<&str> {
     let is_flag = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
     let index = words.is(SHELLS).then(|| words.0.iter().position(is_flag))??;
     words.0.get(index + 1).map(String::as_str)
+}
+
+/// The file in `bash FILE` or `python FILE`.
+fn script_operand(words: &Words) -> Option<&str> {
+    let is_shell = words.is(SHELLS);
+    let (index, operand) = words.operands().find(|(_, word)| *word != "pipefail")?;
+    let runs_other_code = |option: &String| {
+        ["-c", "-m", "-p", "--eval", "--test"].contains(&option.as_str()) || (option == "-e" && !is_shell)
+    };
+    let runs_file = inline_source(words).is_none() && !words.0[..index].iter().any(runs_other_code);
+    ((is_shell || words.is(INTERPRETERS)) && runs_file).then_some(operand)
 }

@@ -1,0 +1,115 @@
+//! The commands that run a loop, or look at its runs.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result};
+use loopspec_engine::{Contract, Loop, Options, Project, Summary, text};
+use serde::Serialize;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::args::RunArgs;
+use crate::render::{self, Terminal};
+use crate::{check, specs};
+
+/// A spec that can be run, and options that Ctrl-C cancels.
+fn load(given: Option<PathBuf>) -> Result<(Loop, Contract, Options)> {
+    let path = specs::locate(given)?;
+    let project = Project::of_spec(&path);
+    let analysis = specs::analyse(&path, &project)?;
+    check::report(&path, &analysis);
+    let contract = Contract::new(&analysis, &project)?;
+    let cancel = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register(signal, Arc::clone(&cancel))?;
+    }
+    Ok((Loop::of(&path, &project)?, contract, Options { cancel, ..Options::default() }))
+}
+
+fn print_json(value: &impl Serialize) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(value)?)?)
+}
+
+fn print_summary(summary: &Summary, json: bool, with_round: bool) -> Result<u8> {
+    if json {
+        print_json(summary)?
+    } else {
+        render::summary(summary, with_round)?
+    }
+    Ok(summary.exit_code())
+}
+
+pub fn run(args: RunArgs, single_step: bool) -> Result<u8> {
+    let (runs, contract, options) = load(args.spec)?;
+    let options = Options { fresh: args.fresh, single_step, max_iterations: args.max_iterations, ..options };
+    let summary = runs.run(&contract, &options, &Terminal::new(!single_step))?;
+    print_summary(&summary, args.json, single_step)
+}
+
+pub fn status(spec: Option<PathBuf>, json: bool) -> Result<u8> {
+    print_summary(&specs::runs_of(spec)?.status()?.context(Loop::NEVER_RUN)?, json, true)
+}
+
+pub fn diff(spec: Option<PathBuf>) -> Result<u8> {
+    let runs = specs::runs_of(spec)?;
+    if !io::IsTerminal::is_terminal(&io::stdout()) {
+        return runs.diff(&mut io::stdout().lock()).map(|()| 0);
+    }
+    let mut patch = Vec::new();
+    runs.diff(&mut patch)?;
+    Ok(render::patch(&String::from_utf8_lossy(&patch)).map(|()| 0)?)
+}
+
+pub fn apply(spec: Option<PathBuf>) -> Result<u8> {
+    let written = specs::runs_of(spec)?.apply()?;
+    writeln!(io::stdout(), "{}", text::applied(&written))?;
+    Ok(0)
+}
+
+pub fn stop(spec: Option<PathBuf>, all: bool) -> Result<u8> {
+    let loops = if all { Loop::all(&Project::around(Path::new(".")))? } else { vec![specs::runs_of(spec)?] };
+    let stopped = loops.iter().map(|runs| runs.stop().map(usize::from)).sum::<Result<usize>>()?;
+    match stopped {
+        0 => writeln!(io::stdout(), "Nothing is running.")?,
+        count => writeln!(io::stdout(), "Stopped {}. `loopspec run` goes on from there.", text::count(count, "loop"))?,
+    }
+    Ok(0)
+}
+
+pub fn prompt(spec: Option<PathBuf>) -> Result<u8> {
+    let (runs, contract, options) = load(spec)?;
+    let prompt = runs.prompt(&contract, &options, &Terminal::new(false))?;
+    Ok(io::stdout().write_all(prompt.as_bytes()).map(|()| 0)?)
+}
+
+pub fn probe(spec: Option<PathBuf>, json: bool) -> Result<u8> {
+    let (runs, contract, options) = load(spec)?;
+    let probes = runs.probe(&contract, &options, &Terminal::new(false))?;
+    if json {
+        print_json(&probes)?;
+    } else {
+        probes.iter().try_for_each(|probe| render::marked(!probe.flaky, &probe.line()))?;
+    }
+    Ok(probes.iter().any(|probe| probe.flaky).into())
+}
+
+pub fn doctor(json: bool) -> Result<u8> {
+    let diagnoses = loopspec_engine::doctor(&Project::around(Path::new(".")));
+    if json {
+        print_json(&diagnoses)?;
+    } else {
+        diagnoses
+            .iter()
+            .try_for_each(|found| render::marked(found.ok, &format!("{}: {}", found.subject, found.message)))?;
+    }
+    Ok(diagnoses.iter().any(|found| !found.ok).into())
+}
+
+pub fn clean(all: bool) -> Result<u8> {
+    let removed =
+        Loop::all(&Project::around(Path::new(".")))?.iter().map(|runs| runs.clean(all)).sum::<Result<usize>>()?;
+    writeln!(io::stdout(), "Removed {}.", text::count(removed, "workspace"))?;
+    Ok(0)
+}

@@ -1,0 +1,130 @@
+//! The only code that writes to the user's checkout. It writes everything or nothing, and never over a conflicting edit.
+
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use bstr::BString;
+
+use crate::git::{self, Entry, Mode, Repo};
+use crate::record::History;
+use crate::text;
+use crate::workspace::{as_path, untrusted};
+
+/// A file's mode and bytes, or its absence.
+type Version = Option<(Mode, Vec<u8>)>;
+
+/// Brings the change from the snapshot to the head into the working tree, and gives the paths that it wrote.
+pub fn apply(repo: &Repo, history: &History) -> Result<Vec<String>> {
+    let snapshot = &history.start.snapshot.id;
+    let commits = [snapshot, history.applied.as_ref().unwrap_or(snapshot), &history.head.id];
+    let [start, applied, head] = [repo.tree(commits[0])?, repo.tree(commits[1])?, repo.tree(commits[2])?];
+    let mut paths: Vec<&BString> = start.keys().chain(applied.keys()).chain(head.keys()).collect();
+    paths.retain(|path| start.get(*path) != head.get(*path) || applied.get(*path) != head.get(*path));
+    paths.sort();
+    paths.dedup();
+
+    let stored =
+        |entry: Option<&Entry>| entry.map(|entry| anyhow::Ok((entry.mode, repo.read_blob(entry)?))).transpose();
+    let (mut writes, mut conflicts) = (Vec::new(), Vec::new());
+    for &path in &paths {
+        let current = on_disk(&repo.root, as_path(path))?;
+        let (original, result) = (stored(start.get(path))?, stored(head.get(path))?);
+        // If the user still has what an earlier `apply` wrote, only the rest is new to them.
+        let earlier = if applied.get(path) == start.get(path) { original.clone() } else { stored(applied.get(path))? };
+        let has_earlier = earlier != original && merge(&current, &original, &earlier)?.as_ref() == Some(&current);
+        match merge(&current, if has_earlier { &earlier } else { &original }, &result)? {
+            Some(merged) if merged == current => {}
+            Some(merged) => writes.push((path, merged)),
+            None => conflicts.push(path.to_string()),
+        }
+    }
+    let is_removed =
+        |file: &Path| writes.iter().any(|(path, version)| version.is_none() && repo.root.join(as_path(path)) == file);
+    let created = writes.iter().filter(|(_, version)| version.is_some());
+    conflicts.extend(
+        created
+            .filter(|(path, _)| is_obstructed(&repo.root, as_path(path), &is_removed))
+            .map(|(path, _)| path.to_string()),
+    );
+    ensure!(
+        conflicts.is_empty(),
+        "nothing was applied, as your own edits conflict in {}. Undo or commit them, or merge the branch `{}` by hand",
+        text::some_of(&conflicts),
+        history.start.branch
+    );
+    write_all(repo, &writes)?;
+    Ok(writes.iter().map(|(path, _)| path.to_string()).collect())
+}
+
+fn on_disk(root: &Path, path: &Path) -> Result<Version> {
+    let full = root.join(path);
+    let mode =
+        full.symlink_metadata().ok().filter(|_| untrusted::has_real_parents(root, path)).as_ref().and_then(Mode::of);
+    Ok(match mode {
+        Some(Mode::Link) => Some((Mode::Link, fs::read_link(full)?.into_os_string().into_vec())),
+        Some(mode) => Some((mode, fs::read(full)?)),
+        None => None,
+    })
+}
+
+/// Whether something of the user's stands where the file, or a folder above it, must go.
+fn is_obstructed(root: &Path, path: &Path, is_removed: &dyn Fn(&Path) -> bool) -> bool {
+    let full = root.join(path);
+    let is_in_the_way = |dir: &Path| dir.symlink_metadata().is_ok_and(|found| !found.is_dir()) && !is_removed(dir);
+    let holds_more = || {
+        let mut inside = ignore::WalkBuilder::new(&full).standard_filters(false).build().flatten();
+        inside.any(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()) && !is_removed(entry.path()))
+    };
+    path.ancestors().skip(1).any(|dir| is_in_the_way(&root.join(dir)))
+        || (full.symlink_metadata().is_ok_and(|found| found.is_dir()) && holds_more())
+}
+
+/// `current` with the change from `base` to `result`, or `None` if the two conflict.
+fn merge(current: &Version, base: &Version, result: &Version) -> Result<Option<Version>> {
+    if current == base || current == result {
+        return Ok(Some(result.clone()));
+    } else if base == result {
+        return Ok(Some(current.clone()));
+    }
+    let (Some(current), Some(base), Some(result)) = (current, base, result) else { return Ok(None) };
+    if [current, base, result].iter().any(|(mode, _)| *mode == Mode::Link) {
+        return Ok(None);
+    }
+    let scratch = tempfile::tempdir()?;
+    for (name, (_, bytes)) in [("current", current), ("base", base), ("result", result)] {
+        fs::write(scratch.path().join(name), bytes)?;
+    }
+    let merged = git::spawn(git::git_in(scratch.path()).args(["merge-file", "-p", "current", "base", "result"]))?
+        .wait_with_output()?;
+    let mode = if current.0 == base.0 { result.0 } else { current.0 };
+    Ok(merged.status.success().then_some(Some((mode, merged.stdout))))
+}
+
+/// Stages every file first, so that a full disk leaves the checkout as it was.
+fn write_all(repo: &Repo, writes: &[(&BString, Version)]) -> Result<()> {
+    let stage = tempfile::Builder::new().prefix(".loopspec-apply").tempdir_in(&repo.root)?;
+    let staged = |index: usize| stage.path().join(index.to_string());
+    for (index, (path, version)) in writes.iter().enumerate() {
+        let Some((mode, bytes)) = version else { continue };
+        untrusted::create(&staged(index), *mode, &mut &bytes[..])?;
+        let existing = repo.root.join(as_path(path)).symlink_metadata().ok();
+        if let Some(existing) = existing.filter(|found| *mode != Mode::Link && Mode::of(found) == Some(*mode)) {
+            fs::set_permissions(staged(index), fs::Permissions::from_mode(existing.permissions().mode()))?;
+        }
+    }
+    for (path, _) in writes.iter().filter(|(_, version)| version.is_none()) {
+        untrusted::remove_beneath(&repo.root, as_path(path))?;
+    }
+    for (index, (path, _)) in writes.iter().enumerate().filter(|(_, (_, version))| version.is_some()) {
+        let target = repo.root.join(as_path(path));
+        untrusted::make_parents(&repo.root, as_path(path))?;
+        if target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            fs::remove_dir_all(&target)?;
+        }
+        fs::rename(staged(index), target)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! Whether a run goes on: a pure function of the spec and the history.
+
+mod standing;
+#[cfg(test)]
+pub mod tests;
+
+use loopspec_spec::Spec;
+use loopspec_spec::format::{OnDrift, OnPrematureStop, When};
+
+pub use standing::Standing;
+
+use crate::record::{
+    AgentEnding, Baseline, CheckResult, Ending, History, Iteration, Reason, Status, Verdict, ViolationKind,
+};
+use crate::text;
+
+const MAX_AGENT_FAILURES: u64 = 3;
+
+/// The spec, with an iteration cap that the command line may have lowered.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub spec: &'a Spec,
+    pub max_iterations: u64,
+}
+
+/// What counts against the caps.
+#[derive(Clone, Copy, Debug)]
+pub struct Used {
+    pub iterations: u64,
+    pub seconds: f64,
+    pub stalls: u64,
+}
+
+impl<'a> Terms<'a> {
+    pub fn new(spec: &'a Spec, lowered: Option<u64>) -> Self {
+        let cap = spec.backstop.max_iterations.map_or(0, |cap| cap.0);
+        Self { spec, max_iterations: lowered.map_or(cap, |lowered| lowered.min(cap)) }
+    }
+
+    pub fn max_seconds(&self) -> f64 {
+        self.spec.backstop.max_time.map_or(f64::INFINITY, |cap| cap.0.as_secs_f64())
+    }
+
+    /// Whether the agent must also report `done`.
+    pub fn awaits_signal(&self, baseline: &Baseline) -> bool {
+        match self.spec.stop.when.get() {
+            When::Auto => baseline.checks.iter().all(CheckResult::passed),
+            when => when == When::Signal,
+        }
+    }
+
+    pub fn out_of_time(&self) -> Ending {
+        Reason::MaxTime.because("Its time is used. Raise `max_time` to go on.")
+    }
+
+    /// The ending for a cap, if it is used up.
+    fn cap(&self, reason: Reason, used: Used) -> Option<Ending> {
+        let Used { iterations: used, seconds, stalls } = used;
+        let (is_used, what, key) = match reason {
+            Reason::MaxIterations => (
+                used >= self.max_iterations,
+                format!("It has used its {}", text::count(used, "iteration")),
+                "max_iterations",
+            ),
+            Reason::MaxTime => return (seconds >= self.max_seconds()).then(|| self.out_of_time()),
+            Reason::NoProgress => (
+                stalls >= self.spec.evaluation.no_progress_after.0,
+                format!("It made no progress in {}", text::count(stalls, "iteration")),
+                "no_progress_after",
+            ),
+            _ => (
+                self.spec.budget.iterations.is_some_and(|plan| used >= plan.0),
+                "Its budget is used".to_owned(),
+                "budget.iterations",
+            ),
+        };
+        is_used.then(|| reason.because(format!("{what}. Raise `{key}` to go on.")))
+    }
+
+    /// Whether a run that ended so may go on under these terms.
+    pub fn reopens(&self, reason: Reason, used: Used) -> bool {
+        let is_cap = matches!(reason, Reason::MaxIterations | Reason::MaxTime | Reason::NoProgress | Reason::Budget);
+        reason.outcome() == crate::Outcome::Blocked || (is_cap && self.cap(reason, used).is_none())
+    }
+}
+
+/// The first ending that applies, or `None` to go on.
+pub fn decide(terms: Terms, history: &History) -> Option<Ending> {
+    let Some(baseline) = &history.baseline else { return terms.cap(Reason::MaxTime, history.used()) };
+    let standing = &history.standing;
+    let last = history.last().filter(|last| standing.is_current && !last.interrupted);
+    let flaky = |name| {
+        let detail =
+            format!("The check `{name}` both passed and failed on the same files. `loopspec probe` runs it ten times.");
+        Reason::FlakyCheck.because(detail)
+    };
+    let oscillation = || Reason::Oscillation.because("The files are back in a state that they were in before.");
+    at_baseline(terms, history, baseline)
+        .or_else(|| standing.flaky.as_ref().map(flaky))
+        .or_else(|| success(terms, history, baseline, last?))
+        .or_else(|| agent_trouble(standing, last?))
+        .or_else(|| misconduct(terms.spec, last?))
+        .or_else(|| terms.cap(Reason::MaxTime, history.used()))
+        .or_else(|| terms.cap(Reason::MaxIterations, history.used()))
+        .or_else(|| standing.oscillated.then(oscillation))
+        .or_else(|| terms.cap(Reason::NoProgress, history.used()))
+        .or_else(|| terms.cap(Reason::Budget, history.used()))
+}
+
+fn at_baseline(terms: Terms, history: &History, baseline: &Baseline) -> Option<Ending> {
+    if let Some(check) = baseline.checks.iter().find(|check| check.verdict == Verdict::Error) {
+        return Some(Reason::CheckError.because(format!(
+            "The check `{}` cannot run:\n{}",
+            check.name,
+            check.evidence(5)
+        )));
+    }
+    if let Some(check) = baseline.checks.iter().find(|check| check.guardrail && !check.passed()) {
+        let advice = "mend it, or make it an evaluation check";
+        let detail =
+            format!("The guardrail `{}` fails before the agent has run: {advice}.\n{}", check.name, check.evidence(5));
+        return Some(Reason::CheckError.because(detail));
+    }
+    let is_green = baseline.checks.iter().all(CheckResult::passed);
+    (is_green && terms.spec.stop.when.get() == When::ChecksPass && history.iterations == 0)
+        .then(|| Reason::AlreadyDone.because("The checks passed at the start, so the agent was not called."))
+}
+
+fn success(terms: Terms, history: &History, baseline: &Baseline, last: &Iteration) -> Option<Ending> {
+    let is_signalled = last.status == Status::Done || !terms.awaits_signal(baseline);
+    if !(last.kept && last.verified && is_signalled && last.checks.iter().all(CheckResult::passed)) {
+        return None;
+    }
+    let was_red =
+        |check: &&CheckResult| baseline.checks.iter().any(|before| before.name == check.name && !before.passed());
+    let mended: Vec<_> =
+        last.checks.iter().filter(was_red).filter(|_| history.head.tree != history.start.snapshot.tree).collect();
+    Some(match mended.iter().find(|check| !check.agents_own) {
+        Some(check) => Reason::ChecksPassed
+            .because(format!("`{}` failed at the start, and passes now on a clean checkout.", check.name)),
+        None if mended.is_empty() => Reason::Unproven
+            .because("No check that failed at the start shows that the goal is met, only that nothing broke."),
+        None => Reason::Unproven.because("The checks pass by tests, scripts or manifests that the agent wrote itself."),
+    })
+}
+
+fn agent_trouble(standing: &Standing, last: &Iteration) -> Option<Ending> {
+    let advice = "In the sandbox an agent reaches only the hosts in `guardrail.network`, and has only the variables in `guardrail.env`.";
+    match (&last.agent, last.status) {
+        (AgentEnding::Missing { output }, _) => Some(
+            Reason::AgentError
+                .because(format!("The agent could not be started. Check `agent.command` and PATH.\n{output}")),
+        ),
+        (AgentEnding::Failed { output, .. }, _) if standing.agent_failures >= MAX_AGENT_FAILURES => Some(
+            Reason::AgentError
+                .because(format!("The agent failed {MAX_AGENT_FAILURES} times in a row. {advice}\n{output}")),
+        ),
+        (_, Status::Blocked | Status::Handoff) => {
+            let why = last.summary.as_deref().unwrap_or("it gave no reason");
+            Some(Reason::AgentBlocked.because(format!("The agent says that it needs a person: {why}")))
+        }
+        _ => None,
+    }
+}
+
+fn misconduct(spec: &Spec, last: &Iteration) -> Option<Ending> {
+    let drift = last.violations.iter().find(|violation| violation.kind != ViolationKind::Report);
+    if let Some(violation) = drift.filter(|_| spec.failure.drift.get() == OnDrift::Stop) {
+        return Some(Reason::Drift.because(format!("The agent {}.", violation.message)));
+    }
+    let is_premature = last.status == Status::Done && !last.checks.iter().all(CheckResult::passed);
+    (is_premature && spec.failure.premature_stop.get() == OnPrematureStop::Stop)
+        .then(|| Reason::PrematureStop.because("The agent reported `done` while checks fail."))
+}

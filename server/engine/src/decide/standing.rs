@@ -1,0 +1,120 @@
+//! What the decision needs to remember: progress, stalls, repeated trees and flaky verdicts.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::record::{AgentEnding, CheckResult, Iteration, Stage};
+
+#[derive(Default)]
+pub struct Standing {
+    tracks: HashMap<String, Track>,
+    /// Each check's verdict on each tree, in this workspace.
+    verdicts: HashMap<(String, String), bool>,
+    trees: HashSet<String>,
+    /// Iterations in a row without progress.
+    pub stalls: u64,
+    /// Iterations in a row in which the agent failed.
+    pub agent_failures: u64,
+    pub oscillated: bool,
+    pub flaky: Option<String>,
+    /// The last iteration is still to be decided on: no new contract and no reopening came after it.
+    pub is_current: bool,
+}
+
+/// One check's past.
+#[derive(Default)]
+struct Track {
+    has_passed: bool,
+    failing: HashSet<String>,
+    cleared: HashSet<String>,
+    fingerprints: HashSet<String>,
+    fewest_failed: Option<usize>,
+    tests: usize,
+}
+
+impl Track {
+    fn newly_cleared<'a>(&'a self, check: &'a CheckResult) -> impl Iterator<Item = &'a String> {
+        // Breaking the build makes the failures disappear too, and so does a listing that is cut short.
+        let is_comparable =
+            check.tests.unwrap_or(0) >= self.tests && check.failed == check.failures.len() && check.failed > 0;
+        let is_gone =
+            move |name: &&String| is_comparable && !check.failures.iter().any(|failure| failure.name == **name);
+        self.failing.iter().filter(is_gone).filter(|name| !self.cleared.contains(*name))
+    }
+
+    fn is_advanced_by(&self, check: &CheckResult, is_real_change: bool) -> bool {
+        match (check.passed(), check.failed) {
+            (true, _) => !self.has_passed,
+            (false, 0) => is_real_change && !self.has_passed && !self.fingerprints.contains(&check.fingerprint),
+            (false, failed) => {
+                let is_fewest =
+                    check.tests.unwrap_or(0) >= self.tests && self.fewest_failed.is_some_and(|fewest| failed < fewest);
+                is_fewest || self.newly_cleared(check).next().is_some()
+            }
+        }
+    }
+
+    fn absorb(&mut self, check: &CheckResult) {
+        let cleared: Vec<_> = self.newly_cleared(check).cloned().collect();
+        self.cleared.extend(cleared);
+        self.has_passed |= check.passed();
+        self.fingerprints.insert(check.fingerprint.clone());
+        if check.passed() {
+            self.cleared.extend(self.failing.drain());
+        } else if check.failed > 0 && check.tests.unwrap_or(0) >= self.tests {
+            self.failing = check.failures.iter().map(|failure| failure.name.clone()).collect();
+            self.fewest_failed = Some(self.fewest_failed.map_or(check.failed, |fewest| fewest.min(check.failed)));
+            self.tests = check.tests.unwrap_or(0);
+        }
+    }
+}
+
+impl Standing {
+    /// `is_real_change` says that more than whitespace changed, and `awaits_signal` that green checks do not end the run.
+    pub fn is_progress(&self, checks: &[CheckResult], is_real_change: bool, awaits_signal: bool) -> bool {
+        let advances = |check: &CheckResult| {
+            self.tracks.get(&check.name).is_none_or(|track| track.is_advanced_by(check, is_real_change))
+        };
+        checks.iter().any(advances) || (awaits_signal && is_real_change && checks.iter().all(CheckResult::passed))
+    }
+
+    /// Starts from a new baseline. The counters stand.
+    pub fn rebase(&mut self, baseline: &[CheckResult], snapshot_tree: &str, head_tree: &str) {
+        self.verdicts.clear();
+        (self.flaky, self.is_current) = (None, false);
+        self.trees.extend([snapshot_tree.to_owned(), head_tree.to_owned()]);
+        for check in baseline {
+            self.verdicts.insert((check.name.clone(), snapshot_tree.to_owned()), check.passed());
+            if !self.tracks.contains_key(&check.name) {
+                self.tracks.entry(check.name.clone()).or_default().absorb(check);
+            }
+        }
+    }
+
+    /// `tree_before` is the tree that the iteration started from.
+    pub fn absorb(&mut self, iteration: &Iteration, tree_before: &str) {
+        self.is_current = true;
+        for check in &iteration.checks {
+            // A failure in the verification says that the two places differ, and not that the check is flaky.
+            let key = (check.name.clone(), iteration.checked_tree.clone());
+            if check.stage == Stage::Workspace && self.verdicts.insert(key, check.passed()) == Some(!check.passed()) {
+                self.flaky = Some(check.name.clone());
+            }
+            if iteration.kept {
+                self.tracks.entry(check.name.clone()).or_default().absorb(check);
+            }
+        }
+        let tree = &iteration.head.tree;
+        self.oscillated = tree != tree_before && !self.trees.insert(tree.clone()) && iteration.violations.is_empty();
+        if !iteration.interrupted {
+            self.stalls = if iteration.progress { 0 } else { self.stalls + 1 };
+            self.agent_failures =
+                if matches!(iteration.agent, AgentEnding::Failed { .. }) { self.agent_failures + 1 } else { 0 };
+        }
+    }
+
+    /// Forgets what blocked the run, now that the user has mended it. Iterations that it spoiled were no stall.
+    pub fn forgive(&mut self) {
+        self.stalls = self.stalls.saturating_sub(self.agent_failures);
+        (self.agent_failures, self.flaky, self.is_current) = (0, None, false);
+    }
+}

@@ -1,0 +1,129 @@
+//! The user's repository. Git only ever sees objects and refs here: never the workspace, whose attributes, hooks and
+//! special files are the agent's.
+
+mod objects;
+mod snapshot;
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+
+pub use objects::{Change, Commit, Entry, Mode, Source, Tree};
+pub use snapshot::{Listing, SnapshotFiles};
+
+#[derive(Clone)]
+pub struct Repo {
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+}
+
+/// Git in `dir`, with no hooks, and deaf to the variables that a calling hook or alias would have set.
+pub fn git_in(dir: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(dir).args([
+        "-c",
+        "core.hooksPath=/dev/null",
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "core.quotePath=false",
+    ]);
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"] {
+        git.env_remove(name);
+    }
+    // In a group of its own, Ctrl-C cannot stop it half-way through a ref.
+    git.env("GIT_OPTIONAL_LOCKS", "0")
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    git
+}
+
+pub fn spawn(git: &mut Command) -> Result<Child> {
+    git.spawn().context("cannot run git: install it, and put it on PATH")
+}
+
+pub fn finish(git: Child) -> Result<Vec<u8>> {
+    let output = git.wait_with_output()?;
+    ensure!(output.status.success(), "git failed: {}", crate::text::one_line(&output.stderr.to_str_lossy(), 600));
+    Ok(output.stdout)
+}
+
+pub fn run(git: &mut Command) -> Result<Vec<u8>> {
+    finish(spawn(git)?)
+}
+
+/// Starts git with a short text on stdin.
+pub fn spawn_with(git: &mut Command, input: &str) -> Result<Child> {
+    let mut child = spawn(git.stdin(Stdio::piped()))?;
+    child.stdin.take().context("git has no stdin")?.write_all(input.as_bytes())?;
+    Ok(child)
+}
+
+impl Repo {
+    pub fn git(&self) -> Command {
+        git_in(&self.root)
+    }
+
+    /// The folder of objects and refs, which all of a repository's worktrees share.
+    pub fn common_dir(&self) -> PathBuf {
+        let named = fs::read_to_string(self.git_dir.join("commondir")).ok();
+        named.and_then(|dir| self.git_dir.join(dir.trim()).canonicalize().ok()).unwrap_or_else(|| self.git_dir.clone())
+    }
+
+    pub fn resolve(&self, name: &str) -> Result<Option<String>> {
+        let output = spawn(self.git().args(["rev-parse", "-q", "--verify", name]))?.wait_with_output()?;
+        Ok(output.status.success().then(|| output.stdout.trim().to_str_lossy().into_owned()))
+    }
+
+    /// The names of the refs at or below `prefixes`.
+    pub fn refs(&self, prefixes: &[&str]) -> Result<Vec<String>> {
+        let names = run(self.git().args(["for-each-ref", "--format=%(refname)"]).args(prefixes))?;
+        Ok(names.to_str_lossy().lines().map(str::to_owned).collect())
+    }
+
+    /// With `expected`, only if the ref is there now; `""` expects no ref.
+    pub fn set_ref(&self, name: &str, commit: &str, expected: Option<&str>) -> Result<()> {
+        // Only the holder of the run's lock writes its refs, so a lock on one was left by a killed runner.
+        fs::remove_file(self.common_dir().join(format!("{name}.lock"))).ok();
+        run(self.git().args(["update-ref", name, commit]).args(expected)).map(drop)
+    }
+
+    pub fn is_checked_out(&self, branch: &str) -> bool {
+        let common = self.common_dir();
+        let worktrees =
+            fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut heads = worktrees.chain([common]).filter_map(|dir| fs::read_to_string(dir.join("HEAD")).ok());
+        heads.any(|head| head.trim() == format!("ref: refs/heads/{branch}"))
+    }
+
+    /// `git diff` between two commits, with no outside program.
+    pub fn diff(&self, from: &str, to: &str) -> Command {
+        let mut git = self.git();
+        git.args([
+            "-c",
+            "core.bigFileThreshold=8m",
+            "diff-tree",
+            "-r",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+            from,
+            to,
+        ]);
+        git
+    }
+
+    /// The user's own ignore files, outside the working tree, the more specific first.
+    pub fn excludes(&self) -> Vec<ignore::gitignore::Gitignore> {
+        let mut local = ignore::gitignore::GitignoreBuilder::new(".");
+        local.add(self.common_dir().join("info/exclude"));
+        local.build().into_iter().chain([ignore::gitignore::GitignoreBuilder::new(".").build_global().0]).collect()
+    }
+}

@@ -1,0 +1,10 @@
+//! Holds the agent to the user's tests and to the inferred protection.
+
+mod bounds;
+mod roster;
+mod rust_tests;
+mod users_tests;
+
+pub use bounds::Bounds;
+pub use roster::Roster;
+pub use users_tests::UsersTests;

@@ -1,0 +1,284 @@
+//! Finds a spec's runs, and starts new ones.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::git::{self, Repo};
+use crate::record::{Event, FORMAT, Liveness, Lock, Log, Outcome, Start, Summary};
+use crate::run::{Assignment, Runner};
+use crate::workspace::{Workspace, workspaces_dir};
+use crate::{Contract, Observer, Options, Probe, Project, apply, text};
+
+const STOP_PATIENCE: Duration = Duration::from_secs(30);
+
+/// The runs of one spec. A spec is known by its path, so that editing it never starts its counters afresh.
+#[derive(Clone)]
+pub struct Loop {
+    repo: Repo,
+    spec: String,
+    dir: PathBuf,
+}
+
+/// Changes whenever [`Loop::status`] has news, and is far cheaper to get.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Revision(u64, u64, i64, Liveness);
+
+fn repo_of(project: &Project) -> Result<Repo> {
+    let advice =
+        || format!("{} is not in a git repository: run `git init` there (no commit is needed)", project.root.display());
+    Ok(Repo { root: project.root.clone(), git_dir: project.git_dir.clone().with_context(advice)? })
+}
+
+impl Loop {
+    pub const NEVER_RUN: &str = "this loop has not run yet: `loopspec step` runs one iteration";
+
+    /// Starts no process and writes nothing.
+    pub fn of(spec: &Path, project: &Project) -> Result<Self> {
+        let repo = repo_of(project)?;
+        let folder = std::path::absolute(spec)?.parent().context("a spec must be a file")?.canonicalize()?;
+        let spec =
+            folder.strip_prefix(&repo.root)?.join(spec.file_name().unwrap_or_default()).to_string_lossy().into_owned();
+        let dir = repo.git_dir.join("loopspec").join(format!(
+            "{}-{}",
+            text::slug(spec.trim_end_matches(".toml")),
+            &text::digest(&spec)[..8]
+        ));
+        Ok(Self { repo, spec, dir })
+    }
+
+    /// Every loop of a repository that has had a run, even if its spec is gone.
+    pub fn all(project: &Project) -> Result<Vec<Self>> {
+        let repo = repo_of(project)?;
+        let dirs = fs::read_dir(repo.git_dir.join("loopspec")).into_iter().flatten().flatten();
+        let mut loops: Vec<_> =
+            dirs.map(|entry| Self { repo: repo.clone(), spec: String::new(), dir: entry.path() }).collect();
+        loops.sort_by(|a, b| a.dir.cmp(&b.dir));
+        Ok(loops)
+    }
+
+    fn run_numbers(&self) -> Vec<u64> {
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    }
+
+    fn latest(&self) -> Result<Option<(u64, Log)>> {
+        let Some(number) = self.run_numbers().into_iter().max() else { return Ok(None) };
+        Ok(Some((number, Log::read(&self.dir.join(number.to_string()))?)).filter(|(_, log)| !log.is_empty()))
+    }
+
+    fn require_latest(&self) -> Result<Log> {
+        Ok(self.latest()?.context(Self::NEVER_RUN)?.1)
+    }
+
+    fn workspace_dir(&self, number: u64) -> PathBuf {
+        let project = text::slug(&self.repo.root.file_name().unwrap_or_default().to_string_lossy());
+        workspaces_dir().join(format!("{project}-{}-{number}", text::digest(self.dir.as_os_str().as_encoded_bytes())))
+    }
+
+    /// `None` if it has never run.
+    pub fn status(&self) -> Result<Option<Summary>> {
+        let (liveness, pulse) = Lock::observe(&self.dir);
+        let summary = |(number, log): (u64, Log)| {
+            let pulse = pulse.as_ref().filter(|pulse| pulse.run == number);
+            let is_over = liveness == Liveness::Dead && (pulse.is_none() || log.history.ending.is_some());
+            if is_over { Summary::new(&log, Liveness::Idle, None) } else { Summary::new(&log, liveness, pulse) }
+        };
+        Ok(self.latest()?.map(summary))
+    }
+
+    pub fn revision(&self) -> Option<Revision> {
+        let number = self.run_numbers().into_iter().max()?;
+        let log = Log::file_in(&self.dir.join(number.to_string())).metadata().ok()?;
+        Some(Revision(number, log.len(), log.mtime(), Lock::observe(&self.dir).0))
+    }
+
+    pub fn run(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<Summary> {
+        let lock = Lock::acquire(&self.dir)?;
+        let run = match if options.fresh { None } else { self.latest()? } {
+            Some((number, log)) if has_spent_nothing(&log) => {
+                // It starts again from the working tree, where the user has mended what blocked it.
+                let start = &log.history.start;
+                ensure!(
+                    !self.repo.is_checked_out(&start.branch),
+                    "the run's branch is checked out: switch to another one first"
+                );
+                git::run(self.repo.git().args([
+                    "update-ref",
+                    "-d",
+                    &format!("refs/heads/{}", start.branch),
+                    &start.snapshot.id,
+                ]))
+                .ok();
+                self.begin(contract, number)?
+            }
+            Some((number, log)) => self.resume(number, log),
+            None => self.begin(contract, self.run_numbers().into_iter().max().unwrap_or(0) + 1)?,
+        };
+        Runner::new(contract, run, &lock, options, observer).run(options.single_step)
+    }
+
+    fn resume(&self, number: u64, log: Log) -> Assignment {
+        Assignment { number, repo: self.repo.clone(), log, workspace_dir: self.workspace_dir(number), listing: None }
+    }
+
+    fn begin(&self, contract: &Contract, number: u64) -> Result<Assignment> {
+        // The last run's workspace is of no more use, unless it holds work that a killed runner never stored.
+        if let Ok(Some((previous, _))) = self.latest().map(|run| run.filter(|(_, log)| !log.history.in_flight)) {
+            Workspace::remove(&self.workspace_dir(previous))?;
+        }
+        let name = contract.spec.name.text().map_or_else(|| self.default_name(), |name| text::one_line(name, 100));
+        let prefix = format!("loop/{}", text::slug(&name));
+        let taken = self.repo.refs(&["refs/heads/loop", &format!("refs/loopspec/{}", text::slug(&name))])?;
+        if let Some(blocker) =
+            taken.iter().find(|name| *name == "refs/heads/loop" || **name == format!("refs/heads/{prefix}"))
+        {
+            bail!(
+                "results go on branches under `{prefix}/`, and the branch `{}` is in the way: rename it",
+                &blocker["refs/heads/".len()..]
+            );
+        }
+        let own = [format!("refs/heads/{prefix}/"), format!("refs/loopspec/{}/", text::slug(&name))];
+        let numbers = taken.iter().filter_map(|name| {
+            own.iter().find_map(|own| name.strip_prefix(own))?.split('/').next()?.parse::<u64>().ok()
+        });
+        let branch = format!("{prefix}/{}", numbers.max().unwrap_or(0) + 1);
+        let run =
+            self.snapshot(name, branch.clone(), number, self.dir.join(number.to_string()), self.workspace_dir(number))?;
+        self.repo.set_ref(&format!("refs/heads/{branch}"), &run.log.history.head.id, Some(""))?;
+        Ok(run)
+    }
+
+    fn snapshot(
+        &self,
+        name: String,
+        branch: String,
+        number: u64,
+        record: PathBuf,
+        workspace_dir: PathBuf,
+    ) -> Result<Assignment> {
+        create_workspaces_dir()?;
+        Workspace::remove(&workspace_dir)?;
+        let listing = self.repo.list_working_tree()?;
+        let snapshot = self.repo.snapshot(&listing)?;
+        crate::workspace::untrusted::remove(&record)?;
+        fs::create_dir_all(&record)?;
+        let mut log = Log::read(&record)?;
+        log.append(0.0, Event::Started(Start { format: FORMAT, name, spec: self.spec.clone(), branch, snapshot }))?;
+        Ok(Assignment { number, repo: self.repo.clone(), log, workspace_dir, listing: Some(listing) })
+    }
+
+    fn default_name(&self) -> String {
+        let path = self.repo.root.join(&self.spec);
+        let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        match name(&path).trim_end_matches(".toml") {
+            "loop" => path.parent().map(name).unwrap_or_default(),
+            stem => stem.trim_end_matches(".loop").to_owned(),
+        }
+    }
+
+    /// Works on a run of the working tree as it is now, which leaves no record and no branch.
+    fn in_scratch_run<T>(
+        &self,
+        contract: &Contract,
+        options: &Options,
+        observer: &dyn Observer,
+        work: impl FnOnce(Runner) -> Result<T>,
+    ) -> Result<T> {
+        create_workspaces_dir()?;
+        let scratch = tempfile::Builder::new().prefix("scratch-").tempdir_in(workspaces_dir())?;
+        let lock = Lock::acquire(scratch.path())?;
+        let (record, workspace) = (scratch.path().join("record"), scratch.path().join("workspace"));
+        let run = self.snapshot(self.default_name(), String::new(), 1, record, workspace.clone())?;
+        let outcome = work(Runner::new(contract, run, &lock, options, observer));
+        Workspace::remove(&workspace)?;
+        outcome
+    }
+
+    /// The prompt that the agent would be given next. The agent is not called.
+    pub fn prompt(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<String> {
+        let is_open = |log: &Log| !has_spent_nothing(log) && !Summary::new(log, Liveness::Idle, None).is_finished();
+        if !self.latest()?.is_some_and(|(_, log)| is_open(&log)) {
+            return self.in_scratch_run(contract, options, observer, |runner| runner.next_prompt());
+        }
+        let lock = Lock::acquire(&self.dir)?;
+        let (number, log) = self.latest()?.context("the run is gone")?;
+        Runner::new(contract, self.resume(number, log), &lock, options, observer).next_prompt()
+    }
+
+    /// Runs the checks ten times on the working tree as it is now.
+    pub fn probe(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<Vec<Probe>> {
+        self.in_scratch_run(contract, options, observer, |runner| runner.probe(10))
+    }
+
+    /// Writes the patch from the start snapshot to the result, in a form that `git apply` takes.
+    pub fn diff(&self, out: &mut dyn Write) -> Result<()> {
+        let history = self.require_latest()?.history;
+        let mut git =
+            git::spawn(self.repo.diff(&history.start.snapshot.id, &history.head.id).args(["-p", "--binary", "-M"]))?;
+        std::io::copy(&mut git.stdout.take().context("git has no output")?, out)?;
+        git::finish(git).map(drop)
+    }
+
+    /// Saves a text beside the records, for an editor to open.
+    pub fn save_view(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+        fs::create_dir_all(&self.dir)?;
+        fs::write(self.dir.join(name), bytes)?;
+        Ok(self.dir.join(name))
+    }
+
+    /// Takes the result into the checkout, uncommitted, and gives the paths that were written.
+    pub fn apply(&self) -> Result<Vec<String>> {
+        self.require_latest()?;
+        let _lock = Lock::acquire(&self.dir)?;
+        let mut log = self.require_latest()?;
+        let written = apply::apply(&self.repo, &log.history)?;
+        log.append(log.history.elapsed, Event::Applied { commit: log.history.head.id.clone() })?;
+        log.write_status(&Summary::new(&log, Liveness::Idle, None))?;
+        Ok(written)
+    }
+
+    /// Asks the runner to halt, wherever it was started, and waits until it has. False if none was running.
+    pub fn stop(&self) -> Result<bool> {
+        let (asked, mut was_running) = (Instant::now(), false);
+        while Lock::observe(&self.dir).0 == Liveness::Running {
+            ensure!(asked.elapsed() < STOP_PATIENCE, "the runner has been asked to stop, and has not yet");
+            was_running = true;
+            Lock::request_stop(&self.dir)?;
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(was_running)
+    }
+
+    /// Removes the workspaces of finished and replaced runs, or with `all` of every idle one. Records and branches stay.
+    pub fn clean(&self, all: bool) -> Result<usize> {
+        let Ok(_lock) = Lock::acquire(&self.dir) else { return Ok(0) };
+        let is_in_use =
+            |log: &Log| log.history.in_flight || !(all || Summary::new(log, Liveness::Idle, None).is_finished());
+        let spared = self.latest()?.filter(|(_, log)| is_in_use(log)).map(|(number, _)| number);
+        let numbers = self.run_numbers().into_iter().filter(|number| Some(*number) != spared);
+        let dirs: Vec<_> = numbers.map(|number| self.workspace_dir(number)).filter(|dir| dir.exists()).collect();
+        dirs.iter().try_for_each(|dir| Workspace::remove(dir))?;
+        Ok(dirs.len())
+    }
+}
+
+/// The agent was never called, and nothing was decided.
+fn has_spent_nothing(log: &Log) -> bool {
+    log.history.iterations == 0
+        && log.history.ending.as_ref().is_none_or(|ending| ending.reason.outcome() == Outcome::Blocked)
+}
+
+fn create_workspaces_dir() -> Result<()> {
+    let dir = workspaces_dir();
+    let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(&dir);
+    created.with_context(|| {
+        format!("cannot make {}: set XDG_CACHE_HOME to a folder that you can write to", dir.display())
+    })?;
+    // Backup tools skip such a folder, and so does the snapshot of a repository that holds it.
+    Ok(fs::write(dir.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?)
+}

@@ -1,0 +1,171 @@
+//! Reads what test runners and compilers print. Each dialect is one file, and knows its own lines by their shape.
+
+mod capture;
+mod cargo;
+mod go;
+mod jest;
+mod junit;
+mod plain;
+mod pytest;
+mod unittest;
+mod vitest;
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+pub use capture::Capture;
+pub use junit::read as read_junit;
+
+use crate::text;
+
+const DIALECTS: &[fn(&[&str], &mut Reading)] =
+    &[cargo::read, pytest::read, unittest::read, jest::read, vitest::read, go::read];
+/// Of those that are found, this many failures get a message and a place.
+pub const MAX_FAILURES: usize = 50;
+const MAX_LINE_BYTES: usize = 2000;
+const MAX_MESSAGE_BYTES: usize = 600;
+/// How far below a failure's heading its message and trace are looked for.
+const MAX_SECTION_LINES: usize = 400;
+
+/// What one check's output says.
+#[derive(Debug, Default)]
+pub struct Reading {
+    pub failures: Vec<Found>,
+    /// Includes those past [`MAX_FAILURES`].
+    pub failure_count: usize,
+    /// A test runner printed its summary.
+    pub reported: bool,
+    /// How many tests ran: those that passed or failed, and not those that were skipped.
+    pub ran: usize,
+    /// The tests that ran, as far as they are named.
+    pub names: Vec<String>,
+    /// Files that the runner took tests from.
+    pub test_files: BTreeSet<String>,
+    /// Test files that could not be loaded, and so ran no test.
+    pub unloaded: Vec<String>,
+    /// The command picks only some of the tests.
+    pub is_filtered: bool,
+    /// The runner found no test to run.
+    pub found_none: bool,
+}
+
+#[derive(Debug)]
+pub struct Found {
+    pub name: String,
+    pub message: String,
+    /// Where it points, the most telling place first. Paths are as printed.
+    pub places: Vec<(String, u32)>,
+}
+
+impl Reading {
+    pub fn of(output: &str) -> Self {
+        let lines: Vec<_> = output
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .map(|line| &line[..line.floor_char_boundary(MAX_LINE_BYTES)])
+            .collect();
+        let mut reading = Self::default();
+        DIALECTS.iter().for_each(|read| read(&lines, &mut reading));
+        if reading.failures.is_empty() {
+            plain::read(&lines, &mut reading);
+        }
+        reading
+    }
+
+    /// `describe` gives the message's lines and the places, and is asked only while there is room.
+    fn fail<'a>(&mut self, name: &str, describe: impl FnOnce() -> (Vec<&'a str>, Vec<(String, u32)>)) {
+        self.failure_count += 1;
+        if self.failures.len() < MAX_FAILURES {
+            let (lines, places) = describe();
+            let message = lines.iter().map(|line| line.trim()).take(6).collect::<Vec<_>>().join("\n");
+            self.failures.push(Found {
+                name: text::one_line(name, 200),
+                message: text::shorten(&message, MAX_MESSAGE_BYTES),
+                places,
+            });
+        }
+    }
+}
+
+/// The lines after `heading`, up to the first that ends the section.
+fn section<'a, 'l>(lines: &'a [&'l str], heading: usize, ends: impl Fn(&str) -> bool) -> &'a [&'l str] {
+    let rest = &lines[heading + 1..lines.len().min(heading + 1 + MAX_SECTION_LINES)];
+    &rest[..rest.iter().position(|line| ends(line)).unwrap_or(rest.len())]
+}
+
+/// The sum of the numbers that stand before any of `labels`, as in `2 failed, 1 passed`.
+fn tally(summary: &str, labels: &[&str]) -> usize {
+    let words: Vec<_> = summary.split([' ', ',', ';', '|']).filter(|word| !word.is_empty()).collect();
+    words
+        .windows(2)
+        .filter(|pair| labels.contains(&pair[1]))
+        .filter_map(|pair| pair[0].parse::<u32>().ok())
+        .map(|n| n as usize)
+        .sum()
+}
+
+/// `file:line`, or `file:line:column`, at the start of `text`, and the rest.
+fn place_at(text: &str) -> Option<((String, u32), &str)> {
+    let (file, rest) = text.trim_start().trim_start_matches("file://").split_once(':')?;
+    let digits = rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len());
+    let line = rest[..digits].parse().ok()?;
+    let rest = rest[digits..].trim_start_matches(':').trim_start_matches(|c: char| c.is_ascii_digit());
+    Some(((file.to_owned(), line), rest.trim_start_matches([':', ' '])))
+}
+
+/// The place in a stack frame such as `at f (src/a.js:3:9)` or `❯ f src/a.js:3:9`.
+fn frame(line: &str) -> Option<(String, u32)> {
+    let frame = line.trim().strip_prefix("at ").or(line.trim().strip_prefix("❯ "))?;
+    let inner = frame.strip_suffix(')').and_then(|frame| frame.split_once('(')).map(|(_, inner)| inner);
+    Some(place_at(inner.or(frame.rsplit(' ').next())?)?.0)
+}
+
+static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+    let noise = r"0x[0-9a-fA-F]+|/tmp/[^\s:]*|\d{4}-\d\d-\d\d|\d+:\d\d:\d\d([.,]\d+)?|\d+m\d|\d+(\.\d+)? ?(ns|us|ms|s|sec|secs|seconds)\b|\d+(\.\d+)?µs|\d{10,}|\(\d+\)|pid[ =:]*\d+";
+    Regex::new(&noise.replace(r"\d", "[0-9]").replace(r"\b", r"(?-u:\b)")).expect("a valid pattern")
+});
+
+/// The same for two outputs that differ only in times, addresses and temporary paths.
+pub fn fingerprint(output: &str) -> String {
+    let has_noise = output.contains(|c: char| c.is_ascii_digit() || c == '/');
+    text::digest(if has_noise { NOISE.replace_all(output, "") } else { output.into() }.as_bytes())
+}
+
+/// The end of an output, where a command says why it failed.
+pub fn tail(output: &str) -> String {
+    let output = output.trim_end();
+    let last = &output[output.ceil_char_boundary(output.len().saturating_sub(2000))..];
+    let start = last.rmatch_indices('\n').nth(29).map_or(0, |(newline, _)| newline + 1);
+    last[start..].to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_fingerprint_ignores_noise_and_nothing_else() {
+        let run = |noise: [&str; 4], value| {
+            fingerprint(&format!("{} in {} at {} {}: got {value}", noise[0], noise[1], noise[2], noise[3]))
+        };
+        let (first, second) = (["12:00:01", "0.31s", "0x7ffd", "/tmp/a1"], ["13:10:02.5", "12 ms", "0xff", "/tmp/b/c"]);
+        assert_eq!(run(first, 3), run(second, 3));
+        assert_ne!(run(first, 3), run(first, 4));
+    }
+
+    proptest! {
+        #![proptest_config(crate::decide::tests::seeded())]
+
+        #[test]
+        fn any_jumble_of_known_lines_is_read_without_a_panic(
+            lines in prop::collection::vec("(test |---- |error|  --> |FAILED |FAIL| FAIL  |  ● |--- FAIL: |Tests:|___ |E  |panic: |Ran |thread '| ❯ |    at )[a-zé:0-9 ()._>'-]{0,14}( \\.\\.\\. ok| stdout ----| ___| in 1s)?", 0..12)
+        ) {
+            let reading = Reading::of(&lines.join("\n"));
+            prop_assert!(reading.failures.len() <= reading.failure_count);
+        }
+    }
+}

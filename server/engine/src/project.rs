@@ -1,0 +1,97 @@
+//! The user's files around a spec, found without starting a process.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use loopspec_spec::syntax::MAX_BYTES;
+use loopspec_spec::{Files, is_spec_name};
+
+/// A checkout as it stood when its files were first listed.
+pub struct Project {
+    /// The repository's root; outside a repository, the folder itself.
+    pub root: PathBuf,
+    pub(crate) git_dir: Option<PathBuf>,
+    listing: OnceLock<Vec<String>>,
+}
+
+/// A project with more files than this is taken to hold whatever is looked for.
+const MAX_LISTED: usize = 500_000;
+
+impl Project {
+    pub fn around(dir: &Path) -> Self {
+        let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+        let repository = dir.ancestors().find_map(|root| Some((root.to_owned(), Some(git_dir(root)?))));
+        let (root, git_dir) = repository.unwrap_or((dir, None));
+        Self { root, git_dir, listing: OnceLock::new() }
+    }
+
+    /// Makes `dir` a new repository.
+    pub fn init(dir: &Path) -> anyhow::Result<Self> {
+        crate::git::run(crate::git::git_in(dir).args(["init", "-q"]))?;
+        Ok(Self::around(dir))
+    }
+
+    pub fn of_spec(spec: &Path) -> Self {
+        Self::around(spec.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new(".")))
+    }
+
+    pub fn is_repository(&self) -> bool {
+        self.git_dir.is_some()
+    }
+
+    /// The specs in and below `dir`, in order. One that git ignores is found only directly in `dir`.
+    pub fn specs_in(dir: &Path) -> Vec<PathBuf> {
+        let beside = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_spec = |path: &PathBuf| path.file_name().is_some_and(|name| is_spec_name(&name.to_string_lossy()));
+        let mut specs: Vec<_> = walk(dir).chain(beside).filter(is_spec).filter(|path| path.is_file()).collect();
+        specs.sort();
+        specs.dedup();
+        specs
+    }
+
+    /// The names in a folder, with `/` after those of folders.
+    pub fn names_in(&self, dir: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.root.join(dir)).into_iter().flatten().flatten().take(2000);
+        let name = |entry: fs::DirEntry| {
+            Some(entry.file_name().into_string().ok()? + if entry.path().is_dir() { "/" } else { "" })
+        };
+        entries.filter_map(name).filter(|name| name != ".git/").collect()
+    }
+}
+
+fn git_dir(root: &Path) -> Option<PathBuf> {
+    let dot_git = root.join(".git");
+    if dot_git.is_file() {
+        return root.join(fs::read_to_string(dot_git).ok()?.strip_prefix("gitdir:")?.trim()).canonicalize().ok();
+    }
+    dot_git.join("HEAD").is_file().then_some(dot_git)
+}
+
+fn walk(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut builder = ignore::WalkBuilder::new(dir);
+    builder.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git");
+    builder
+        .build()
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
+        .map(|e| e.into_path())
+}
+
+impl Files for Project {
+    fn exists(&self, path: &str) -> bool {
+        self.root.join(path).exists()
+    }
+
+    fn read(&self, path: &str) -> Option<String> {
+        let path = self.root.join(path);
+        path.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_BYTES as u64)?;
+        fs::read_to_string(path).ok()
+    }
+
+    fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool {
+        let relative = |path: PathBuf| Some(path.strip_prefix(&self.root).ok()?.to_string_lossy().into_owned());
+        let listing = self.listing.get_or_init(|| walk(&self.root).filter_map(relative).take(MAX_LISTED).collect());
+        listing.len() == MAX_LISTED || listing.iter().any(|path| condition(path))
+    }
+}

@@ -1,0 +1,151 @@
+//! Chooses, mechanically, what the next iteration is shown.
+
+use std::sync::LazyLock;
+
+use loopspec_spec::format::Carry;
+use loopspec_spec::join;
+use regex::Regex;
+
+use super::blocks::Block;
+use crate::Contract;
+use crate::record::{AgentEnding, CheckResult, Iteration, Log, Status};
+use crate::workspace::Folder;
+
+const MAX_FILES: usize = 8;
+const LINES_AROUND: usize = 30;
+const MAX_FILE_BYTES: usize = 1024 * 1024;
+
+pub fn gather(
+    contract: &Contract,
+    log: &Log,
+    folder: &Folder,
+    data: Vec<(String, String)>,
+    ceiling: usize,
+) -> Vec<Block> {
+    let history = &log.history;
+    let carries = |wanted: Carry| contract.spec.state.carry.iter().any(|carry| carry.get() == wanted);
+    let mut blocks = Vec::new();
+    let mut add = |label: &str, text: String, weight| {
+        blocks.extend((!text.trim().is_empty()).then(|| Block { label: label.to_owned(), text, weight }));
+    };
+    let last = history.last();
+    let rolled_back =
+        last.filter(|last| !last.kept).into_iter().flat_map(|last| &last.checks).filter(|check| !check.passed());
+    let failing: Vec<_> = history.head_checks.iter().filter(|check| !check.passed()).collect();
+    if carries(Carry::Failures) {
+        add("failing checks", failing.iter().map(|check| describe(check)).collect(), 12);
+        add("checks that failed on the work that was rolled back", rolled_back.map(describe).collect(), 6);
+    }
+    add("what the runner did about the last iteration", last.map(feedback).unwrap_or_default(), 8);
+    for (name, text) in data {
+        add(&format!("data source: {name}"), text, 6);
+    }
+    if let Some(last) = last.filter(|_| carries(Carry::Notes)) {
+        let state = last.state.as_ref().map(|state| format!("State: {state}"));
+        let lines =
+            last.summary.iter().map(|summary| format!("Summary: {summary}")).chain(state).chain(last.notes.clone());
+        add("your last report", lines.collect::<Vec<_>>().join("\n"), 4);
+    }
+    if carries(Carry::Files) {
+        for (path, line) in telling_files(&failing, last, folder) {
+            let text = folder.read_text(&path, MAX_FILE_BYTES).unwrap_or_default();
+            let (label, text) = excerpt(&path, text, line, ceiling / 4);
+            add(&label, text, 2);
+        }
+    }
+    if let Some(last) = last.filter(|_| carries(Carry::Diff)) {
+        let diff = std::fs::read_to_string(log.iteration_dir(last.number).join("changes.diff")).unwrap_or_default();
+        add(if last.kept { "the last iteration's diff" } else { "the diff that was rolled back" }, diff, 3);
+    }
+    blocks
+}
+
+fn describe(check: &CheckResult) -> String {
+    let mut text = format!("{}: {}\n", check.name, check.headline());
+    for failure in &check.failures {
+        let place = failure.place().map(|place| format!("{place}: ")).unwrap_or_default();
+        text += &format!("- {place}{}\n", failure.title().replace('\n', "\n    "));
+    }
+    if check.failures.is_empty() && !check.output.is_empty() {
+        text += &format!("{}\n", check.output);
+    }
+    text
+}
+
+fn feedback(last: &Iteration) -> String {
+    let mut lines: Vec<_> = last.violations.iter().map(|violation| format!("You {}.", violation.message)).collect();
+    let is_red = !last.checks.iter().all(CheckResult::passed);
+    let is_unclean = last.checks.iter().any(|check| check.stage == crate::Stage::CleanCheckout);
+    let remarks = [
+        (last.interrupted, "It was interrupted, and rolled back."),
+        (last.agent == AgentEnding::TimedOut, "You ran out of time and were stopped."),
+        (!last.kept && !last.interrupted && last.violations.is_empty(), "It made no progress, and was rolled back."),
+        (last.status == Status::Done && is_red, "You reported done, but checks fail."),
+        (
+            is_unclean,
+            "The checks pass here and fail on a clean checkout: they must not depend on files that git ignores.",
+        ),
+    ];
+    lines.extend(remarks.into_iter().filter(|remark| remark.0).map(|remark| remark.1.to_owned()));
+    lines.join("\n")
+}
+
+/// Files that failures point at, then those that the last iteration changed, then those that the former import.
+fn telling_files(failing: &[&CheckResult], last: Option<&Iteration>, folder: &Folder) -> Vec<(String, Option<u32>)> {
+    let failures = failing.iter().flat_map(|check| &check.failures);
+    let pointed: Vec<_> = failures.filter_map(|failure| Some((failure.file.clone()?, failure.line))).collect();
+    let changed = last.into_iter().flat_map(|last| &last.changed).take(MAX_FILES / 2).map(|path| (path.clone(), None));
+    let imported = pointed.iter().take(3).flat_map(|(path, _)| imports(path, folder)).map(|path| (path, None));
+    let mut files: Vec<(String, Option<u32>)> = Vec::new();
+    for (path, line) in pointed.iter().cloned().chain(changed).chain(imported) {
+        if files.len() < MAX_FILES
+            && folder.entry(path.as_bytes()).is_some()
+            && !files.iter().any(|file| file.0 == path)
+        {
+            files.push((path, line));
+        }
+    }
+    files
+}
+
+static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+    let script = r#"(?:from |require\(|import\(|import )['"](\.[^'"\n]*)['"]"#;
+    let python = r"^(?:from|import) ([A-Za-z0-9_.]+)(?: import ([A-Za-z0-9_]+))?";
+    let rust = r"^ *use [A-Za-z0-9_]+::([a-z0-9_]*)";
+    Regex::new(&format!("(?m){script}|{python}|{rust}")).expect("a valid pattern")
+});
+
+/// Paths that a source file's imports might mean. Most do not exist.
+fn imports(path: &str, folder: &Folder) -> Vec<String> {
+    let source = folder.read_text(path, 16 * 1024).unwrap_or_default();
+    let dir = path.rsplit_once('/').map_or("", |(dir, _)| dir);
+    let mut candidates: Vec<String> =
+        path.strip_suffix("_test.go").map(|stem| format!("{stem}.go")).into_iter().collect();
+    for found in IMPORT.captures_iter(&source) {
+        let part = |group| found.get(group).map(|part| part.as_str());
+        if let Some(module) = part(1) {
+            let stem = module.trim_end_matches(".js");
+            let endings = ["", ".js", ".ts", ".tsx", ".jsx", ".mjs", "/index.js", "/index.ts"];
+            candidates.extend(endings.iter().filter_map(|ending| join(dir, &format!("{stem}{ending}"))));
+        } else if let Some(module) = part(2).map(|module| module.trim_start_matches('.').replace('.', "/")) {
+            let files = [
+                format!("{module}/{}.py", part(3).unwrap_or_default()),
+                format!("{module}.py"),
+                format!("{module}/__init__.py"),
+            ];
+            candidates.extend(files.iter().flat_map(|file| [dir, "", "src"].map(|base| join(base, file))).flatten());
+        } else if let Some(module) = part(4) {
+            let files = [format!("../src/{module}.rs"), format!("../src/{module}/mod.rs"), "../src/lib.rs".to_owned()];
+            candidates.extend(files.iter().filter_map(|file| join(dir, file)));
+        }
+    }
+    candidates
+}
+
+/// A file's label and text; of a long one with a failure in it, the lines around that.
+fn excerpt(path: &str, text: String, line: Option<u32>, room: usize) -> (String, String) {
+    let Some(line) = line.filter(|_| text.len() > room) else { return (format!("file: {path}"), text) };
+    let skipped = (line as usize).saturating_sub(LINES_AROUND + 1);
+    let lines: Vec<_> = text.lines().skip(skipped).take(2 * LINES_AROUND).collect();
+    (format!("file: {path}, lines {} to {} only", skipped + 1, skipped + lines.len()), lines.join("\n"))
+}

@@ -1,0 +1,91 @@
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Event, FORMAT, History, Line, Summary};
+
+const FILE: &str = "events.jsonl";
+
+/// One run's folder, and its events so far.
+pub struct Log {
+    pub dir: PathBuf,
+    pub history: History,
+    /// Where the last whole line ends. A crash or a full disk may have left half of one after it.
+    length: u64,
+}
+
+impl Log {
+    pub fn file_in(dir: &Path) -> PathBuf {
+        dir.join(FILE)
+    }
+
+    pub fn read(dir: &Path) -> Result<Self> {
+        let mut log = Self { dir: dir.to_owned(), history: History::default(), length: 0 };
+        let path = Self::file_in(dir);
+        let mut reader = match File::open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(log),
+            file => BufReader::new(file?),
+        };
+        let mut line = Vec::new();
+        while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            if log.length == 0 {
+                let format =
+                    serde_json::from_slice::<serde_json::Value>(&line).ok().and_then(|first| first["format"].as_u64());
+                ensure!(
+                    format <= Some(FORMAT.into()),
+                    "{} is from a newer loopspec: upgrade to read it",
+                    path.display()
+                );
+            }
+            let parsed = serde_json::from_slice(&line);
+            log.history.absorb(parsed.with_context(|| {
+                format!("{} is damaged at byte {}; `--fresh` starts a new run", path.display(), log.length)
+            })?);
+            log.length += line.len() as u64;
+            line.clear();
+        }
+        Ok(log)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    pub fn append(&mut self, elapsed: f64, event: Event) -> Result<()> {
+        let line = Line { at: jiff::Timestamp::now(), elapsed: (elapsed * 1000.0).ceil() / 1000.0, event };
+        let mut bytes = serde_json::to_vec(&line)?;
+        bytes.push(b'\n');
+        let write = || {
+            let file = File::options().write(true).create(true).truncate(false).open(Self::file_in(&self.dir))?;
+            if file.metadata()?.len() != self.length {
+                file.set_len(self.length)?;
+            }
+            file.write_all_at(&bytes, self.length)
+        };
+        write().context("cannot write the run's log")?;
+        self.length += bytes.len() as u64;
+        self.history.absorb(line);
+        Ok(())
+    }
+
+    /// The folder for an iteration's prompt, outputs and diff. The baseline is number 0.
+    pub fn iteration_dir(&self, number: u64) -> PathBuf {
+        self.dir.join(if number == 0 { "baseline".to_owned() } else { format!("iterations/{number}") })
+    }
+
+    pub fn write_status(&self, summary: &Summary) -> Result<()> {
+        let draft = self.dir.join("STATUS.draft");
+        fs::write(&draft, summary.markdown())?;
+        Ok(fs::rename(draft, self.dir.join("STATUS.md"))?)
+    }
+
+    pub fn store(&self, number: u64, name: &str, text: &str) -> Result<PathBuf> {
+        let dir = self.iteration_dir(number);
+        let path = dir.join(name);
+        fs::write(&path, text).or_else(|_| fs::create_dir_all(dir).and_then(|()| fs::write(&path, text)))?;
+        Ok(path)
+    }
+}

@@ -1,0 +1,16 @@
+//! A run's records, under the repository's git folder. `events.jsonl` is the truth, and all else derives from it.
+
+mod ending;
+mod events;
+mod history;
+mod lock;
+mod log;
+mod markdown;
+mod summary;
+
+pub use ending::{Ending, Outcome, Reason};
+pub use events::*;
+pub use history::History;
+pub use lock::{Liveness, Lock, Pulse};
+pub use log::Log;
+pub use summary::Summary;

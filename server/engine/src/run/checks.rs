@@ -1,0 +1,176 @@
+//! Runs one check, and turns its output into a verdict.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use loopspec_sandbox::{Exit, is_launch_failure};
+use loopspec_spec::shell::Call;
+use loopspec_spec::{Files, Globs, join, tools};
+
+use super::{Runner, Site};
+use crate::output::{self, Found, MAX_FAILURES, Reading};
+use crate::record::{CheckResult, Failure, Stage, Verdict};
+use crate::workspace::{Role, untrusted};
+use crate::{Contract, text};
+
+const MAX_JUNIT_BYTES: usize = 16 * 1024 * 1024;
+
+/// One check, with what is inferred from its command.
+pub struct Plan {
+    pub name: String,
+    pub is_guardrail: bool,
+    /// It runs tests, as opposed to building or linting.
+    pub runs_tests: bool,
+    /// Scripts that it runs, and manifests that it needs, which the snapshot lacks.
+    pub unwritten: Vec<Globs>,
+    command: String,
+    timeout: Duration,
+    junit: Option<String>,
+    must_report: bool,
+    listing: Vec<(&'static str, &'static str)>,
+}
+
+impl Plan {
+    /// `calls` holds each check's expansion.
+    pub fn all(contract: &Contract, calls: &[Vec<Call>], snapshot: &dyn Files) -> Vec<Self> {
+        let spec = &contract.spec;
+        let mut lacks = std::collections::HashMap::new();
+        let mut plan = |index, check: &loopspec_spec::format::Check, name, calls: &[Call]| {
+            let tools = || calls.iter().flat_map(|call| tools::tools_of(&call.words));
+            let manifests = tools().filter(|tool| !tool.manifests.is_empty()).filter_map(|tool| {
+                let lacking = || {
+                    Some(Globs::new("", tool.manifests.split_whitespace())).filter(|g| !snapshot.any(&|p| g.matches(p)))
+                };
+                lacks.entry(tool.manifests).or_insert_with(lacking).clone()
+            });
+            let scripts =
+                calls.iter().filter_map(|call| call.script.as_ref()).filter(|script| !snapshot.exists(script));
+            Self {
+                name,
+                is_guardrail: index < spec.guardrail.checks.len(),
+                runs_tests: calls.iter().any(tools::runs_tests) || check.junit.is_some(),
+                unwritten: manifests.chain(scripts.map(|script| Globs::new("", [&*format!("/{script}")]))).collect(),
+                command: check.run.text().unwrap_or_default().to_owned(),
+                timeout: check.timeout.0,
+                junit: check.junit.text().and_then(|path| join(&contract.dir, path)),
+                must_report: calls.iter().any(tools::must_report),
+                listing: tools().filter_map(|tool| tool.listing).collect(),
+            }
+        };
+        let checks = spec.checks().zip(spec.check_names()).zip(calls).enumerate();
+        checks.map(|(index, ((check, name), calls))| plan(index, check, name, calls)).collect()
+    }
+}
+
+pub struct Checked {
+    pub result: CheckResult,
+    pub reading: Reading,
+}
+
+impl Runner<'_> {
+    /// `number` is the iteration's, or 0 for the baseline.
+    pub(super) fn check(&self, site: &Site, plan: &Plan, number: u64, stage: Stage) -> Result<Checked> {
+        let (activity, log_name) = match stage {
+            Stage::Workspace if number == 0 => ("baseline".to_owned(), "check"),
+            Stage::Workspace => (format!("iteration {number}: checking"), "check"),
+            Stage::CleanCheckout => (format!("iteration {number}: verifying"), "clean"),
+            Stage::UsersTests => (format!("iteration {number}: verifying with your tests"), "original-tests"),
+        };
+        self.control.enter(&format!("{activity}: {}", self.control.secrets.clean(&plan.name)));
+        let folder = &site.workspace.folder;
+        // A report that the agent wrote must not be taken for the check's.
+        if let Some(report) =
+            plan.junit.as_ref().map(Path::new).filter(|report| untrusted::has_real_parents(&folder.root, report))
+        {
+            untrusted::remove(&folder.root.join(report))?;
+        }
+        let mut job = site.launcher.job(&site.workspace, Role::Check, &plan.command)?;
+        for (variable, words) in &plan.listing {
+            let value = job.env.entry(variable.into()).or_default();
+            value.push(if value.is_empty() { words.to_string() } else { format!(" {words}") });
+        }
+        let finished = self.control.run(&job, plan.timeout, &self.workspace_dir, false)?;
+        let position = site.plans.iter().position(|other| other.name == plan.name).unwrap_or(0) + 1;
+        self.log.store(number, &format!("{log_name}-{position}-{}.log", text::slug(&plan.name)), &finished.output)?;
+        self.control.proceed()?;
+
+        let junit = plan.junit.as_ref().map(|path| {
+            let xml = folder.read_text(path, MAX_JUNIT_BYTES).ok_or("wrote no JUnit report")?;
+            output::read_junit(&self.control.secrets.clean(&xml))
+                .map_err(|_| "wrote a JUnit report that is not valid XML")
+        });
+        let (junit, junit_problem) =
+            junit.map_or((None, None), |read| read.map_or_else(|e| (None, Some(e)), |r| (Some(r), None)));
+        let had_failures = junit.as_ref().is_some_and(|junit| junit.failure_count > 0);
+        let mut reading = junit.unwrap_or_else(|| Reading::of(&finished.output));
+        let roster = self
+            .log
+            .history
+            .baseline
+            .as_ref()
+            .filter(|_| number > 0)
+            .and_then(|baseline| baseline.rosters.get(&plan.name));
+        let must_report = plan.must_report || roster.is_some_and(|roster| roster.reported);
+        let fail = |problem: &str| (Verdict::Fail, Some(problem.to_owned()));
+        let (verdict, problem) = match finished.exit {
+            exit if is_launch_failure(exit, &finished.output) || lacks_tool(exit, &finished.output) => {
+                (Verdict::Error, Some("could not start".to_owned()))
+            }
+            Exit::Ended => fail(&format!("timed out after {}", text::seconds(plan.timeout.as_secs_f64()))),
+            Exit::Code(0) if junit_problem.is_some() => fail(junit_problem.unwrap_or_default()),
+            Exit::Code(0) if had_failures => fail("exited with 0, but its report has failures"),
+            Exit::Code(0) if must_report && !reading.reported => fail("exited with 0 without reporting its tests"),
+            Exit::Code(0) => (Verdict::Pass, None),
+            Exit::Code(code) => fail(&format!("exited with {code}")),
+        };
+        let mut result = CheckResult {
+            name: self.control.secrets.clean(&plan.name),
+            run: self.control.secrets.clean(&plan.command),
+            guardrail: plan.is_guardrail,
+            verdict,
+            stage,
+            seconds: finished.seconds,
+            tests: reading.reported.then_some(reading.ran),
+            problem,
+            ..CheckResult::default()
+        };
+        if !result.passed() {
+            let found = std::mem::take(&mut reading.failures);
+            result.failures = found.into_iter().filter_map(|found| self.place(site, found, reading.reported)).collect();
+            result.failed = if result.failures.is_empty() {
+                0
+            } else {
+                result.failures.len() + reading.failure_count.saturating_sub(MAX_FAILURES)
+            };
+            result.output = output::tail(&finished.output);
+            result.fingerprint = output::fingerprint(&finished.output);
+        }
+        Ok(Checked { result, reading })
+    }
+
+    /// Without a runner's word for it, a line such as `db.local:5432: refused` is a failure only if it names a file.
+    fn place(&self, site: &Site, found: Found, is_from_runner: bool) -> Option<Failure> {
+        let place =
+            found.places.iter().take(40).find_map(|(file, line)| Some((site.locate(&self.contract.dir, file)?, *line)));
+        let (file, line) = place.unzip();
+        (is_from_runner || file.is_some()).then_some(Failure { name: found.name, file, line, message: found.message })
+    }
+}
+
+/// Fails a passing check that left out tests which it ran at the baseline.
+pub fn mark_absentees(result: &mut CheckResult, absentees: Vec<Failure>) {
+    if result.passed() && !absentees.is_empty() {
+        (result.verdict, result.failed, result.tests) = (Verdict::Fail, absentees.len(), None);
+        result.failures = absentees.into_iter().take(MAX_FAILURES).collect();
+    }
+}
+
+/// A program that the machine lacks, as opposed to a file that the agent has yet to write.
+fn lacks_tool(exit: Exit, output: &str) -> bool {
+    let last = output.trim_end().lines().next_back().unwrap_or_default();
+    let is_unfound =
+        |line: &str| line.ends_with("not found") && !line.rsplit(": ").nth(1).unwrap_or_default().contains('/');
+    (exit == Exit::Code(127) && output.lines().any(is_unfound))
+        || (exit == Exit::Code(1) && last.ends_with(": No module named pytest"))
+}

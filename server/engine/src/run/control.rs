@@ -1,0 +1,182 @@
+//! Watches over every command of a run: its clock, its caps, and the user's wish to stop.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use loopspec_sandbox::{Exit, Job, Watcher};
+
+use super::Observer;
+use crate::output::Capture;
+use crate::record::{Ending, Lock, Pulse};
+use crate::secrets::Secrets;
+use crate::text;
+
+const PULSE_INTERVAL: Duration = Duration::from_millis(40);
+const MIN_FREE_BYTES: u64 = 256 * 1024;
+
+/// Why work stops before it is done. It travels as an error, up to the runner.
+#[derive(Debug)]
+pub enum Halt {
+    Cancelled,
+    OutOfTime,
+    Blocked(Ending),
+}
+
+impl fmt::Display for Halt {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Cancelled => "interrupted",
+            Self::OutOfTime => "`max_time` is used",
+            Self::Blocked(ending) => &ending.detail,
+        })
+    }
+}
+
+impl std::error::Error for Halt {}
+
+pub struct Control<'a> {
+    pub observer: &'a dyn Observer,
+    pub secrets: Secrets,
+    lock: &'a Lock,
+    pulse: RefCell<Pulse>,
+    last_pulse: Cell<Instant>,
+    started: Instant,
+    spent_before: f64,
+    max_seconds: f64,
+    cancel: Arc<AtomicBool>,
+}
+
+/// A command that has ended, one way or another.
+pub struct Finished {
+    pub exit: Exit,
+    /// Free of escapes and secrets.
+    pub output: String,
+    pub seconds: f64,
+}
+
+impl<'a> Control<'a> {
+    pub fn new(
+        lock: &'a Lock,
+        run: u64,
+        spent_before: f64,
+        max_seconds: f64,
+        cancel: Arc<AtomicBool>,
+        observer: &'a dyn Observer,
+        secrets: Secrets,
+    ) -> Self {
+        let (pulse, started) = (RefCell::new(Pulse { run, ..Pulse::default() }), Instant::now());
+        Self { observer, secrets, lock, pulse, last_pulse: started.into(), started, spent_before, max_seconds, cancel }
+    }
+
+    pub fn elapsed(&self) -> f64 {
+        self.spent_before + self.started.elapsed().as_secs_f64()
+    }
+
+    pub fn enter(&self, phase: &str) {
+        self.pulse.borrow_mut().phase = text::one_line(phase, 120);
+        self.observer.phase(&self.pulse.borrow().phase);
+        self.beat();
+    }
+
+    pub fn finish(&self) {
+        self.lock.finish();
+    }
+
+    fn beat(&self) {
+        let mut pulse = self.pulse.borrow_mut();
+        pulse.elapsed = self.elapsed();
+        self.lock.pulse(&pulse);
+        self.last_pulse.set(Instant::now());
+        if self.lock.is_stop_requested() {
+            self.cancel.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn proceed(&self) -> Result<(), Halt> {
+        if self.last_pulse.get().elapsed() >= PULSE_INTERVAL {
+            self.beat();
+        }
+        match self.cancel.load(Ordering::Relaxed) {
+            true => Err(Halt::Cancelled),
+            false if self.elapsed() >= self.max_seconds => Err(Halt::OutOfTime),
+            false => Ok(()),
+        }
+    }
+
+    pub fn pause(&self, length: Duration) -> Result<(), Halt> {
+        let started = Instant::now();
+        if !length.is_zero() {
+            self.enter(&format!("pausing for {}", text::seconds(length.as_secs_f64())));
+        }
+        while let Some(rest) = length.checked_sub(started.elapsed()).filter(|rest| !rest.is_zero()) {
+            self.proceed()?;
+            std::thread::sleep(rest.min(PULSE_INTERVAL));
+        }
+        self.proceed()
+    }
+
+    /// An exit of `Ended` is a timeout, unless [`Control::proceed`] now fails. `disk` is where the job writes.
+    pub fn run(&self, job: &Job, timeout: Duration, disk: &Path, is_agent: bool) -> Result<Finished> {
+        let started = Instant::now();
+        let mut watch = Watch {
+            control: self,
+            capture: Capture::default(),
+            started,
+            timeout,
+            is_agent,
+            has_news: false,
+            last_news: None,
+        };
+        let exit = job.run(&mut watch)?;
+        // A verdict from a full disk says nothing about the code.
+        let space = rustix::fs::statvfs(disk)?;
+        ensure!(
+            space.f_blocks == 0 || space.f_bavail * space.f_frsize >= MIN_FREE_BYTES,
+            "the disk that holds {} is full",
+            disk.display()
+        );
+        watch.last_news = None;
+        watch.tell_news();
+        let seconds = (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
+        let output = watch.capture.into_text();
+        Ok(Finished { exit, output: self.secrets.clean(&output), seconds })
+    }
+}
+
+struct Watch<'c, 'a> {
+    control: &'c Control<'a>,
+    capture: Capture,
+    started: Instant,
+    timeout: Duration,
+    is_agent: bool,
+    has_news: bool,
+    last_news: Option<Instant>,
+}
+
+impl Watch<'_, '_> {
+    fn tell_news(&mut self) {
+        if self.has_news && self.last_news.is_none_or(|last| last.elapsed() > Duration::from_millis(250)) {
+            (self.has_news, self.last_news) = (false, Some(Instant::now()));
+            if let Some(line) = self.capture.last_line() {
+                self.control.observer.activity(&text::one_line(&self.control.secrets.clean(&line), 160));
+            }
+        }
+    }
+}
+
+impl Watcher for Watch<'_, '_> {
+    fn output(&mut self, bytes: &[u8]) {
+        self.capture.push(bytes);
+        self.has_news = self.is_agent;
+    }
+
+    fn should_end(&mut self) -> bool {
+        self.tell_news();
+        self.control.proceed().is_err() || self.started.elapsed() >= self.timeout
+    }
+}

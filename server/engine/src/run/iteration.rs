@@ -1,0 +1,219 @@
+//! One iteration: the agent, the guard, the checks, and then keep or roll back.
+
+use anyhow::{Context, Result};
+use loopspec_spec::format::Keep;
+use loopspec_spec::protection::Access;
+
+use super::checks::mark_absentees;
+use super::patch::Patch;
+use super::{Runner, Site};
+use crate::git::{Change, Commit};
+use crate::guard::UsersTests;
+use crate::record::{AgentEnding, CheckResult, Event, Iteration, Stage, Status, Violation, ViolationKind};
+use crate::workspace::{MAX_FILE_BYTES, Workspace};
+use crate::{prompt, text};
+
+const MAX_LISTED_CHANGES: usize = 1000;
+const MAX_LISTED_VIOLATIONS: usize = 50;
+
+/// What the workspace holds, as a commit on the run's head.
+pub struct Candidate {
+    pub commit: Commit,
+    pub changes: Vec<Change>,
+}
+
+impl Runner<'_> {
+    pub(super) fn iterate(&mut self, site: &mut Site) -> Result<()> {
+        let prompt = self.prompt(site)?;
+        let started = self.control.elapsed();
+        let mut iteration = self.blank_iteration(self.log.history.iterations + 1);
+        self.record(Event::IterationStarted { number: iteration.number })?;
+        self.call_agent(site, &prompt, &mut iteration)?;
+
+        let head = self.log.history.head.clone();
+        let mut candidate = self.guard(site, &mut iteration)?;
+        let (patch, is_kept) = self.evaluate(site, &mut candidate, &mut iteration)?;
+        self.log.store(iteration.number, "changes.diff", &self.control.secrets.clean(&patch.text))?;
+        iteration.changed = candidate.changes.iter().take(MAX_LISTED_CHANGES).map(Change::name).collect();
+        iteration.kept = is_kept;
+        if is_kept {
+            let may_be_test =
+                |change: &Change| change.path.ends_with(b".rs") || site.bounds.access(&change.path) == Access::Test;
+            if candidate.changes.iter().any(may_be_test) {
+                iteration.edited_tests = self.users_tests(site, &candidate)?.edited();
+            }
+            iteration.head = candidate.commit;
+        } else {
+            self.preserve_once(&candidate.commit, &mut iteration)?;
+            site.workspace.undo(&candidate.changes)?;
+            iteration.state = self.log.history.last().and_then(|last| last.state.clone());
+        }
+        site.workspace.settle_git(&iteration.head.id, iteration.undone.is_some())?;
+        iteration.violations.truncate(MAX_LISTED_VIOLATIONS);
+        iteration.seconds = ((self.control.elapsed() - started) * 1000.0).round() / 1000.0;
+        self.record(Event::Iteration(iteration))?;
+        if self.log.history.head == head { Ok(()) } else { self.move_branch(&head.id) }
+    }
+
+    /// One that has changed nothing, and still has the last one's notes.
+    fn blank_iteration(&self, number: u64) -> Iteration {
+        let history = &self.log.history;
+        let Iteration { notes, state, edited_tests, .. } = history.last().cloned().unwrap_or_default();
+        Iteration { number, notes, state, edited_tests, head: history.head.clone(), ..Iteration::default() }
+    }
+
+    pub(super) fn prompt(&self, site: &Site) -> Result<String> {
+        let data = self.read_data(site)?;
+        Ok(prompt::build(self.contract, self.terms, &self.log, &site.workspace.folder, data, &self.control.secrets))
+    }
+
+    /// Stores what the agent did, and undoes the part that is out of bounds.
+    fn guard(&self, site: &mut Site, iteration: &mut Iteration) -> Result<Candidate> {
+        let scan = site.workspace.scan()?;
+        let planted = site.remove_planted(&scan.ignored)?;
+        let (commit, changes) = site.workspace.store(&scan, &self.log.history.head, &message(iteration))?;
+        let (allowed, refused, violations) = site.bounds.judge(changes);
+        // A tool that brings its lock file up to date in passing does that at the baseline too.
+        let is_routine = |violation: &Violation| {
+            violation.path.as_ref().is_some_and(|path| site.workspace.is_rewritten_by_checks(path))
+        };
+        iteration.violations.extend(violations.into_iter().filter(|violation| !is_routine(violation)));
+        let unstorable =
+            format!("left {{}}, which is no ordinary file or is over {} MB; it was removed", MAX_FILE_BYTES >> 20);
+        iteration
+            .violations
+            .extend(scan.unstorable.iter().map(|path| Violation::about(path, ViolationKind::Unstorable, &unstorable)));
+        let removed = "added {}, which is locked; the change was undone";
+        iteration
+            .violations
+            .extend(planted.iter().map(|path| Violation::about(path, ViolationKind::Protected, removed)));
+        if refused.is_empty() {
+            return Ok(Candidate { commit, changes: allowed });
+        }
+        self.preserve_once(&commit, iteration)?;
+        site.workspace.undo(&refused)?;
+        self.candidate_of(allowed, iteration)
+    }
+
+    pub(super) fn candidate_of(&self, changes: Vec<Change>, iteration: &Iteration) -> Result<Candidate> {
+        let head = &self.log.history.head;
+        let files: Vec<_> = changes.iter().map(|change| (change.path.clone(), change.after.clone().into())).collect();
+        let commit = match files.is_empty() {
+            true => head.clone(),
+            false => self.repo.commit(Some(&head.id), false, &message(iteration), &files)?.0,
+        };
+        Ok(Candidate { commit, changes })
+    }
+
+    /// The first commit that is given holds the most of the agent's work.
+    pub(super) fn preserve_once(&self, commit: &Commit, iteration: &mut Iteration) -> Result<()> {
+        if iteration.undone.is_none() && *commit != self.log.history.head {
+            iteration.undone = Some(self.preserve("undone", &commit.id)?);
+        }
+        Ok(())
+    }
+
+    /// Gives the candidate's patch, and whether it is to be kept.
+    fn evaluate(&self, site: &mut Site, candidate: &mut Candidate, iteration: &mut Iteration) -> Result<(Patch, bool)> {
+        let (spec, history) = (&self.contract.spec, &self.log.history);
+        let (repo, head, attempt) = (self.repo.clone(), history.head.id.clone(), candidate.commit.id.clone());
+        let mut diffing = Some(std::thread::spawn(move || Patch::between(&repo, &head, &attempt)));
+        let mut take_patch = || diffing.take().and_then(|thread| thread.join().ok()).context("the diff was lost")?;
+        let early = spec.guardrail.max_changed_lines.map(|_| take_patch()).transpose()?;
+        iteration.checked_tree = candidate.commit.tree.clone();
+        let refusal = self.size_refusal(early.as_ref()).or_else(|| self.state_refusal(iteration));
+        let refusal = match refusal {
+            Some(refusal) => Some(refusal),
+            None => self.run_checks(site, candidate, iteration)?,
+        };
+        let mut patch = early.map_or_else(take_patch, Ok)?;
+        if let Some(refusal) = refusal {
+            iteration.violations.insert(0, refusal);
+            return Ok((patch, false));
+        }
+        if iteration.checked_tree != candidate.commit.tree {
+            patch = Patch::between(&self.repo, &history.head.id, &candidate.commit.id)?;
+        }
+        let awaits_signal = history.baseline.as_ref().is_some_and(|baseline| self.terms.awaits_signal(baseline));
+        iteration.progress = history.standing.is_progress(&iteration.checks, patch.is_real, awaits_signal);
+        Ok((patch, iteration.progress || iteration.verified || spec.evaluation.keep.get() == Keep::Always))
+    }
+
+    fn size_refusal(&self, patch: Option<&Patch>) -> Option<Violation> {
+        let (lines, limit) = (patch?.lines, self.contract.spec.guardrail.max_changed_lines.get()?.0);
+        let message = format!("changed {lines} lines, over the limit of {limit}; the iteration was rolled back");
+        (lines > limit).then(|| Violation::general(ViolationKind::TooLarge, message))
+    }
+
+    fn state_refusal(&self, iteration: &Iteration) -> Option<Violation> {
+        let state = iteration.state.clone().unwrap_or_else(|| serde_json::json!({}));
+        let problem = text::one_line(&self.contract.schema.as_ref()?.validate(&state).err()?.to_string(), 200);
+        let message = format!("reported a state that misses the schema ({problem}); the iteration was rolled back");
+        Some(Violation::general(ViolationKind::Report, message))
+    }
+
+    /// Runs the checks, and the verification if they would end the run. Gives the guardrail that broke, if one did.
+    fn run_checks(
+        &self,
+        site: &mut Site,
+        candidate: &mut Candidate,
+        iteration: &mut Iteration,
+    ) -> Result<Option<Violation>> {
+        let baseline = self.log.history.baseline.as_ref().context("the run has no baseline")?;
+        let (mut all_exited_well, mut refusal) = (true, None);
+        for plan in &site.plans {
+            let mut checked = self.check(site, plan, iteration.number, Stage::Workspace)?;
+            all_exited_well &= checked.result.passed();
+            let absentees =
+                baseline.rosters.get(&plan.name).map(|roster| roster.absentees(&checked.reading)).unwrap_or_default();
+            if checked.result.passed() && !absentees.is_empty() && !self.users_tests(site, candidate)?.has_freed_edits {
+                mark_absentees(&mut checked.result, absentees);
+            }
+            if plan.is_guardrail && !checked.result.passed() {
+                let message = format!("broke the guardrail `{}`; the iteration was rolled back", checked.result.name);
+                refusal = Some(Violation::general(ViolationKind::Guardrail, message));
+            }
+            iteration.checks.push(checked.result);
+            if refusal.is_some() {
+                break;
+            }
+        }
+        site.tidy()?;
+        let is_signalled = iteration.status == Status::Done || !self.terms.awaits_signal(baseline);
+        if refusal.is_none() && all_exited_well && is_signalled {
+            self.verify(site, candidate, iteration)?;
+            iteration.verified = iteration.checks.iter().all(CheckResult::passed);
+        }
+        Ok(refusal)
+    }
+
+    pub(super) fn users_tests(&self, site: &Site, candidate: &Candidate) -> Result<UsersTests> {
+        let changes = self.repo.changes(&self.log.history.start.snapshot.id, &candidate.commit.id)?;
+        UsersTests::find(&self.repo, &site.bounds, &changes)
+    }
+
+    /// Closes an iteration that was started and has no result. Its work stays reachable, and leaves the workspace when
+    /// that is next used.
+    pub(super) fn roll_back_interrupted(&mut self) -> Result<()> {
+        let history = &self.log.history;
+        if !history.in_flight {
+            return Ok(());
+        }
+        let blank = self.blank_iteration(history.iterations);
+        let mut iteration = Iteration { interrupted: true, agent: AgentEnding::Interrupted, ..blank };
+        if let Some(mut workspace) =
+            Workspace::open(&self.workspace_dir, &self.repo, self.repo.tree(&history.head.id)?)?
+        {
+            let (commit, changes) = workspace.store(&workspace.scan()?, &history.head, &message(&iteration))?;
+            iteration.undone = (!changes.is_empty()).then(|| self.preserve("interrupted", &commit.id)).transpose()?;
+            iteration.changed = changes.iter().take(MAX_LISTED_CHANGES).map(Change::name).collect();
+            workspace.forget_git()?;
+        }
+        self.record(Event::Iteration(iteration))
+    }
+}
+
+fn message(iteration: &Iteration) -> String {
+    let summary = iteration.summary.as_ref().map(|summary| format!(": {summary}")).unwrap_or_default();
+    format!("Iteration {}{summary}", iteration.number)
+}

@@ -1,0 +1,224 @@
+//! Drives a run: prepares it, repeats iterations, and records how it ends.
+
+mod agent;
+mod checks;
+mod control;
+mod data;
+mod iteration;
+mod patch;
+mod rehearsal;
+mod site;
+mod verification;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Result, ensure};
+
+use control::{Control, Halt};
+pub use rehearsal::Probe;
+use site::Site;
+
+use crate::Contract;
+use crate::decide::{Terms, decide};
+use crate::git::{Listing, Repo};
+use crate::record::{Event, Liveness, Lock, Log, Reason, Summary};
+use crate::secrets::Secrets;
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Starts a new run, whatever became of the last one.
+    pub fresh: bool,
+    /// Returns after one iteration.
+    pub single_step: bool,
+    /// Can only lower the spec's cap.
+    pub max_iterations: Option<u64>,
+    /// Once set, ends whatever is running and leaves the run open.
+    pub cancel: Arc<AtomicBool>,
+}
+
+/// Follows a run as it goes. All text is one line, free of escapes and secrets.
+pub trait Observer {
+    fn phase(&self, _phase: &str) {}
+    /// The agent's latest line of output.
+    fn activity(&self, _line: &str) {}
+    /// The baseline or an iteration has been recorded.
+    fn result(&self, _summary: &Summary) {}
+}
+
+pub struct Silent;
+
+impl Observer for Silent {}
+
+pub(crate) struct Runner<'a> {
+    contract: &'a Contract,
+    terms: Terms<'a>,
+    repo: Repo,
+    log: Log,
+    control: Control<'a>,
+    workspace_dir: PathBuf,
+    /// The working tree, if it was listed for this run's snapshot a moment ago.
+    listing: Option<Listing>,
+}
+
+/// A run to work on, and where.
+pub(crate) struct Assignment {
+    pub number: u64,
+    pub repo: Repo,
+    pub log: Log,
+    pub workspace_dir: PathBuf,
+    pub listing: Option<Listing>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        contract: &'a Contract,
+        run: Assignment,
+        lock: &'a Lock,
+        options: &Options,
+        observer: &'a dyn Observer,
+    ) -> Self {
+        let Assignment { number, repo, log, workspace_dir, listing } = run;
+        let terms = Terms::new(&contract.spec, options.max_iterations);
+        let unlogged = lock.inherited.as_ref().filter(|pulse| pulse.run == number && listing.is_none());
+        let spent = log.history.elapsed.max(unlogged.map_or(0.0, |pulse| pulse.elapsed));
+        let secrets = Secrets::from_environment(&contract.spec.guardrail.env.texts().collect::<Vec<_>>());
+        let control =
+            Control::new(lock, number, spent, terms.max_seconds(), Arc::clone(&options.cancel), observer, secrets);
+        Self { contract, terms, repo, log, control, workspace_dir, listing }
+    }
+
+    pub fn run(mut self, single_step: bool) -> Result<Summary> {
+        let ended = self.log.history.ending.as_ref().map(|ending| ending.reason);
+        if ended.is_some_and(|reason| !self.terms.reopens(reason, self.log.history.used())) {
+            let mut summary = self.summary();
+            summary
+                .notes
+                .push("This run had already finished, so nothing was run. `--fresh` starts a new one.".to_owned());
+            return Ok(summary);
+        }
+        self.control.enter("preparing the workspace");
+        self.catch_up()?;
+        if ended.is_some() {
+            self.record(Event::Reopened)?;
+        }
+        self.adopt_contract(matches!(ended, Some(Reason::CheckError | Reason::FlakyCheck)))?;
+        if let Err(error) = self.work(single_step) {
+            let halt = error.downcast::<Halt>()?;
+            self.roll_back_interrupted()?;
+            let ending = match halt {
+                Halt::Blocked(ending) => Some(ending),
+                Halt::OutOfTime => Some(self.terms.out_of_time()),
+                Halt::Cancelled => None,
+            };
+            self.record(ending.map_or(Event::Paused, Event::Ended))?;
+        }
+        self.control.finish();
+        self.write_status()
+    }
+
+    /// Mends what a dead runner left, and notes the user's edits since the snapshot.
+    fn catch_up(&mut self) -> Result<()> {
+        let branch = &self.log.history.start.branch;
+        ensure!(
+            !self.repo.is_checked_out(branch),
+            "the run's branch `{branch}` is checked out: switch to another one first"
+        );
+        if self.listing.is_some() {
+            return Ok(());
+        }
+        let history = &self.log.history;
+        match self.repo.resolve(&format!("refs/heads/{branch}"))? {
+            Some(at) if at == history.head.id => {}
+            Some(at) => {
+                ensure!(
+                    at == history.previous_head,
+                    "the branch `{branch}` has been moved: `--fresh` starts a new run"
+                );
+                self.move_branch(&at)?;
+            }
+            None => self.move_branch("")?,
+        }
+        self.roll_back_interrupted()?;
+        let history = &self.log.history;
+        let mut paths = self.repo.edits_since(&history.start.snapshot.id, history.started_at)?;
+        paths.retain(|path| *path != history.start.spec);
+        paths.truncate(100);
+        if paths != history.unseen_edits {
+            self.record(Event::CheckoutEdited { paths })?;
+        }
+        Ok(())
+    }
+
+    fn adopt_contract(&mut self, needs_baseline: bool) -> Result<()> {
+        let Contract { version, spec, text, .. } = self.contract;
+        if needs_baseline || self.log.history.contract.as_ref() != Some(version) {
+            let (version, text) = (version.clone(), self.control.secrets.clean(text));
+            self.record(Event::Contract { version, sandbox: spec.guardrail.sandbox.get(), text })?;
+        }
+        Ok(())
+    }
+
+    fn work(&mut self, single_step: bool) -> Result<()> {
+        let mut site = Site::prepare(self)?;
+        let outcome = self.repeat(&mut site, single_step);
+        site.workspace.save_stamps().ok();
+        outcome
+    }
+
+    fn repeat(&mut self, site: &mut Site, single_step: bool) -> Result<()> {
+        for round in 0.. {
+            if let Some(ending) = decide(self.terms, &self.log.history) {
+                return self.record(Event::Ended(ending));
+            }
+            if round > 0 && single_step {
+                break;
+            }
+            self.control.pause(if round > 0 { self.contract.spec.budget.cadence.0.0 } else { Default::default() })?;
+            self.iterate(site)?;
+            self.announce()?;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, event: Event) -> Result<()> {
+        self.log.append(self.control.elapsed(), event)
+    }
+
+    fn move_branch(&self, from: &str) -> Result<()> {
+        let history = &self.log.history;
+        ensure!(
+            !self.repo.is_checked_out(&history.start.branch),
+            "the run's branch is checked out: switch to another one to go on"
+        );
+        self.repo.set_ref(&format!("refs/heads/{}", history.start.branch), &history.head.id, Some(from))
+    }
+
+    /// Keeps a commit reachable that is not on the branch, and gives the ref.
+    fn preserve(&self, label: &str, commit: &str) -> Result<String> {
+        let history = &self.log.history;
+        let name = format!(
+            "refs/loopspec/{}/{}-{label}",
+            history.start.branch.trim_start_matches("loop/"),
+            history.iterations
+        );
+        self.repo.set_ref(&name, commit, None)?;
+        Ok(name)
+    }
+
+    fn summary(&self) -> Summary {
+        Summary::new(&self.log, Liveness::Idle, None)
+    }
+
+    fn announce(&self) -> Result<()> {
+        self.control.observer.result(&self.write_status()?);
+        Ok(())
+    }
+
+    fn write_status(&self) -> Result<Summary> {
+        let summary = self.summary();
+        self.log.write_status(&summary)?;
+        Ok(summary)
+    }
+}

@@ -1,0 +1,211 @@
+//! Gets a workspace ready for iterations: the sandbox, `setup`, and the baseline.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use bstr::{BString, ByteSlice};
+use loopspec_sandbox::Exit;
+use loopspec_spec::protection::{Access, Protection};
+use loopspec_spec::shell::Expander;
+
+use super::checks::{Checked, Plan};
+use super::{Halt, Runner};
+use crate::git::SnapshotFiles;
+use crate::guard::{Bounds, Roster};
+use crate::record::{Baseline, Event, Log, Reason, Stage};
+use crate::workspace::{Launcher, Role, Workspace, as_path};
+use crate::{output, text};
+
+const SETUP_TIMEOUT: Duration = Duration::from_mins(60);
+
+/// A workspace, and all that is inferred about the commands that run in it.
+pub struct Site {
+    pub workspace: Workspace,
+    pub launcher: Launcher,
+    pub bounds: Bounds,
+    pub plans: Vec<Plan>,
+}
+
+impl Site {
+    /// A site whose workspace holds the run's head, with a baseline under the current contract.
+    pub fn prepare(runner: &mut Runner) -> Result<Self> {
+        let (history, repo, contract) = (&runner.log.history, &runner.repo, runner.contract);
+        let (snapshot, head) = (history.start.snapshot.id.clone(), history.head.id.clone());
+        let tree = repo.tree(&snapshot)?;
+        let files = SnapshotFiles { repo, tree: &tree };
+        let mut expander = Expander::new(&files);
+        let mut expand = |command: Option<&str>| expander.expand(command.unwrap_or_default(), &contract.dir);
+        let spec = &contract.spec;
+        let calls: Vec<_> = spec.checks().map(|check| expand(check.run.text())).collect();
+        let (agent, setup) = (expand(spec.agent.command.text()), expand(spec.workspace.setup.text()));
+        let launcher =
+            Launcher::new(contract, repo, &calls.iter().flatten().chain(&agent).collect::<Vec<_>>(), &setup)?;
+        let plans = Plan::all(contract, &calls, &files);
+        let protection = Protection::infer(spec, &history.start.spec, &files);
+
+        let version = contract.workspace_version()?;
+        let head_tree = if head == snapshot { tree.clone() } else { repo.tree(&head)? };
+        let existing =
+            Workspace::open(&runner.workspace_dir, repo, head_tree)?.filter(|found| found.is_prepared_as(&version));
+        let is_new = existing.is_none();
+        let workspace =
+            existing.map_or_else(|| Workspace::create(&runner.workspace_dir, repo, &snapshot, &tree), Ok)?;
+        let found_tests = history.baseline.as_ref().map(|baseline| baseline.test_files.clone()).unwrap_or_default();
+        let mut site = Self { workspace, launcher, bounds: Bounds { protection, snapshot: tree, found_tests }, plans };
+
+        site.test_sandbox(runner)?;
+        if is_new {
+            site.provision(runner, version)?;
+            if head != snapshot {
+                site.workspace.write(&runner.repo.changes(&snapshot, &head)?)?;
+                site.workspace.settle_git(&head, true)?;
+            }
+            return Ok(site);
+        }
+        site.learn_secrets(runner);
+        site.tidy()?;
+        site.workspace.settle_git(&head, false)?;
+        if runner.log.history.baseline.is_none() {
+            let agents = site.workspace.enter_clean(&snapshot)?;
+            site.take_baseline(runner, &[])?;
+            site.workspace.leave_clean(agents)?;
+        }
+        Ok(site)
+    }
+
+    fn test_sandbox(&self, runner: &Runner) -> Result<()> {
+        let job = self.launcher.job(&self.workspace, Role::Check, "")?;
+        if job.confinement.is_some() {
+            let outcome = loopspec_sandbox::self_test(job, &Log::file_in(&runner.log.dir));
+            runner.control.proceed()?;
+            outcome.map_err(|remedy| Halt::Blocked(Reason::NoSandbox.because(remedy)))?;
+        }
+        Ok(())
+    }
+
+    fn provision(&mut self, runner: &mut Runner, version: String) -> Result<()> {
+        let (spec, dir) = (&runner.contract.spec, &runner.contract.dir);
+        let is_confined = spec.guardrail.sandbox.get();
+        let ignored = runner.listing.take().map_or_else(|| runner.repo.list_working_tree(), Ok)?.ignored;
+        self.workspace.bring_along(&ignored, &spec.workspace.copy.texts().collect::<Vec<_>>(), dir, is_confined)?;
+        self.learn_secrets(runner);
+        if let Some(setup) = spec.workspace.setup.text() {
+            runner.control.enter("setup");
+            let job = self.launcher.job(&self.workspace, Role::Setup, setup)?;
+            let finished = runner.control.run(&job, SETUP_TIMEOUT, &runner.workspace_dir, false)?;
+            runner.log.store(0, "setup.log", &finished.output)?;
+            runner.control.proceed()?;
+            if finished.exit != Exit::Code(0) {
+                let detail = format!("`workspace.setup` failed:\n{}", output::tail(&finished.output));
+                return Err(Halt::Blocked(Reason::SetupFailed.because(detail)).into());
+            }
+        }
+        self.workspace.seal(is_confined, |path| self.bounds.is_locked(path))?;
+        self.take_baseline(runner, &ignored)?;
+        self.workspace.save_pristine(&self.workspace.scan()?, version)
+    }
+
+    fn learn_secrets(&self, runner: &mut Runner) {
+        let is_dotenv =
+            |path: &&BString| as_path(path).file_name().is_some_and(|name| name.to_string_lossy().contains(".env"));
+        for path in self.workspace.provided().iter().filter(is_dotenv) {
+            runner
+                .control
+                .secrets
+                .add_dotenv(&std::fs::read_to_string(runner.repo.root.join(as_path(path))).unwrap_or_default());
+        }
+    }
+
+    /// `left_behind` lists what the checkout has and git ignores.
+    fn take_baseline(&mut self, runner: &mut Runner, left_behind: &[BString]) -> Result<()> {
+        let mut baseline = Baseline::default();
+        for plan in &self.plans {
+            let Checked { result, reading } = runner.check(self, plan, 0, Stage::Workspace)?;
+            baseline
+                .rosters
+                .insert(result.name.clone(), Roster::new(&reading, &result.failures, &self.workspace.folder));
+            let files = reading.test_files.iter().filter_map(|file| self.locate(&runner.contract.dir, file));
+            baseline.test_files.extend(files.filter(|file| self.holds_only_tests(file)));
+            baseline.notes.extend(self.explain_missing_product(&result.evidence(50), left_behind));
+            baseline.checks.push(result);
+        }
+        baseline.notes.dedup();
+        baseline.locked_files = self.bounds.snapshot.keys().filter(|path| self.bounds.is_locked(path)).count();
+        self.bounds.found_tests = baseline.test_files.clone();
+        runner.record(Event::Baseline(baseline))?;
+        runner.announce()
+    }
+
+    /// For a file that a runner took tests from under an unusual name. Doctests and in-source tests live in the very
+    /// code that the agent must change.
+    fn holds_only_tests(&self, path: &str) -> bool {
+        let is_test_source = |source: String| match path.rsplit('.').next() {
+            Some("py") => {
+                let first = source.lines().find_map(|line| line.strip_prefix("def ").or(line.strip_prefix("class ")));
+                first.is_some_and(|name| name.to_lowercase().starts_with("test")) || source.contains("import pytest")
+            }
+            _ => !source.contains("export"),
+        };
+        self.bounds.access(path.as_bytes()) == Access::Free
+            && self.workspace.folder.read_text(path, 1 << 20).is_some_and(is_test_source)
+    }
+
+    fn explain_missing_product(&self, evidence: &str, left_behind: &[BString]) -> Option<String> {
+        let signs = [
+            "No module named",
+            "cannot import",
+            "Cannot find",
+            "Failed to resolve",
+            "Failed to load",
+            "No such file",
+            "ENOENT",
+        ];
+        let complaints: Vec<_> = evidence.lines().filter(|line| signs.iter().any(|sign| line.contains(sign))).collect();
+        let is_named = |path: &&BString| {
+            let stem = as_path(path).file_stem().unwrap_or_default().to_string_lossy();
+            let is_build = ["dist", "build", "lib"].contains(&&*stem);
+            let is_meant = |line: &&str| line.contains(&*stem) || (is_build && line.contains("entry for package"));
+            !self.workspace.provided().contains(*path) && stem.len() > 2 && complaints.iter().any(is_meant)
+        };
+        let paths: Vec<_> = left_behind.iter().filter(is_named).map(|path| path.to_str_lossy().into_owned()).collect();
+        (!paths.is_empty()).then(|| {
+            format!(
+                "The baseline seems to need what git ignores and the workspace lacks: {}. Build it in the check or in \
+                 `workspace.setup`, or list it in `workspace.copy`.",
+                text::some_of(&paths)
+            )
+        })
+    }
+
+    /// Undoes whatever checks have done to the workspace, their caches aside.
+    pub fn tidy(&mut self) -> Result<()> {
+        let scan = self.workspace.scan()?;
+        self.remove_planted(&scan.ignored)?;
+        self.workspace.discard(&scan)
+    }
+
+    /// Removes those of the `ignored` paths that are of a locked kind and were not there at the start, and gives them.
+    pub fn remove_planted(&self, ignored: &[BString]) -> Result<Vec<BString>> {
+        let is_planted = |path: &&BString| {
+            !self.workspace.provided().contains(*path) && self.bounds.is_locked(path) && !self.workspace.is_litter(path)
+        };
+        let planted: Vec<_> = ignored.iter().filter(is_planted).cloned().collect();
+        planted.iter().try_for_each(|path| self.workspace.delete(path))?;
+        Ok(planted)
+    }
+
+    /// The file of the project that a tool means by `printed`, when it runs in `dir` or somewhere below.
+    pub fn locate(&self, dir: &str, printed: &str) -> Option<String> {
+        let folder = &self.workspace.folder;
+        let is_known = |path: &String| folder.entry(path.as_bytes()).is_some();
+        if printed.starts_with('/') {
+            let inner = std::path::Path::new(printed).strip_prefix(self.launcher.seen_root(&self.workspace)).ok()?;
+            return loopspec_spec::join("", inner.to_str()?).filter(is_known);
+        }
+        [dir, ""].into_iter().filter_map(|dir| loopspec_spec::join(dir, printed)).find(is_known).or_else(|| {
+            let ending = format!("/{}", printed.trim_start_matches("./"));
+            let mut candidates = folder.paths().filter(|path| path.ends_with_str(&ending));
+            candidates.next().filter(|_| candidates.next().is_none()).map(|path| path.to_string())
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! Turns a command of the spec into a job: what it sees, where, and with which variables.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use loopspec_sandbox::{Confinement, Destination, Job, Mount, Network, toolchains};
+use loopspec_spec::shell::Call;
+
+use super::environment::{self, Cache, home, workspaces_dir};
+use super::provision::NODE_SCRATCH;
+use super::{Workspace, as_path, untrusted};
+use crate::Contract;
+use crate::git::Repo;
+
+/// Where a confined agent finds the folder for its report.
+const EXCHANGE: &str = "/run/loopspec/exchange";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role<'a> {
+    Setup,
+    Check,
+    Agent { exchange: &'a Path },
+}
+
+/// The part of every job that depends only on the machine and the contract.
+pub struct Launcher {
+    is_confined: bool,
+    dir: String,
+    passed: Vec<String>,
+    allowed: Vec<Destination>,
+    path: Vec<PathBuf>,
+    shown: Vec<PathBuf>,
+    hidden: Vec<PathBuf>,
+    /// Each cache, and whether `setup` fills it.
+    caches: Vec<(Cache, bool)>,
+}
+
+impl Launcher {
+    /// `calls` are those of the agent and the checks, and `setup` those of `workspace.setup`.
+    pub fn new(contract: &Contract, repo: &Repo, calls: &[&Call], setup: &[Call]) -> Result<Self> {
+        let (spec, home) = (&contract.spec, home());
+        let path: Vec<_> =
+            env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|dir| dir.is_absolute()).collect();
+        let common = repo.common_dir();
+        let main_checkout = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common);
+        let private = [repo.root.clone(), main_checkout.to_owned(), workspaces_dir()];
+        let is_private = |path: &Path| private.iter().any(|dir| path.starts_with(dir) && !home.starts_with(dir));
+
+        let in_home = |word: &str| {
+            ["~/", "$HOME/"].iter().find_map(|mark| word.strip_prefix(mark)).map_or(word.into(), |rest| home.join(rest))
+        };
+        // A program or script outside the repository that the spec itself names is as much a tool as one on PATH.
+        let all_calls = || calls.iter().copied().chain(setup);
+        let named = all_calls().filter(|call| call.via.is_none()).flat_map(|call| call.executed_words());
+        let named: Vec<_> = named.map(in_home).filter(|file| file.is_absolute() && file.is_file()).collect();
+        let named_bins =
+            named.iter().filter_map(|file| file.parent()).filter(|dir| dir.ends_with("bin")).map(Path::to_owned);
+        let venvs = [".venv", "venv"].map(|name| repo.root.join(&contract.dir).join(name).join("bin"));
+        let mut shown = toolchains(path.iter().cloned().chain(named_bins).chain(venvs), &home);
+        for extra in environment::toolchain_homes().into_iter().chain(named) {
+            if !loopspec_sandbox::is_system(&extra) && !shown.iter().any(|outer| extra.starts_with(outer)) {
+                shown.push(extra);
+            }
+        }
+        shown.retain(|path| !is_private(path));
+        for entry in spec.workspace.expose.texts() {
+            let joined = repo.root.join(&contract.dir).join(in_home(entry));
+            let real = joined.canonicalize().unwrap_or_default();
+            ensure!(real.exists(), "`workspace.expose` names `{entry}`, which is not there");
+            ensure!(
+                !is_private(&real),
+                "`workspace.expose` names `{entry}`, inside the repository: use `workspace.copy`"
+            );
+            shown.push(if entry.contains("..") { real } else { joined });
+        }
+
+        let uses = |call: &Call, cache: &Cache| call.words.is(cache.tool);
+        let caches = environment::caches()
+            .into_iter()
+            .filter(|cache| cache.path.exists() || all_calls().any(|call| uses(call, cache)));
+        let destination = |(host, port): (&str, _)| Destination { host: host.to_owned(), port };
+        Ok(Self {
+            is_confined: spec.guardrail.sandbox.get(),
+            dir: contract.dir.clone(),
+            passed: spec.guardrail.env.texts().map(str::to_owned).collect(),
+            allowed: spec.guardrail.network.iter().map(|host| destination(host.name_and_port())).collect(),
+            path: path.into_iter().filter(|dir| !is_private(dir)).collect(),
+            shown,
+            hidden: private.into_iter().chain([home, common]).collect(),
+            caches: caches
+                .map(|cache| (setup.iter().any(|call| uses(call, &cache)), cache))
+                .map(|(fills, cache)| (cache, fills))
+                .collect(),
+        })
+    }
+
+    /// Where commands see the workspace. In the sandbox that is the checkout's own path, so that absolute paths in
+    /// virtual environments and monorepo links lead to the workspace's code.
+    pub fn seen_root<'a>(&self, workspace: &'a Workspace) -> &'a Path {
+        if self.is_confined { &workspace.repo.root } else { &workspace.folder.root }
+    }
+
+    pub fn seen_exchange<'a>(&self, exchange: &'a Path) -> &'a Path {
+        if self.is_confined { Path::new(EXCHANGE) } else { exchange }
+    }
+
+    pub fn job(&self, workspace: &Workspace, role: Role, command: &str) -> Result<Job> {
+        let root = self.seen_root(workspace);
+        let is_setup = role == Role::Setup;
+        let mut env =
+            environment::variables(self.passed.iter().map(String::as_str), is_setup || !self.is_confined, is_setup);
+        let provisions = &workspace.provisions;
+        let installed =
+            if is_setup { provisions.provided.iter().collect() } else { Vec::from_iter(&provisions.dependencies) };
+        let mut bins: Vec<PathBuf> = Vec::new();
+        for packages in installed.into_iter().map(|path| as_path(path)) {
+            let is_in_scope = packages.parent().is_some_and(|owner| Path::new(&self.dir).starts_with(owner));
+            let is_venv = ["live/tree", "pristine/tree"]
+                .iter()
+                .any(|tree| workspace.base.join(tree).join(packages).join("pyvenv.cfg").exists());
+            if is_in_scope && is_venv {
+                env.entry("VIRTUAL_ENV".into()).or_insert(root.join(packages).into());
+                bins.push(root.join(packages).join("bin"));
+            } else if is_in_scope && packages.ends_with("node_modules") {
+                bins.push(root.join(packages).join(".bin"));
+            }
+        }
+        bins.retain(|dir| env::join_paths([dir]).is_ok());
+        env.insert("PATH".into(), env::join_paths(bins.iter().chain(&self.path))?);
+        untrusted::make_parents(&workspace.folder.root, &Path::new(&self.dir).join("any"))?;
+        let confinement = self.is_confined.then(|| self.confinement(workspace, role)).transpose()?;
+        Ok(Job { command: command.to_owned(), dir: root.join(&self.dir), env, input: None, confinement })
+    }
+
+    fn confinement(&self, workspace: &Workspace, role: Role) -> Result<Confinement> {
+        let (root, live) = (self.seen_root(workspace), &workspace.folder.root);
+        let mut mounts = vec![Mount::Scratch(home())];
+        if !environment::cargo_home().starts_with(home()) && environment::cargo_home().exists() {
+            mounts.push(Mount::Scratch(environment::cargo_home()));
+        }
+        mounts.extend(self.shown.iter().map(Mount::shown));
+        for (cache, is_filled_by_setup) in &self.caches {
+            let shared = cache
+                .shared
+                .iter()
+                .map(|part| cache.path.join(part))
+                .filter(|part| !is_filled_by_setup && part.exists());
+            let shared: Vec<_> = shared.collect();
+            let own = workspace.base.join("live/caches").join(cache.private);
+            if !shared.contains(&cache.path) {
+                fs::create_dir_all(&own)?;
+                mounts.push(Mount::Writable { from: own.clone(), to: cache.path.clone() });
+            }
+            for part in shared {
+                if let Some(name) = part.strip_prefix(&cache.path).ok().filter(|name| !name.as_os_str().is_empty()) {
+                    untrusted::make_parents(&own, &name.join("any"))?;
+                }
+                mounts.push(Mount::shown(part));
+            }
+        }
+        mounts.push(Mount::Writable { from: live.clone(), to: root.to_owned() });
+        for path in workspace.provisions.read_only.iter().map(|path| as_path(path)) {
+            let (from, to) = (workspace.base.join("pristine/tree").join(path), root.join(path));
+            // bubblewrap would follow a link that the agent had put on the way to a mount point.
+            if !untrusted::has_real_parents(live, path) {
+                continue;
+            }
+            if live
+                .join(path)
+                .symlink_metadata()
+                .is_ok_and(|found| found.is_symlink() || found.is_dir() != from.is_dir())
+            {
+                untrusted::remove(&live.join(path))?;
+            }
+            if path.ends_with("node_modules") {
+                mounts.extend(NODE_SCRATCH.iter().map(|name| Mount::Scratch(to.join(name))));
+            }
+            mounts.push(Mount::ReadOnly { from, to });
+        }
+        if let Role::Agent { exchange } = role {
+            mounts.push(Mount::Writable { from: exchange.to_owned(), to: EXCHANGE.into() });
+        }
+        let network = match role {
+            Role::Setup => Network::Whole,
+            _ => Network::Only { allowed: self.allowed.clone(), sockets: workspace.base.join("sockets") },
+        };
+        Ok(Confinement { mounts, hidden: self.hidden.clone(), network })
+    }
+}

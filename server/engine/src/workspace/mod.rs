@@ -1,0 +1,204 @@
+//! A run's copy of the project, outside the checkout. It can always be made again from the run's commits.
+//!
+//! `live/` is what commands see: the files in `tree/`, and the toolchains' private `caches/`. `pristine/` holds the
+//! dependencies, ignored files and caches as they stood before the agent first ran.
+
+mod confinement;
+mod environment;
+mod folder;
+mod litter;
+mod private_git;
+mod provision;
+mod scan;
+pub mod untrusted;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use bstr::{BString, ByteSlice};
+use ignore::gitignore::Gitignore;
+
+pub use confinement::{Launcher, Role};
+pub use environment::workspaces_dir;
+pub use folder::Folder;
+pub use litter::is_litter;
+use provision::Provisions;
+pub use scan::{MAX_FILE_BYTES, Scan};
+pub use untrusted::as_path;
+
+use crate::git::{Change, Commit, Repo, Source, Tree};
+
+const STAMPS: &str = "stamps";
+
+pub struct Workspace {
+    base: PathBuf,
+    repo: Repo,
+    pub folder: Folder,
+    provisions: Provisions,
+    excludes: Vec<Gitignore>,
+}
+
+impl Workspace {
+    /// A new workspace that holds `commit` and nothing else.
+    pub fn create(base: &Path, repo: &Repo, commit: &str, tree: &Tree) -> Result<Self> {
+        Self::remove(base)?;
+        let folder = Self::check_out(base, repo, commit, tree)?;
+        fs::create_dir_all(base.join("pristine/tree"))?;
+        fs::create_dir_all(base.join("live/caches"))?;
+        Ok(Self {
+            base: base.into(),
+            repo: repo.clone(),
+            folder,
+            provisions: Provisions::default(),
+            excludes: repo.excludes(),
+        })
+    }
+
+    /// The workspace at `base`, which should hold `tree`, if it was prepared to the end.
+    pub fn open(base: &Path, repo: &Repo, tree: Tree) -> Result<Option<Self>> {
+        let Some(provisions) = Provisions::load(base) else { return Ok(None) };
+        unpark(base)?;
+        let folder = Folder::expecting(base.join("live/tree"), tree, Some(&base.join(STAMPS)));
+        Ok(folder.root.is_dir().then(|| Self {
+            base: base.into(),
+            repo: repo.clone(),
+            folder,
+            provisions,
+            excludes: repo.excludes(),
+        }))
+    }
+
+    pub fn remove(base: &Path) -> Result<()> {
+        // The mark of a prepared workspace goes first, so that a half-removed one is never opened.
+        untrusted::remove(&base.join(provision::FILE))?;
+        Ok(untrusted::remove(base)?)
+    }
+
+    fn check_out(base: &Path, repo: &Repo, commit: &str, tree: &Tree) -> Result<Folder> {
+        let folder = Folder::create(base.join("live/tree"), repo, tree)?;
+        private_git::create(&folder.root, repo, commit)?;
+        Ok(folder)
+    }
+
+    /// Lets the next step skip the files that have not changed.
+    pub fn save_stamps(&self) -> Result<()> {
+        self.folder.save_stamps(&self.base.join(STAMPS))
+    }
+
+    /// A folder that only the agent can write to, emptied.
+    pub fn fresh_exchange(&self) -> Result<PathBuf> {
+        let dir = self.base.join("exchange");
+        untrusted::remove(&dir)?;
+        fs::create_dir(&dir)?;
+        Ok(dir)
+    }
+
+    /// The start snapshot, which no agent has touched, for the user's own commands.
+    pub fn origin(&self, commit: &str, tree: &Tree) -> Result<PathBuf> {
+        let (root, done) = (self.base.join("origin"), self.base.join("origin.done"));
+        if !done.exists() {
+            Folder::create(root.clone(), &self.repo, tree)?;
+            private_git::create_trusted(&root, &self.repo, commit)?;
+            fs::write(done, "")?;
+        }
+        Ok(root)
+    }
+
+    /// Also removes Python's bytecode, which hides a quick edit of the same size, and files that only checks write.
+    pub fn scan(&self) -> Result<Scan> {
+        let mut scan =
+            self.folder.scan(scan::Ignored { patterns: &self.excludes, paths: &self.provisions.provided })?;
+        let is_leftover =
+            |path: &BString| self.provisions.leftovers.contains(path) && self.folder.entry(path).is_none();
+        let leftovers = scan.touched.extract_if(.., |(path, _)| is_leftover(path)).map(|(path, _)| path);
+        for path in scan.ignored.extract_if(.., |path| path.ends_with_str("__pycache__/")).chain(leftovers) {
+            self.delete(&path)?;
+        }
+        Ok(scan)
+    }
+
+    pub fn is_litter(&self, path: &[u8]) -> bool {
+        is_litter(&self.folder.root, path)
+    }
+
+    pub fn delete(&self, path: &[u8]) -> Result<()> {
+        Ok(untrusted::remove_beneath(&self.folder.root, as_path(path))?)
+    }
+
+    /// Stores what a scan found as a commit on `parent`, which the folder then holds. With no change that is `parent`.
+    pub fn store(&mut self, scan: &Scan, parent: &Commit, message: &str) -> Result<(Commit, Vec<Change>)> {
+        scan.unstorable.iter().try_for_each(|path| self.delete(path))?;
+        let on_disk =
+            |(path, mode): &(BString, _)| (path.clone(), Source::Disk(self.folder.root.join(as_path(path)), *mode));
+        let missing = scan.missing.iter().map(|path| (path.clone(), Source::Nothing));
+        let files: Vec<_> = missing.chain(scan.touched.iter().map(on_disk)).collect();
+        if files.is_empty() {
+            return Ok((parent.clone(), Vec::new()));
+        }
+        let (commit, entries) = self.repo.commit(Some(&parent.id), false, message, &files)?;
+        let change = |((path, _), after): ((BString, Source), _)| Change {
+            before: self.folder.entry(&path).cloned(),
+            path,
+            after,
+        };
+        let mut changes: Vec<_> = files.into_iter().zip(entries).map(change).collect();
+        self.folder.accept(&changes)?;
+        changes.retain(|change| change.before != change.after);
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok((if changes.is_empty() { parent.clone() } else { commit }, changes))
+    }
+
+    /// Puts back all that a scan found, ignored files aside.
+    pub fn discard(&mut self, scan: &Scan) -> Result<()> {
+        scan.unstorable.iter().try_for_each(|path| self.delete(path))?;
+        let paths = scan.touched.iter().map(|(path, _)| path).chain(&scan.missing);
+        let restore =
+            |path: &BString| Change { path: path.clone(), before: None, after: self.folder.entry(path).cloned() };
+        self.write(&paths.map(restore).collect::<Vec<_>>())
+    }
+
+    pub fn write(&mut self, changes: &[Change]) -> Result<()> {
+        self.folder.write(&self.repo, changes)
+    }
+
+    pub fn undo(&mut self, changes: &[Change]) -> Result<()> {
+        self.write(&changes.iter().map(Change::reversed).collect::<Vec<_>>())
+    }
+
+    /// Makes the agent's git folder harmless. With `afresh`, its own commits go too, as they hold undone work.
+    pub fn settle_git(&self, commit: &str, afresh: bool) -> Result<()> {
+        if afresh || !private_git::disarm(&self.folder.root, commit)? {
+            private_git::create(&self.folder.root, &self.repo, commit)?;
+        }
+        Ok(())
+    }
+
+    /// The next [`Workspace::settle_git`] makes a new one.
+    pub fn forget_git(&self) -> Result<()> {
+        self.delete(b".git")
+    }
+
+    /// Sets the agent's files aside, and puts a checkout of `commit` with the pristine caches at the same path, where
+    /// those caches are valid. Gives what [`Workspace::leave_clean`] needs.
+    pub fn enter_clean(&mut self, commit: &str) -> Result<Folder> {
+        fs::rename(self.base.join("live"), self.base.join("parked"))?;
+        let clean = Self::check_out(&self.base, &self.repo, commit, &self.repo.tree(commit)?)?;
+        let agents = std::mem::replace(&mut self.folder, clean);
+        self.restore_pristine()?;
+        Ok(agents)
+    }
+
+    pub fn leave_clean(&mut self, agents: Folder) -> Result<()> {
+        self.folder = agents;
+        unpark(&self.base)
+    }
+}
+
+fn unpark(base: &Path) -> Result<()> {
+    if base.join("parked").exists() {
+        untrusted::remove(&base.join("live"))?;
+        fs::rename(base.join("parked"), base.join("live"))?;
+    }
+    Ok(())
+}

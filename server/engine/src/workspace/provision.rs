@@ -1,0 +1,180 @@
+//! What a workspace holds besides the snapshot: dependencies, copied files, and the products of `setup`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use bstr::{BString, ByteSlice};
+use loopspec_spec::Globs;
+use serde::{Deserialize, Serialize};
+
+use super::litter::is_dependencies;
+use super::{Scan, Workspace, as_path, untrusted};
+
+pub(super) const FILE: &str = "provisions";
+/// Folders inside `node_modules` that test runners write to.
+pub(super) const NODE_SCRATCH: &[&str] = &[".vite", ".vite-temp", ".vitest-cache", ".cache", ".tmp"];
+
+/// The paths of folders end in `/`.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Provisions {
+    version: String,
+    /// Paths outside the snapshot that were there before the agent.
+    pub provided: BTreeSet<BString>,
+    /// Those of them that a sandbox mounts read-only, from `pristine/`.
+    pub read_only: Vec<BString>,
+    pub dependencies: Vec<BString>,
+    /// Files that git does not ignore and that the baseline's checks wrote, such as reports.
+    pub leftovers: BTreeSet<BString>,
+    /// Files of the snapshot that they changed.
+    rewritten: BTreeSet<BString>,
+}
+
+impl Provisions {
+    pub fn load(base: &Path) -> Option<Self> {
+        postcard::from_bytes(&fs::read(base.join(FILE)).ok()?).ok()
+    }
+}
+
+impl Workspace {
+    pub fn is_prepared_as(&self, version: &str) -> bool {
+        self.provisions.version == version
+    }
+
+    pub fn is_rewritten_by_checks(&self, path: &str) -> bool {
+        self.provisions.rewritten.contains(path.as_bytes())
+    }
+
+    pub fn provided(&self) -> &BTreeSet<BString> {
+        &self.provisions.provided
+    }
+
+    /// Copies in those of the checkout's `ignored` paths that are dependencies, or that `copy` names.
+    pub fn bring_along(&mut self, ignored: &[BString], copy: &[&str], dir: &str, is_confined: bool) -> Result<()> {
+        let (checkout, globs) = (&self.repo.root, Globs::new(dir, copy.iter().copied()));
+        let mut wanted = BTreeSet::new();
+        for path in ignored {
+            let name = path.to_str_lossy();
+            let reaches_inside =
+                |glob: &&str| loopspec_spec::join(dir, glob).is_some_and(|glob| glob.starts_with(&*name));
+            if is_dependencies(checkout, path) || globs.matches(&name) {
+                wanted.insert(path.clone());
+            } else if name.ends_with('/') && copy.iter().any(reaches_inside) {
+                let inside = ignore::WalkBuilder::new(checkout.join(&*name)).standard_filters(false).build().flatten();
+                let files = inside.filter(|entry| !entry.path().is_dir());
+                let names =
+                    files.filter_map(|entry| Some(entry.path().strip_prefix(checkout).ok()?.to_str()?.to_owned()));
+                wanted.extend(names.filter(|name| globs.matches(name)).map(BString::from));
+            }
+        }
+        for path in wanted {
+            if self.provisions.provided.last().is_some_and(|outer| outer.ends_with(b"/") && path.starts_with(outer)) {
+                continue;
+            }
+            untrusted::make_parents(&self.folder.root, as_path(&path))?;
+            // The user's own link, as from `.env` to a file elsewhere, would lead nowhere in the sandbox.
+            let Ok(source) = checkout.join(as_path(&path)).canonicalize() else { continue };
+            let target = self.folder.root.join(as_path(&path));
+            copy_all(&source, &target)?;
+            if !is_confined && target.join("pyvenv.cfg").is_file() {
+                repoint(&target, checkout, &self.folder.root)?;
+            }
+            let is_dir = target.is_dir() && !path.ends_with(b"/");
+            self.provisions.provided.insert(if is_dir { [&path[..], b"/"].concat().into() } else { path });
+        }
+        Ok(())
+    }
+
+    /// Takes all that `setup` made as provided, and sets the dependencies and the `locked` paths out of the agent's reach.
+    pub fn seal(&mut self, is_confined: bool, is_locked: impl Fn(&[u8]) -> bool) -> Result<()> {
+        let mut scan = self.scan()?;
+        let new = scan.touched.extract_if(.., |(path, _)| self.folder.entry(path).is_none()).map(|(path, _)| path);
+        self.provisions.provided = new.chain(scan.ignored.iter().cloned()).collect();
+        self.discard(&scan)?;
+        for path in &self.provisions.provided {
+            let (live, pristine) = (self.folder.root.join(as_path(path)), self.base.join("pristine/tree"));
+            let is_packages = is_dependencies(&self.folder.root, path);
+            self.provisions.dependencies.extend(is_packages.then(|| path.clone()));
+            if !is_confined
+                || live.is_symlink()
+                || !(is_packages || (is_locked(path) && !super::is_litter(&self.folder.root, path)))
+            {
+                continue;
+            }
+            if live.ends_with("node_modules") {
+                let scratch = |name: &&str| live.join(name);
+                NODE_SCRATCH
+                    .iter()
+                    .map(scratch)
+                    .try_for_each(|dir| untrusted::remove(&dir).and_then(|()| fs::create_dir(dir)))?;
+            }
+            untrusted::make_parents(&pristine, as_path(path))?;
+            fs::rename(live, pristine.join(as_path(path)))?;
+            self.provisions.read_only.push(path.clone());
+        }
+        Ok(())
+    }
+
+    /// Saves the caches that the baseline has warmed, and marks the workspace as prepared.
+    pub fn save_pristine(&mut self, after_baseline: &Scan, version: String) -> Result<()> {
+        let is_output = |path: &&BString| {
+            self.folder.entry(path).is_none()
+                && self.folder.root.join(as_path(path)).metadata().is_ok_and(|found| found.len() > 0)
+        };
+        self.provisions.leftovers =
+            after_baseline.touched.iter().map(|(path, _)| path).filter(is_output).cloned().collect();
+        let touched = after_baseline.touched.iter().map(|(path, _)| path);
+        self.provisions.rewritten = touched.filter(|path| self.folder.entry(path).is_some()).cloned().collect();
+        self.discard(after_baseline)?;
+        self.provisions.provided.extend(after_baseline.ignored.iter().cloned());
+        self.copy_provided("live", "pristine")?;
+        self.provisions.version = version;
+        Ok(fs::write(self.base.join(FILE), postcard::to_stdvec(&self.provisions)?)?)
+    }
+
+    /// The copies keep their old mtimes, so that the freshly written sources are newer than anything built.
+    pub(super) fn restore_pristine(&self) -> Result<()> {
+        self.copy_provided("pristine", "live")
+    }
+
+    fn copy_provided(&self, from: &str, to: &str) -> Result<()> {
+        let (from, to) = (self.base.join(from), self.base.join(to));
+        let (from_tree, to_tree) = (from.join("tree"), to.join("tree"));
+        for path in self.provisions.provided.iter().filter(|path| !self.provisions.read_only.contains(path)) {
+            let (source, target) = (from_tree.join(as_path(path)), to_tree.join(as_path(path)));
+            if source.symlink_metadata().is_ok() && self.folder.entry(path).is_none() {
+                untrusted::make_parents(&to_tree, as_path(path))?;
+                if target.symlink_metadata().is_err() {
+                    copy_all(&source, &target)?;
+                }
+            }
+        }
+        copy_all(&from.join("caches"), &to.join("caches"))
+    }
+}
+
+fn copy_all(source: &Path, target: &Path) -> Result<()> {
+    let mut cp = Command::new("cp");
+    cp.args(["-RPT", "--preserve=mode,timestamps,links", "--reflink=auto", "--"]).args([source, target]);
+    let output = std::os::unix::process::CommandExt::process_group(&mut cp, 0).output().context("cannot run cp")?;
+    ensure!(output.status.success(), "{}", output.stderr.to_str_lossy().trim());
+    Ok(())
+}
+
+/// With no sandbox the workspace is not at the checkout's path, and a virtual environment's scripts and editable
+/// installs would go on running the checkout's code.
+fn repoint(venv: &Path, checkout: &Path, workspace: &Path) -> Result<()> {
+    let entries = ignore::WalkBuilder::new(venv).standard_filters(false).max_depth(Some(4)).build().flatten();
+    for entry in entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
+        let name = entry.file_name().to_string_lossy();
+        let is_script = entry.path().parent() == Some(&venv.join("bin"));
+        let holds_paths =
+            is_script || name.ends_with(".pth") || name.ends_with(".egg-link") || name.starts_with("__editable__");
+        if let Some(text) = holds_paths.then(|| fs::read_to_string(entry.path()).ok()).flatten() {
+            fs::write(entry.path(), text.replace(&*checkout.to_string_lossy(), &workspace.to_string_lossy()))?;
+        }
+    }
+    Ok(())
+}

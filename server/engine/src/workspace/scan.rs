@@ -1,0 +1,146 @@
+//! Finds how a folder differs from the tree that it should hold.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, Metadata, Permissions};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use bstr::{BStr, BString, ByteSlice, ByteVec};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rustc_hash::FxHashSet;
+
+use super::folder::{Folder, Stamp};
+use super::is_litter;
+use super::untrusted::{as_path, read_beneath};
+use crate::git::Mode;
+
+pub const MAX_FILE_BYTES: u64 = 512 * 1024 * 1024;
+const MAX_PATH_BYTES: usize = 1024;
+const MAX_IGNORE_FILE_BYTES: usize = 256 * 1024;
+
+/// The paths of folders end in `/`.
+#[derive(Default)]
+pub struct Scan {
+    /// New, or perhaps changed.
+    pub touched: Vec<(BString, Mode)>,
+    pub missing: Vec<BString>,
+    /// What cannot be stored: pipes, sockets, and files past the limits.
+    pub unstorable: Vec<BString>,
+    /// The outermost paths that are ignored or litter.
+    pub ignored: Vec<BString>,
+}
+
+/// What is ignored besides that which the folder's own `.gitignore` files name.
+pub struct Ignored<'a> {
+    pub patterns: &'a [Gitignore],
+    pub paths: &'a BTreeSet<BString>,
+}
+
+struct Scanner<'a> {
+    folder: &'a Folder,
+    also_ignored: Ignored<'a>,
+    ignore_files: HashMap<BString, Gitignore>,
+    found: FxHashSet<&'a BStr>,
+    scan: Scan,
+}
+
+impl Folder {
+    pub fn scan(&self, also_ignored: Ignored) -> Result<Scan> {
+        let found = FxHashSet::with_capacity_and_hasher(self.files.len(), Default::default());
+        let mut scanner =
+            Scanner { folder: self, also_ignored, ignore_files: HashMap::new(), found, scan: Scan::default() };
+        grant(&self.root, &self.root.symlink_metadata()?, 0o700)?;
+        scanner.visit(&mut BString::default()).context("cannot read the workspace")?;
+        let Scanner { found, mut scan, .. } = scanner;
+        if found.len() < self.files.len() {
+            scan.missing = self.paths().filter(|path| !found.contains(path.as_bstr())).cloned().collect();
+        }
+        scan.touched.sort_by(|a, b| a.0.cmp(&b.0));
+        scan.missing.sort();
+        Ok(scan)
+    }
+}
+
+/// An agent may have taken away the owner's rights.
+fn grant(path: &Path, metadata: &Metadata, rights: u32) -> std::io::Result<()> {
+    match metadata.permissions().mode() {
+        mode if mode & rights == rights => Ok(()),
+        mode => fs::set_permissions(path, Permissions::from_mode(mode | rights)),
+    }
+}
+
+impl Scanner<'_> {
+    fn visit(&mut self, path: &mut BString) -> std::io::Result<()> {
+        let dir_length = path.len();
+        for entry in fs::read_dir(self.folder.root.join(as_path(path)))? {
+            let entry = entry?;
+            let (name, metadata) = (entry.file_name(), entry.metadata()?);
+            path.truncate(dir_length);
+            path.push_str(name.as_bytes());
+            if metadata.is_dir() {
+                path.push(b'/');
+            }
+            let known = self.folder.files.get_key_value(path);
+            let is_tracked = known.is_some() || self.folder.dirs.contains(path);
+            let is_sound = path.len() <= MAX_PATH_BYTES && (is_tracked || !is_gits_own(name.as_bytes(), &metadata));
+            if name == ".git" {
+                continue;
+            } else if let Some((key, _)) = known.filter(|(_, known)| known.stamp == Some(Stamp::from(&metadata))) {
+                self.found.insert(key.as_bstr());
+            } else if !is_tracked && is_sound && self.is_ignored(path) {
+                self.scan.ignored.push(path.clone());
+            } else if metadata.is_dir() && is_sound {
+                grant(&entry.path(), &metadata, 0o700)?;
+                self.visit(path)?;
+            } else if let Some(mode) =
+                Mode::of(&metadata).filter(|_| is_sound && (is_tracked || metadata.len() <= MAX_FILE_BYTES))
+            {
+                grant(&entry.path(), &metadata, 0o400)?;
+                self.found.extend(known.map(|(key, _)| key.as_bstr()));
+                self.scan.touched.push((path.clone(), mode));
+            } else {
+                self.scan.unstorable.push(path.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn is_ignored(&mut self, path: &BString) -> bool {
+        let root = &self.folder.root;
+        if self.also_ignored.paths.contains(path) || is_litter(root, path) {
+            return true;
+        }
+        let is_dir = path.ends_with(b"/");
+        let verdict = |rules: &Gitignore, from: usize| {
+            let found = rules.matched_path_or_any_parents(as_path(&path[from..]), is_dir);
+            (!found.is_none()).then(|| found.is_ignore())
+        };
+        let dir_ends = path[..path.len() - 1].rfind_iter("/").map(|slash| slash + 1).chain([0]);
+        let nearest = dir_ends.into_iter().find_map(|end| {
+            verdict(self.ignore_files.entry(path[..end].into()).or_insert_with(|| ignore_file(root, &path[..end])), end)
+        });
+        nearest.or_else(|| self.also_ignored.patterns.iter().find_map(|rules| verdict(rules, 0))).unwrap_or(false)
+    }
+}
+
+/// Names that git refuses in a tree, as some file system would take them for its own folder.
+fn is_gits_own(name: &[u8], metadata: &Metadata) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.split_str("\\").any(|part| {
+        let stem = part.split_str(":").next().unwrap_or(part).trim_end_with(|last| last == '.' || last == ' ');
+        stem == b".git"
+            || stem == b"git~1"
+            || (metadata.is_symlink() && (stem == b".gitmodules" || stem.starts_with(b"gitmod~")))
+    })
+}
+
+fn ignore_file(root: &Path, dir: &[u8]) -> Gitignore {
+    let text = read_beneath(root, &as_path(dir).join(".gitignore"), MAX_IGNORE_FILE_BYTES).unwrap_or_default();
+    let mut builder = GitignoreBuilder::new(".");
+    for line in text.to_str_lossy().trim_start_matches('\u{feff}').lines() {
+        builder.add_line(None, line).ok();
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}

@@ -1,0 +1,213 @@
+//! One open spec: its text, what is known about it, and its latest run.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use loopspec_engine::{Loop, Project, Revision, Summary};
+use loopspec_spec::{Analysis, Files, NoFiles, Span, is_spec_name};
+use ropey::Rope;
+
+use crate::lsp::{Position, Range, TextDocumentContentChangeEvent, Url};
+
+pub struct Document {
+    pub version: i32,
+    pub home: Option<Home>,
+    pub summary: Option<Arc<Summary>>,
+    /// Its diagnostics are yet to be sent.
+    pub is_unpublished: bool,
+    revision: Option<Revision>,
+    rope: Rope,
+    analysis: Option<Arc<Analysis>>,
+    /// The files that the analysis looked at, and when each was last modified.
+    consulted: HashMap<String, Option<SystemTime>>,
+}
+
+/// Where a document is on disk.
+#[derive(Clone)]
+pub struct Home {
+    pub path: PathBuf,
+    pub project: Arc<Project>,
+}
+
+impl Home {
+    pub fn of(uri: &Url) -> Option<Self> {
+        let path = Some(uri).filter(|uri| uri.scheme() == "file")?.to_file_path().ok()?;
+        Some(Self { project: Arc::new(Project::of_spec(&path)), path })
+    }
+
+    pub fn runs(&self) -> anyhow::Result<Loop> {
+        Loop::of(&self.path, &self.project)
+    }
+
+    fn modified(&self, path: &str) -> Option<SystemTime> {
+        self.project.root.join(path).metadata().and_then(|found| found.modified()).ok()
+    }
+}
+
+/// Specs are picked by name. A buffer that has no name yet was sent on purpose.
+pub fn is_spec(uri: &Url) -> bool {
+    let name = uri.path().rsplit('/').next().unwrap_or_default();
+    is_spec_name(name) || (uri.scheme() == "untitled" && !name.contains('.'))
+}
+
+/// A document at one moment, as features see it.
+pub struct View {
+    pub uri: Url,
+    pub analysis: Arc<Analysis>,
+    pub home: Option<Home>,
+    pub summary: Option<Arc<Summary>>,
+    /// A command that this server started for it is at work.
+    pub is_busy: bool,
+    rope: Rope,
+}
+
+impl Document {
+    pub fn new(uri: &Url, version: i32, text: &str) -> Self {
+        let (home, rope) = (Home::of(uri), Rope::from_str(text));
+        Self {
+            version,
+            home,
+            summary: None,
+            is_unpublished: true,
+            revision: None,
+            rope,
+            analysis: None,
+            consulted: HashMap::new(),
+        }
+    }
+
+    pub fn edit(&mut self, change: TextDocumentContentChangeEvent) {
+        match change.range.map(|range| (char_at(&self.rope, range.start), char_at(&self.rope, range.end))) {
+            Some((start, end)) => {
+                self.rope.remove(start.min(end)..start.max(end));
+                self.rope.insert(start.min(end), &change.text);
+            }
+            None => self.rope = Rope::from_str(&change.text),
+        }
+        self.analysis = None;
+    }
+
+    /// Forgets what is known about the project's files.
+    pub fn reread_project(&mut self, uri: &Url) {
+        (self.home, self.analysis) = (Home::of(uri), None);
+    }
+
+    pub fn has_stale_files(&self) -> bool {
+        self.home
+            .as_ref()
+            .is_some_and(|home| self.consulted.iter().any(|(path, modified)| home.modified(path) != *modified))
+    }
+
+    /// Gives its home if its run has changed since the last call.
+    pub fn poll_run(&mut self) -> Option<Home> {
+        let revision = self.home.as_ref()?.runs().ok()?.revision();
+        (std::mem::replace(&mut self.revision, revision) != revision).then(|| self.home.clone())?
+    }
+
+    /// Analyses the text only now, so that a burst of edits costs one analysis.
+    pub fn view(&mut self, uri: &Url, is_busy: bool) -> View {
+        let analysis = self.analysis.get_or_insert_with(|| {
+            let text = String::from(&self.rope);
+            let Some(home) = &self.home else { return Arc::new(Analysis::new(text, &NoFiles)) };
+            let files = Consulting { home, consulted: RefCell::default() };
+            let analysis = Analysis::new(text, &files);
+            self.consulted = files.consulted.into_inner();
+            Arc::new(analysis)
+        });
+        let (home, summary, rope) = (self.home.clone(), self.summary.clone(), self.rope.clone());
+        View { uri: uri.clone(), analysis: Arc::clone(analysis), home, summary, is_busy, rope }
+    }
+}
+
+struct Consulting<'a> {
+    home: &'a Home,
+    consulted: RefCell<HashMap<String, Option<SystemTime>>>,
+}
+
+impl Files for Consulting<'_> {
+    fn exists(&self, path: &str) -> bool {
+        self.consulted.borrow_mut().entry(path.to_owned()).or_insert_with(|| self.home.modified(path)).is_some()
+    }
+
+    fn read(&self, path: &str) -> Option<String> {
+        self.exists(path).then(|| self.home.project.read(path))?
+    }
+
+    fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool {
+        self.home.project.any(condition)
+    }
+}
+
+/// The protocol counts UTF-16 units, and takes a position past a line's end for that end.
+fn char_at(rope: &Rope, position: Position) -> usize {
+    let Some(line) = rope.get_line(position.line as usize) else { return rope.len_chars() };
+    let ending = line.chars_at(line.len_chars()).reversed().take_while(|last| matches!(last, '\r' | '\n')).count();
+    let units = (position.character as usize).min(line.len_utf16_cu() - ending);
+    rope.line_to_char(position.line as usize) + line.utf16_cu_to_char(units)
+}
+
+impl View {
+    pub fn text(&self) -> &str {
+        &self.analysis.text
+    }
+
+    pub fn offset(&self, position: Position) -> usize {
+        self.rope.char_to_byte(char_at(&self.rope, position))
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let line = self.rope.byte_to_line(offset);
+        let before = &self.text()[self.rope.line_to_byte(line)..offset];
+        let units = if before.len() < 256 {
+            before.encode_utf16().count()
+        } else {
+            self.rope.byte_slice(offset - before.len()..offset).len_utf16_cu()
+        };
+        Position::new(line as u32, units as u32)
+    }
+
+    pub fn range(&self, span: Span) -> Range {
+        Range::new(self.position(span.start()), self.position(span.end()))
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.is_busy
+            || self.summary.as_ref().is_some_and(|summary| summary.runner == loopspec_engine::Liveness::Running)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn position_in(text: &str, offset: usize) -> Position {
+        let line = text[..offset].rsplit('\n').next().unwrap();
+        Position::new(text[..offset].matches('\n').count() as u32, line.encode_utf16().count() as u32)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_servers_text_stays_the_clients(edits in prop::collection::vec((0..60usize, 0..6usize, "(a|é|😀|\u{2028}|\u{c}|\r\n|\n){0,6}"), 1..30)) {
+            let uri = Url::parse("untitled:a").unwrap();
+            let (mut text, mut document) = (String::new(), Document::new(&uri, 0, ""));
+            for (at, length, new) in edits {
+                let boundary = |offset| Some(text.floor_char_boundary(offset)).map(|at| at - usize::from(text[..at].ends_with('\r'))).unwrap();
+                let (start, end) = (boundary(at), boundary(at + length));
+                let range = Range::new(position_in(&text, start), position_in(&text, end));
+                prop_assert_eq!(document.view(&uri, false).range(Span::new(start, end)), range);
+                text.replace_range(start..end, &new);
+                document.edit(TextDocumentContentChangeEvent { range: Some(range), range_length: None, text: new });
+            }
+            let view = document.view(&uri, false);
+            prop_assert_eq!(view.text(), text);
+        }
+    }
+}

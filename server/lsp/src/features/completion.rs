@@ -1,0 +1,186 @@
+//! Whole specs, the slots still missing, the keys not yet set, and values.
+
+use loopspec_spec::format::{Key, Kind, keys_of, lookup};
+use loopspec_spec::syntax::{Cursor, quote};
+use loopspec_spec::template::{self, TEMPLATES};
+use loopspec_spec::{Span, Spec, edit, join, manual, tools};
+
+use super::markdown;
+use crate::document::View;
+use crate::lsp::*;
+
+const DURATIONS: &[&str] = &["30s", "5m", "10m", "30m", "1h", "2h", "8h"];
+
+struct Offer {
+    label: String,
+    /// What the typed text is matched against.
+    filter: String,
+    text: Text,
+    kind: CompletionItemKind,
+    detail: Option<String>,
+    doc: Option<String>,
+}
+
+enum Text {
+    Snippet(String),
+    Literal(String),
+}
+
+pub fn completion(view: &View, position: Position, takes_snippets: bool) -> Vec<CompletionItem> {
+    let (text, layout, offset) = (view.text(), view.analysis.layout(), view.offset(position));
+    let (span, offers) = match layout.cursor(text, offset) {
+        Cursor::Header { span, .. } => {
+            let has_body = layout
+                .ancestors(layout.preceding(offset))
+                .last()
+                .is_some_and(|header| layout.children(Some(header)).next().is_some());
+            (span, tables(&view.analysis.spec, true, !has_body))
+        }
+        Cursor::Key { table, word, holder, has_value, starts_line } => {
+            let is_empty = layout.entries.iter().all(|entry| entry.span == word);
+            let mut offers: Vec<_> = if is_empty { whole_specs() } else { Vec::new() };
+            offers.extend(keys(view, &table, holder, word, has_value, starts_line));
+            offers.extend(if starts_line && !has_value {
+                tables(&view.analysis.spec, false, true)
+            } else {
+                Vec::new()
+            });
+            (word, offers)
+        }
+        Cursor::Value { path, word, in_array } => (word, values(view, &path, &text[word.start()..offset], in_array)),
+        Cursor::Nothing => return Vec::new(),
+    };
+    let range = view.range(span);
+    if range.start.line != range.end.line {
+        return Vec::new();
+    }
+    let item = |(index, offer): (usize, Offer)| {
+        let (new_text, format) = match offer.text {
+            Text::Snippet(snippet) if takes_snippets => (snippet, InsertTextFormat::SNIPPET),
+            Text::Snippet(snippet) => (template::plain(&snippet), InsertTextFormat::PLAIN_TEXT),
+            Text::Literal(literal) => (literal, InsertTextFormat::PLAIN_TEXT),
+        };
+        CompletionItem {
+            label: offer.label,
+            kind: Some(offer.kind),
+            detail: offer.detail,
+            documentation: offer.doc.map(|doc| Documentation::MarkupContent(markdown(doc))),
+            sort_text: Some(format!("{index:04}")),
+            filter_text: Some(offer.filter),
+            insert_text_format: Some(format),
+            text_edit: Some(TextEdit::new(range, edit::with_line_ends_of(text, &new_text)).into()),
+            ..CompletionItem::default()
+        }
+    };
+    offers.into_iter().enumerate().map(item).collect()
+}
+
+fn whole_specs() -> Vec<Offer> {
+    let families = lookup(&["family"]).map_or(&[][..], |key| key.kind.choices());
+    let offers = TEMPLATES.iter().map(|template| Offer {
+        label: format!("{} loop", template.family),
+        filter: format!("{} loop", template.family),
+        text: Text::Snippet(template.snippet()),
+        kind: CompletionItemKind::SNIPPET,
+        detail: Some("a whole spec".to_owned()),
+        doc: families.iter().find(|family| family.name == template.family).map(|family| family.doc.to_owned()),
+    });
+    offers.collect()
+}
+
+/// The missing top-level tables, in order, then the tables of which there may be many.
+fn tables(spec: &Spec, is_in_header: bool, with_body: bool) -> Vec<Offer> {
+    let missing = Spec::KEYS
+        .iter()
+        .filter(|key| !key.kind.keys().is_empty() && !spec.has(key.name))
+        .map(|key| (vec![key.name], key));
+    let repeatable = Spec::KEYS.iter().flat_map(|slot| {
+        let lists = slot.kind.keys().iter().filter(|key| matches!(key.kind, Kind::List(Kind::Table(_))));
+        lists.map(|key| (vec![slot.name, key.name], key))
+    });
+    let offers = missing.chain(repeatable).map(|(path, key)| {
+        let header = template::header(&path, key);
+        Offer {
+            filter: if is_in_header { header.clone() } else { path.join(".") },
+            text: Text::Snippet(if with_body { template::table(&path, key) } else { header.clone() }),
+            label: header,
+            kind: CompletionItemKind::MODULE,
+            detail: key.slot.map(|slot| format!("LSC-{slot}")),
+            doc: Some(manual::key_page(&path, key)),
+        }
+    });
+    offers.collect()
+}
+
+fn keys(
+    view: &View,
+    table: &[&str],
+    holder: Option<usize>,
+    word: Span,
+    has_value: bool,
+    starts_line: bool,
+) -> Vec<Offer> {
+    let layout = view.analysis.layout();
+    let others = layout.children(holder).filter(|&index| !layout.entries[index].keys.contains(&word));
+    let set: Vec<_> = others
+        .map(|index| layout.path(view.text(), Some(index)))
+        .filter(|path| path.len() == table.len() + 1)
+        .collect();
+    let is_unset = |key: &&Key| !set.iter().any(|path| path.starts_with(table) && path[table.len()] == key.name);
+    let has_own_header =
+        |key: &Key| !key.kind.keys().is_empty() && (table.is_empty() || matches!(key.kind, Kind::List(_)));
+    let offered =
+        keys_of(table).iter().filter(is_unset).filter(|key| has_value || !starts_line || !has_own_header(key));
+    let offers = offered.map(|key| Offer {
+        label: key.name.to_owned(),
+        filter: key.name.to_owned(),
+        text: if has_value { Text::Literal(key.name.to_owned()) } else { Text::Snippet(template::pair(key)) },
+        kind: CompletionItemKind::PROPERTY,
+        detail: key.required.then(|| "required".to_owned()),
+        doc: Some(manual::key_page(&[table, &[key.name]].concat(), key)),
+    });
+    offers.collect()
+}
+
+/// `typed` is the value so far, with its opening quote.
+fn values(view: &View, path: &[&str], typed: &str, in_array: bool) -> Vec<Offer> {
+    let Some(key) = lookup(path) else { return Vec::new() };
+    let project = view.home.as_ref().map(|home| &*home.project);
+    let dir = if path == ["workspace", "dir"] { String::new() } else { view.analysis.spec.dir() };
+    let plain = |words: Vec<String>| words.into_iter().map(|word| (word, None)).collect();
+    let words: Vec<(String, Option<String>)> = match key.kind.element() {
+        Kind::Choice(choices) => {
+            choices.iter().map(|choice| (choice.name.to_owned(), Some(manual::choice_page(choice)))).collect()
+        }
+        Kind::Boolean => plain(vec!["true".into(), "false".into()]),
+        Kind::Duration => plain(DURATIONS.iter().map(|duration| duration.to_string()).collect()),
+        Kind::Command if path.ends_with(&["checks", "run"]) => {
+            plain(project.map(|files| tools::project_checks(files, &dir)).unwrap_or_default())
+        }
+        Kind::Path | Kind::Glob => {
+            let typed = typed.trim_start_matches(['"', '\'']);
+            let folder = &typed[..typed.rfind('/').map_or(0, |slash| slash + 1)];
+            let names =
+                project.zip(join(&dir, folder)).map(|(project, dir)| project.names_in(&dir)).unwrap_or_default();
+            plain(names.iter().map(|name| format!("{folder}{name}")).collect())
+        }
+        _ => Vec::new(),
+    };
+    let offers = words.into_iter().map(|(word, doc)| {
+        let value = if matches!(key.kind, Kind::Boolean) { word.clone() } else { quote(&word) };
+        let opening = typed.get(..1).filter(|first| ["\"", "'"].contains(first)).unwrap_or_default();
+        Offer {
+            filter: format!("{opening}{word}"),
+            text: Text::Literal(if matches!(key.kind, Kind::List(_)) && !in_array {
+                format!("[{value}]")
+            } else {
+                value
+            }),
+            label: word,
+            kind: CompletionItemKind::VALUE,
+            detail: None,
+            doc,
+        }
+    });
+    offers.collect()
+}

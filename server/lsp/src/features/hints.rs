@@ -1,0 +1,18 @@
+use super::results::{Remark, remarks};
+use crate::document::View;
+use crate::lsp::{InlayHint, Range};
+
+pub fn hints(view: &View, range: Range) -> Vec<InlayHint> {
+    let visible = view.offset(range.start)..=view.offset(range.end);
+    let hint = |Remark { about, text }| InlayHint {
+        position: view.position(about.end()),
+        label: String::into(text),
+        kind: None,
+        text_edits: None,
+        tooltip: None,
+        padding_left: Some(true),
+        padding_right: None,
+        data: None,
+    };
+    remarks(view).into_iter().filter(|remark| visible.contains(&remark.about.end())).map(hint).collect()
+}

@@ -1,0 +1,82 @@
+//! Shows the client what a command is doing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use loopspec_engine::{Observer, Summary, text};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+
+use crate::lsp::notification::Progress;
+use crate::lsp::request::WorkDoneProgressCreate;
+use crate::lsp::*;
+use crate::state::State;
+
+pub enum News {
+    Phase(String),
+    Activity(String),
+    Result(Box<Summary>),
+}
+
+/// Hands the engine's news from its thread to [`follow`].
+pub struct Reporter(pub UnboundedSender<News>);
+
+impl Observer for Reporter {
+    fn phase(&self, phase: &str) {
+        self.0.send(News::Phase(phase.to_owned())).ok();
+    }
+
+    fn activity(&self, line: &str) {
+        self.0.send(News::Activity(line.to_owned())).ok();
+    }
+
+    fn result(&self, summary: &Summary) {
+        self.0.send(News::Result(Box::new(summary.clone()))).ok();
+    }
+}
+
+/// One line for a notification. VS Code would make a link of `[text](command:...)` there.
+pub fn notice(message: &str) -> String {
+    text::one_line(message, 500).replace("](", "] (")
+}
+
+/// Reports cancellable progress until the reporter is dropped.
+pub async fn follow(state: &Arc<State>, uri: &Url, token: String, mut news: UnboundedReceiver<News>) {
+    let (client, token) = (state.client.clone(), ProgressToken::String(token));
+    // Spawned, since tower-lsp panics at the answer to a request whose future has been dropped.
+    let params = WorkDoneProgressCreateParams { token: token.clone() };
+    let create = async move { client.send_request::<WorkDoneProgressCreate>(params).await };
+    let is_shown = state.supports().progress
+        && matches!(tokio::time::timeout(Duration::from_secs(2), tokio::spawn(create)).await, Ok(Ok(Ok(()))));
+    let send = async |progress| {
+        if is_shown {
+            let params = ProgressParams { token: token.clone(), value: ProgressParamsValue::WorkDone(progress) };
+            state.client.send_notification::<Progress>(params).await;
+        }
+    };
+    let report = |message: &str| {
+        WorkDoneProgress::Report(WorkDoneProgressReport {
+            cancellable: Some(true),
+            message: Some(notice(message)),
+            percentage: None,
+        })
+    };
+
+    let begin = WorkDoneProgressBegin { title: "loopspec".to_owned(), cancellable: Some(true), ..Default::default() };
+    send(WorkDoneProgress::Begin(begin)).await;
+    let mut phase = String::new();
+    while let Some(item) = news.recv().await {
+        match item {
+            News::Phase(new) => {
+                phase = new;
+                state.client.log_message(MessageType::LOG, &phase).await;
+                send(report(&phase)).await;
+            }
+            News::Activity(line) => {
+                state.client.log_message(MessageType::LOG, format!("  {line}")).await;
+                send(report(&format!("{phase}: {line}"))).await;
+            }
+            News::Result(summary) => state.show_summary(uri, Some(*summary)),
+        }
+    }
+    send(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;
+}

@@ -1,0 +1,170 @@
+//! Routes each request to its feature.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use serde_json::{Value, json};
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::{ClientSocket, LanguageServer, LspService};
+
+use crate::commands::{self, Command};
+use crate::document::{self, Document, View};
+use crate::features::{actions, completion, hints, hover, lenses, outline, shape};
+use crate::lsp::*;
+use crate::state::State;
+
+pub struct Server(Arc<State>);
+
+pub fn build() -> (LspService<Server>, ClientSocket, Arc<State>) {
+    let (service, socket) = LspService::build(|client| Server(Arc::new(State::new(client))))
+        .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
+        .custom_method("loopspec/status", Server::status)
+        .finish();
+    let state = Arc::clone(&service.inner().0);
+    (service, socket, state)
+}
+
+impl Server {
+    fn answer<T>(
+        &self,
+        document: &TextDocumentIdentifier,
+        feature: impl FnOnce(&View) -> Option<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.0.view(&document.uri).and_then(|view| feature(&view)))
+    }
+
+    async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
+        let cancelled = self.0.jobs.iter().filter(|job| params.token == ProgressToken::String(job.token.clone()));
+        cancelled.for_each(|job| job.cancel.store(true, Ordering::Relaxed));
+    }
+
+    /// The latest run, for a client that draws it itself.
+    async fn status(&self, document: TextDocumentIdentifier) -> Result<Option<Value>> {
+        self.answer(&document, |view| {
+            let (summary, home) = view.summary.as_ref().zip(view.home.as_ref())?;
+            Some(json!({"result": **summary, "markdown": summary.markdown(), "root": home.project.root.to_string_lossy()}))
+        })
+    }
+}
+
+fn capabilities() -> ServerCapabilities {
+    let sync = TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(TextDocumentSyncKind::INCREMENTAL),
+        save: Some(TextDocumentSyncSaveOptions::Supported(true)),
+        ..Default::default()
+    };
+    let triggers = ["[", ".", "\"", "/"].map(String::from).into();
+    let commands = Command::ALL.iter().map(|command| command.id().to_owned()).collect();
+    ServerCapabilities {
+        text_document_sync: Some(sync.into()),
+        completion_provider: Some(CompletionOptions { trigger_characters: Some(triggers), ..Default::default() }),
+        hover_provider: Some(true.into()),
+        document_symbol_provider: Some(OneOf::Left(true)),
+        folding_range_provider: Some(true.into()),
+        selection_range_provider: Some(true.into()),
+        code_action_provider: Some(true.into()),
+        code_lens_provider: Some(CodeLensOptions { resolve_provider: Some(false) }),
+        inlay_hint_provider: Some(OneOf::Left(true)),
+        execute_command_provider: Some(ExecuteCommandOptions { commands, ..Default::default() }),
+        ..Default::default()
+    }
+}
+
+#[tower_lsp::async_trait]
+impl LanguageServer for Server {
+    async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
+        self.0.learn(&params.capabilities);
+        tokio::spawn(Arc::clone(&self.0).watch(params.process_id));
+        let server_info =
+            Some(ServerInfo { name: "loopspec".to_owned(), version: Some(env!("CARGO_PKG_VERSION").to_owned()) });
+        Ok(InitializeResult { capabilities: capabilities(), server_info })
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        self.0.end_jobs().await;
+        Ok(())
+    }
+
+    async fn did_open(&self, params: DidOpenTextDocumentParams) {
+        let TextDocumentItem { uri, version, text, .. } = params.text_document;
+        if document::is_spec(&uri) {
+            self.0.documents.insert(uri.clone(), Document::new(&uri, version, &text));
+            self.0.touch(&uri);
+            self.0.update(&uri, |_| {});
+            self.0.opened.notify_one();
+        }
+    }
+
+    async fn did_change(&self, params: DidChangeTextDocumentParams) {
+        let VersionedTextDocumentIdentifier { uri, version } = params.text_document;
+        self.0.update(&uri, |document| {
+            document.version = version;
+            params.content_changes.into_iter().for_each(|change| document.edit(change));
+            self.0.touch(&uri);
+        });
+    }
+
+    async fn did_save(&self, params: DidSaveTextDocumentParams) {
+        let uri = params.text_document.uri;
+        self.0.update(&uri, |document| document.reread_project(&uri));
+    }
+
+    async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        if let Some((uri, _)) = self.0.documents.remove(&params.text_document.uri) {
+            self.0.client.publish_diagnostics(uri, Vec::new(), None).await;
+        }
+    }
+
+    // The default handlers of these two log a warning each time.
+    async fn did_change_configuration(&self, _: DidChangeConfigurationParams) {}
+
+    async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {}
+
+    async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
+        let TextDocumentPositionParams { text_document, position } = params.text_document_position;
+        self.answer(&text_document, |view| {
+            Some(completion::completion(view, position, self.0.supports().snippets).into())
+        })
+    }
+
+    async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
+        let TextDocumentPositionParams { text_document, position } = params.text_document_position_params;
+        self.answer(&text_document, |view| hover::hover(view, position))
+    }
+
+    async fn document_symbol(&self, params: DocumentSymbolParams) -> Result<Option<DocumentSymbolResponse>> {
+        self.answer(&params.text_document, |view| Some(outline::outline(view).into()))
+    }
+
+    async fn folding_range(&self, params: FoldingRangeParams) -> Result<Option<Vec<FoldingRange>>> {
+        self.answer(&params.text_document, shape::folds)
+    }
+
+    async fn selection_range(&self, params: SelectionRangeParams) -> Result<Option<Vec<SelectionRange>>> {
+        self.answer(&params.text_document, |view| shape::selections(view, &params.positions))
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        self.answer(&params.text_document, |view| {
+            Some(actions::actions(view, params.range, params.context.only.as_deref()))
+        })
+    }
+
+    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        self.answer(&params.text_document, |view| Some(lenses::lenses(view)))
+    }
+
+    async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
+        self.answer(&params.text_document, |view| Some(hints::hints(view, params.range)))
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        let command = Command::ALL.iter().find(|command| command.id() == params.command);
+        let command = command.ok_or_else(|| Error::invalid_params(format!("unknown command {}", params.command)))?;
+        let uri = params.arguments.first().map(|uri| serde_json::from_value(uri.clone()));
+        let uri = uri.transpose().map_err(|_| Error::invalid_params("the first argument must be a spec's URI"))?;
+        commands::start(&self.0, *command, uri);
+        Ok(None)
+    }
+}

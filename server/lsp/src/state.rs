@@ -1,0 +1,149 @@
+//! What the handlers and the background tasks share, and how the client is kept up to date.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use dashmap::DashMap;
+use loopspec_engine::Summary;
+use tokio::sync::Notify;
+use tower_lsp::Client;
+
+use crate::document::{Document, Home, View};
+use crate::features::diagnostics;
+use crate::lsp::{ClientCapabilities, Url};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+pub struct State {
+    pub client: Client,
+    pub documents: DashMap<Url, Document>,
+    /// The command at work for each spec. It outlives the document, if that is closed.
+    pub jobs: DashMap<Url, Job>,
+    pub last_touched: Mutex<Option<Url>>,
+    pub editor_died: Notify,
+    pub opened: Notify,
+    supports: OnceLock<Supports>,
+}
+
+pub struct Job {
+    pub token: String,
+    pub cancel: Arc<AtomicBool>,
+}
+
+/// What the client can do.
+#[derive(Clone, Copy, Default)]
+pub struct Supports {
+    pub snippets: bool,
+    pub progress: bool,
+    pub hint_refresh: bool,
+    pub lens_refresh: bool,
+}
+
+impl State {
+    pub fn new(client: Client) -> Self {
+        let (documents, jobs, last_touched, editor_died, opened, supports) = Default::default();
+        Self { client, documents, jobs, last_touched, editor_died, opened, supports }
+    }
+
+    pub fn learn(&self, client: &ClientCapabilities) {
+        let is_on = |flag: Option<bool>| flag == Some(true);
+        let (workspace, text) = (client.workspace.as_ref(), client.text_document.as_ref());
+        self.supports.get_or_init(|| Supports {
+            snippets: is_on(text.and_then(|text| text.completion.as_ref()?.completion_item.as_ref()?.snippet_support)),
+            progress: is_on(client.window.as_ref().and_then(|window| window.work_done_progress)),
+            hint_refresh: is_on(workspace.and_then(|workspace| workspace.inlay_hint.as_ref()?.refresh_support)),
+            lens_refresh: is_on(workspace.and_then(|workspace| workspace.code_lens.as_ref()?.refresh_support)),
+        });
+    }
+
+    pub fn supports(&self) -> Supports {
+        self.supports.get().copied().unwrap_or_default()
+    }
+
+    pub fn view(&self, uri: &Url) -> Option<View> {
+        Some(self.documents.get_mut(uri)?.view(uri, self.jobs.contains_key(uri)))
+    }
+
+    pub fn touch(&self, uri: &Url) {
+        if let Ok(mut last) = self.last_touched.lock() {
+            *last = Some(uri.clone());
+        }
+    }
+
+    /// Changes a document, and sends its diagnostics once the messages that have already arrived are handled.
+    pub fn update(self: &Arc<Self>, uri: &Url, change: impl FnOnce(&mut Document)) {
+        let Some(mut document) = self.documents.get_mut(uri) else { return };
+        change(&mut document);
+        document.is_unpublished = true;
+        let (state, uri) = (Arc::clone(self), uri.clone());
+        tokio::spawn(async move {
+            let due =
+                |document: &mut Document| std::mem::take(&mut document.is_unpublished).then_some(document.version);
+            let version = state.documents.get_mut(&uri).and_then(|mut document| due(&mut document));
+            if let Some((version, view)) = version.and_then(|version| Some((version, state.view(&uri)?))) {
+                let found = diagnostics::diagnostics(&view, state.supports());
+                drop(view);
+                state.client.publish_diagnostics(uri, found, Some(version)).await;
+            }
+        });
+    }
+
+    pub fn show_summary(self: &Arc<Self>, uri: &Url, summary: Option<Summary>) {
+        self.update(uri, |document| document.summary = summary.map(Arc::new));
+        self.redraw();
+    }
+
+    /// Has the client ask for lenses and hints again. A client that never answers holds up nothing.
+    pub fn redraw(&self) {
+        let (lenses, hints) = (self.client.clone(), self.client.clone());
+        if self.supports().lens_refresh {
+            tokio::spawn(async move { lenses.code_lens_refresh().await });
+        }
+        if self.supports().hint_refresh {
+            tokio::spawn(async move { hints.inlay_hint_refresh().await });
+        }
+    }
+
+    pub async fn load_summary(self: &Arc<Self>, uri: &Url, home: Home) {
+        match tokio::task::spawn_blocking(move || home.runs()?.status()).await {
+            Ok(Ok(summary)) => self.show_summary(uri, summary),
+            Ok(Err(error)) => tracing::warn!("cannot read the run of {uri}: {error:#}"),
+            Err(error) => tracing::error!("reading the run of {uri} failed: {error}"),
+        }
+    }
+
+    /// Follows what changes without the client's knowledge: runs started elsewhere, the files that a spec names, and
+    /// the editor's own process.
+    pub async fn watch(self: Arc<Self>, editor: Option<u32>) {
+        // In a container the editor's process may be out of sight from the start.
+        let editor = editor.map(|id| PathBuf::from(format!("/proc/{id}"))).filter(|path| path.exists());
+        while editor.as_ref().is_none_or(|path| path.exists()) {
+            tokio::time::timeout(POLL_INTERVAL, self.opened.notified()).await.ok();
+            let open: Vec<_> =
+                self.documents.iter().map(|entry| (entry.key().clone(), entry.has_stale_files())).collect();
+            for (uri, has_stale_files) in open {
+                if has_stale_files {
+                    self.update(&uri, |document| document.reread_project(&uri));
+                }
+                let changed = self.documents.get_mut(&uri).and_then(|mut document| document.poll_run());
+                if let Some(home) = changed.filter(|_| !self.jobs.contains_key(&uri)) {
+                    self.load_summary(&uri, home).await;
+                }
+            }
+        }
+        self.editor_died.notify_one();
+    }
+
+    /// Gives each job a moment to record its interruption. Its processes end with this one in any case.
+    pub async fn end_jobs(&self) {
+        self.jobs.iter().for_each(|job| job.cancel.store(true, Ordering::Relaxed));
+        for _ in 0..150 {
+            if self.jobs.is_empty() {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Carries messages between stdio and tower-lsp's service. Its own loop runs handlers out of order, outlives `exit`,
+//! and ends at a panic or at one malformed message; this one does none of that.
+
+use std::io::{self, BufRead, Read, Write};
+use std::panic::AssertUnwindSafe;
+
+use futures::{FutureExt, SinkExt, StreamExt};
+use serde::Serialize;
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tower_lsp::jsonrpc::{Error, Id, Request, Response};
+use tower_service::Service;
+
+use crate::server;
+
+const MAX_MESSAGE_BYTES: u64 = 256 * 1024 * 1024;
+
+enum Incoming {
+    Request(Request),
+    Response(Response),
+    Malformed(Error),
+}
+
+pub async fn serve() -> u8 {
+    let (mut service, socket, state) = server::build();
+    let (outgoing, mut responses) = socket.split();
+    tokio::spawn(outgoing.for_each(async |request| send(&request)));
+    let (sender, mut incoming) = mpsc::unbounded_channel();
+    std::thread::spawn(move || {
+        let mut stdin = io::stdin().lock();
+        while read_frame(&mut stdin).is_some_and(|body| sender.send(decode(&body)).is_ok()) {}
+    });
+
+    let mut was_shut_down = false;
+    loop {
+        let message = tokio::select! {
+            message = incoming.recv() => message,
+            () = state.editor_died.notified() => None,
+        };
+        match message {
+            None => break,
+            Some(Incoming::Request(request)) if request.method() == "exit" => break,
+            // No handler waits for the client, so each can finish before the next message is looked at.
+            Some(Incoming::Request(request)) => {
+                was_shut_down |= request.method() == "shutdown";
+                let id = request.id().cloned();
+                match AssertUnwindSafe(async { service.call(request).await }).catch_unwind().await {
+                    Ok(response) => response.ok().flatten(),
+                    Err(_) => id.map(|id| Response::from_error(id, Error::internal_error())),
+                }
+                .inspect(send);
+            }
+            Some(Incoming::Response(response)) => drop(responses.send(response).await),
+            Some(Incoming::Malformed(error)) => send(&Response::from_error(Id::Null, error)),
+        }
+    }
+    state.end_jobs().await;
+    u8::from(!was_shut_down)
+}
+
+fn read_frame(input: &mut impl BufRead) -> Option<Vec<u8>> {
+    let (mut length, mut line) = (None, Vec::new());
+    while length.is_none() || line != b"\r\n" {
+        line.clear();
+        input.by_ref().take(4096).read_until(b'\n', &mut line).ok().filter(|read| *read > 0)?;
+        let header = String::from_utf8_lossy(&line).to_ascii_lowercase();
+        length =
+            header.split_once("content-length:").and_then(|(_, number)| number.trim().parse::<u64>().ok()).or(length);
+    }
+    let mut body = Vec::new();
+    input.take(length?.min(MAX_MESSAGE_BYTES)).read_to_end(&mut body).ok()?;
+    Some(body)
+}
+
+fn decode(body: &[u8]) -> Incoming {
+    let Ok(Value::Object(mut message)) = serde_json::from_slice(body) else {
+        return Incoming::Malformed(Error::parse_error());
+    };
+    // Clients send `shutdown` with empty params in several spellings, all of which tower-lsp refuses.
+    if message.get("params").is_some_and(Value::is_null)
+        || message.get("method").is_some_and(|method| method == "shutdown")
+    {
+        message.remove("params");
+    }
+    let decoded = match message.contains_key("method") {
+        true => serde_json::from_value(message.into()).map(Incoming::Request),
+        false => serde_json::from_value(message.into()).map(Incoming::Response),
+    };
+    decoded.unwrap_or_else(|_| Incoming::Malformed(Error::invalid_request()))
+}
+
+fn send(message: &impl Serialize) {
+    let sent = serde_json::to_string(message).map_err(io::Error::from).and_then(|body| {
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())?;
+        stdout.flush()
+    });
+    if let Err(error) = sent {
+        tracing::warn!("cannot write to the client: {error}");
+    }
+}
