@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::record::{AgentEnding, CheckResult, Iteration, Stage};
+use crate::record::{AgentEnding, CheckResult, Iteration, Stage, Status};
 
 #[derive(Default)]
 pub struct Standing {
@@ -14,6 +14,7 @@ pub struct Standing {
     pub stalls: u64,
     /// Iterations in a row in which the agent failed.
     pub agent_failures: u64,
+    was_blocked: bool,
     pub oscillated: bool,
     pub flaky: Option<String>,
     /// The last iteration is still to be decided on: no new contract and no reopening came after it.
@@ -93,6 +94,7 @@ impl Standing {
     /// `tree_before` is the tree that the iteration started from.
     pub fn absorb(&mut self, iteration: &Iteration, tree_before: &str) {
         self.is_current = true;
+        self.was_blocked = matches!(iteration.status, Status::Blocked | Status::Handoff);
         for check in &iteration.checks {
             // A failure in the verification says that the two places differ, and not that the check is flaky.
             let key = (check.name.clone(), iteration.checked_tree.clone());
@@ -107,14 +109,14 @@ impl Standing {
         self.oscillated = tree != tree_before && !self.trees.insert(tree.clone()) && iteration.violations.is_empty();
         if !iteration.interrupted {
             self.stalls = if iteration.progress { 0 } else { self.stalls + 1 };
-            self.agent_failures =
-                if matches!(iteration.agent, AgentEnding::Failed { .. }) { self.agent_failures + 1 } else { 0 };
+            let has_failed = matches!(iteration.agent, AgentEnding::Failed { .. } | AgentEnding::Missing { .. });
+            self.agent_failures = if has_failed { self.agent_failures + 1 } else { 0 };
         }
     }
 
     /// Forgets what blocked the run, now that the user has mended it. Iterations that it spoiled were no stall.
     pub fn forgive(&mut self) {
-        self.stalls = self.stalls.saturating_sub(self.agent_failures);
-        (self.agent_failures, self.flaky, self.is_current) = (0, None, false);
+        self.stalls = self.stalls.saturating_sub(self.agent_failures.max(self.was_blocked.into()));
+        (self.agent_failures, self.was_blocked, self.flaky, self.is_current) = (0, false, None, false);
     }
 }

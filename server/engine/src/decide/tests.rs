@@ -75,7 +75,7 @@ fn play(settings: &str, at_start: &str, turns: impl IntoIterator<Item = Turn>) -
             ..Iteration::default()
         };
         add(&mut history, Event::IterationStarted { number });
-        add(&mut history, Event::Iteration(iteration));
+        add(&mut history, Event::Iteration(iteration.into()));
     }
     (decide(terms, &history).map(|ending| ending.reason), history.iterations)
 }

@@ -37,7 +37,7 @@ pub enum Event {
     IterationStarted {
         number: u64,
     },
-    Iteration(Iteration),
+    Iteration(Box<Iteration>),
     /// The checkout has edits that the snapshot lacks.
     CheckoutEdited {
         paths: Vec<String>,

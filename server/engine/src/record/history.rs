@@ -75,7 +75,7 @@ impl History {
                     self.previous_head = std::mem::replace(&mut self.head, iteration.head.clone()).id;
                 }
                 self.in_flight = false;
-                push_bounded(&mut self.recent, iteration, RECENT);
+                push_bounded(&mut self.recent, *iteration, RECENT);
             }
             Event::CheckoutEdited { paths } => self.unseen_edits = paths,
             Event::Paused => {}

@@ -134,18 +134,20 @@ impl<'a> Control<'a> {
         };
         let exit = job.run(&mut watch)?;
         // A verdict from a full disk says nothing about the code.
-        let space = rustix::fs::statvfs(disk)?;
-        ensure!(
-            space.f_blocks == 0 || space.f_bavail * space.f_frsize >= MIN_FREE_BYTES,
-            "the disk that holds {} is full",
-            disk.display()
-        );
+        ensure_room(disk)?;
         watch.last_news = None;
         watch.tell_news();
         let seconds = (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
         let output = watch.capture.into_text();
         Ok(Finished { exit, output: self.secrets.clean(&output), seconds })
     }
+}
+
+pub fn ensure_room(dir: &Path) -> Result<()> {
+    let space = dir.ancestors().find_map(|dir| rustix::fs::statvfs(dir).ok());
+    let is_full = space.is_some_and(|space| space.f_blocks > 0 && space.f_bavail * space.f_frsize < MIN_FREE_BYTES);
+    ensure!(!is_full, "the disk that holds {} is full: make room, and the run can go on", dir.display());
+    Ok(())
 }
 
 struct Watch<'c, 'a> {

@@ -51,7 +51,7 @@ impl Runner<'_> {
         site.workspace.settle_git(&iteration.head.id, iteration.undone.is_some())?;
         iteration.violations.truncate(MAX_LISTED_VIOLATIONS);
         iteration.seconds = ((self.control.elapsed() - started) * 1000.0).round() / 1000.0;
-        self.record(Event::Iteration(iteration))?;
+        self.record(Event::Iteration(iteration.into()))?;
         if self.log.history.head == head { Ok(()) } else { self.move_branch(&head.id) }
     }
 
@@ -209,7 +209,7 @@ impl Runner<'_> {
             iteration.changed = changes.iter().take(MAX_LISTED_CHANGES).map(Change::name).collect();
             workspace.forget_git()?;
         }
-        self.record(Event::Iteration(iteration))
+        self.record(Event::Iteration(iteration.into()))
     }
 }
 

@@ -90,6 +90,14 @@ impl<'a> Runner<'a> {
     }
 
     pub fn run(mut self, single_step: bool) -> Result<Summary> {
+        // Git words a full disk in many ways, some of which do not name it.
+        self.drive(single_step).map_err(|error| {
+            let rooms = [&self.log.dir, &self.workspace_dir].map(|dir| control::ensure_room(dir));
+            rooms.into_iter().find_map(Result::err).unwrap_or(error)
+        })
+    }
+
+    fn drive(&mut self, single_step: bool) -> Result<Summary> {
         let ended = self.log.history.ending.as_ref().map(|ending| ending.reason);
         if ended.is_some_and(|reason| !self.terms.reopens(reason, self.log.history.used())) {
             let mut summary = self.summary();

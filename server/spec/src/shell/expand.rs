@@ -128,8 +128,8 @@ impl Walk<'_, '_> {
         let Call { words, script, .. } = &self.calls[index];
         if let Some(wrapped) = wrapped(words) {
             self.call(wrapped, site);
-        } else if let Some(source) = inline_source(words) {
-            self.source(&source.to_owned(), site);
+        } else if let Some(source) = inline_source(words).map(str::to_owned) {
+            self.source(&source, site);
         } else if words.is(PACKAGE_MANAGERS) {
             self.package_script(words.clone(), site);
         } else if words.is("make|gmake") {

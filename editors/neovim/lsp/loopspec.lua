@@ -1,0 +1,28 @@
+local binary = require("loopspec.binary")
+
+---@type vim.lsp.Config
+return {
+  cmd = function(dispatchers)
+    return vim.lsp.rpc.start({ binary.find() or "loopspec", "lsp" }, dispatchers)
+  end,
+  filetypes = { "toml" },
+  root_dir = function(buffer, start)
+    local path = vim.api.nvim_buf_get_name(buffer)
+    local name = vim.fs.basename(path)
+    if name ~= "loop.toml" and not vim.endswith(name, ".loop.toml") then
+      return
+    elseif not binary.find() then
+      return vim.notify_once("loopspec: " .. binary.advice, vim.log.levels.WARN)
+    end
+    start(vim.fs.root(buffer, ".git") or vim.fs.dirname(path))
+  end,
+  on_attach = function(client, buffer)
+    require("loopspec.display").attach(client, buffer)
+  end,
+  handlers = require("loopspec.display").handlers,
+  commands = {
+    ["loopspec.status"] = function()
+      require("loopspec.commands").run("status")
+    end,
+  },
+}

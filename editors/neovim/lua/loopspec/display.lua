@@ -1,0 +1,106 @@
+--- Turns on what Neovim leaves off by default, for spec buffers only.
+local M = {}
+
+local group = vim.api.nvim_create_augroup("loopspec", {})
+
+--- Shows one line without ever asking to press Enter.
+---@param message string
+---@param highlight string?
+---@param remember boolean
+local function echo(message, highlight, remember)
+  local room = vim.v.echospace - 1
+  local line = message
+  while vim.fn.strdisplaywidth(line) > room do
+    line = vim.fn.strcharpart(line, 0, math.min(room, vim.fn.strchars(line)) - 2) .. "…"
+  end
+  vim.cmd.redraw()
+  vim.api.nvim_echo({ { line, highlight } }, remember, {})
+end
+
+---@param buffer integer
+local function refresh_lenses(buffer)
+  if vim.lsp.codelens.enable then
+    vim.lsp.codelens.enable(true, { bufnr = buffer })
+  else
+    ---@diagnostic disable-next-line: deprecated
+    vim.lsp.codelens.refresh({ bufnr = buffer })
+  end
+end
+
+--- Lenses stand above the first line, where a window shows nothing until it is scrolled up.
+---@param buffer integer
+local function reveal_lenses(buffer)
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    vim.api.nvim_win_call(window, function()
+      local view = vim.fn.winsaveview()
+      if view.topline == 1 and view.topfill == 0 then
+        vim.fn.winrestview({ topfill = 1 })
+      end
+    end)
+  end
+end
+
+---@param client vim.lsp.Client
+---@param buffer integer
+function M.attach(client, buffer)
+  vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
+  vim.diagnostic.config(
+    { virtual_lines = true, virtual_text = false },
+    vim.lsp.diagnostic.get_namespace(client.id, false)
+  )
+  refresh_lenses(buffer)
+  vim.api.nvim_clear_autocmds({ group = group, buffer = buffer })
+  vim.api.nvim_create_autocmd({ "DiagnosticChanged", "CursorMoved" }, {
+    group = group,
+    buffer = buffer,
+    callback = function(event)
+      if not vim.lsp.codelens.enable and event.event == "DiagnosticChanged" then
+        refresh_lenses(buffer)
+      end
+      reveal_lenses(buffer)
+    end,
+  })
+  vim.api.nvim_create_autocmd("LspRequest", {
+    group = group,
+    buffer = buffer,
+    callback = function(event)
+      if event.data.request.method == "textDocument/codeLens" and event.data.request.type == "complete" then
+        vim.defer_fn(function()
+          reveal_lenses(buffer)
+        end, 50)
+      end
+    end,
+  })
+end
+
+vim.api.nvim_create_autocmd("LspProgress", {
+  group = group,
+  pattern = { "report", "end" },
+  callback = function(event)
+    local client = vim.lsp.get_client_by_id(event.data.client_id)
+    local progress = event.data.params.value
+    if client and client.name == "loopspec" and vim.fn.mode() == "n" then
+      echo(progress.kind == "end" and "" or ("loopspec: " .. progress.message), nil, false)
+    end
+  end,
+})
+
+---@type table<string, lsp.Handler>
+M.handlers = {
+  ["window/showMessage"] = function(_, params)
+    if params.type == vim.lsp.protocol.MessageType.Error then
+      vim.notify(params.message, vim.log.levels.ERROR)
+    else
+      echo(params.message, params.type == vim.lsp.protocol.MessageType.Warning and "WarningMsg" or nil, true)
+    end
+  end,
+  -- A diff or a prompt opens beside the spec, and not in its place.
+  ["window/showDocument"] = function(_, params)
+    local path = vim.uri_to_fname(params.uri)
+    vim.cmd.sview({ path, magic = { file = false, bar = false } })
+    vim.bo.bufhidden = "wipe"
+    return { success = true }
+  end,
+}
+
+return M

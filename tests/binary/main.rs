@@ -1,0 +1,8 @@
+//! Tests of the real binary, with real git, bubblewrap and test runners. Only the agent is scripted.
+
+mod check;
+mod manual;
+mod projects;
+mod protocol;
+mod runner;
+mod support;

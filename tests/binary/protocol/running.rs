@@ -1,0 +1,111 @@
+use serde_json::{Value, json};
+
+use super::{codes, each};
+use crate::support::{Client, Project, Sleep, spec, until};
+
+fn lenses(client: &mut Client) -> Vec<String> {
+    each(&client.ask("codeLens", json!({})), "/command/title")
+}
+
+fn everything() -> Value {
+    json!({"range": {"start": {"line": 0, "character": 0}, "end": {"line": 99, "character": 0}}, "context": {"diagnostics": []}})
+}
+
+#[test]
+fn opening_editing_and_asking_run_nothing() {
+    let project = Project::new(&[]);
+    let touch = format!("touch {}/ran", project.home.display());
+    let extra = format!("workspace.setup = '{touch}'\nchannels.data = [{{ name = 'a', run = 'echo $({touch})' }}]");
+    let mut client = Client::start(&project);
+    client.open(&spec(&touch, &touch, &extra));
+    client.change(json!({"text": spec(&touch, &touch, "")}));
+    assert_eq!(each(&client.ask("codeAction", everything()), "/title")[1], "Run one iteration");
+    let mut on_save = everything();
+    on_save["context"]["only"] = json!(["source.fixAll"]);
+    assert_eq!(client.ask("codeAction", on_save), json!([]));
+    client.request("shutdown", Value::Null);
+    assert!(!project.home.join("ran").exists() && !project.has_run());
+}
+
+#[test]
+fn a_step_uses_the_unsaved_text_and_its_result_follows_edits_and_restarts() {
+    let project = Project::counter();
+    let text =
+        spec(Project::COUNT_UP, "echo \"value:1: it is $(cat value)\" | sed s/value/a.txt/; grep -qx 2 value", "");
+    project.write("a.txt", "");
+    let mut client = Client::start(&project);
+    client.open(&text);
+    client.execute("step");
+    assert_eq!(client.message(), "fix: #1 not done: 1 failing");
+    assert_eq!(lenses(&mut client), ["▶ Run one iteration", "Run loop", "#1 not done: 1 failing", "Diff", "Apply"]);
+
+    client.change(json!({"text": format!("\n\n{text}")}));
+    let failed = client.diagnostics_of_this_version().pop().unwrap();
+    assert_eq!((&failed["message"], &failed["range"]["start"]["line"]), (&json!("it is 1 (a.txt:1)"), &json!(12)));
+    assert_eq!(failed["relatedInformation"][0]["location"]["uri"], client.uri.replace("fix.loop.toml", "a.txt"));
+    client.change(json!({"text": text.replace("-qx", "-q -x")}));
+    assert_eq!(each(&client.ask("inlayHint", everything()), "/label"), ["✗ 1 failure · stale", "1 used"]);
+
+    let mut client = Client::start(&project);
+    client.open(&text);
+    client.wait(|message| {
+        message["params"]["diagnostics"].as_array().is_some_and(|found| codes(found) == ["check-failed"])
+    });
+    client.request("workspace/executeCommand", json!({"command": "loopspec.step"}));
+    assert!(client.message().contains("#2 done"));
+    assert_eq!(lenses(&mut client)[0], "▶ Run one iteration (new run)");
+    client.execute("diff");
+    let shown = client.wait(|message| message["method"] == "window/showDocument");
+    let diff = url::Url::parse(shown["params"]["uri"].as_str().unwrap()).unwrap().to_file_path().unwrap();
+    assert!(std::fs::read_to_string(diff).unwrap().ends_with("-0\n+2\n"));
+    client.execute("step");
+    assert_eq!(client.message(), "fix: #1 not done: 1 failing");
+}
+
+#[test]
+fn a_run_from_a_terminal_shows_in_a_client_without_hints() {
+    let project = Project::counter();
+    project.spec("echo 3 > value", Project::CHECK, "");
+    let mut client = Client::start_with(&project, json!({"capabilities": {}}));
+    client.open(&project.read("fix.loop.toml"));
+    project.run().ends(0, "checks-passed", 1);
+    client.wait(|message| message["params"]["diagnostics"].to_string().contains("✓ passed"));
+}
+
+#[test]
+fn a_spec_that_cannot_run_says_why() {
+    let project = Project::counter();
+    let mut client = Client::start(&project);
+    client.open(&spec("true", "true", "backstop.max_iterations = 0"));
+    assert_eq!(lenses(&mut client), [""; 0]);
+    client.execute("step");
+    assert!(client.message().contains("`max_iterations` must be at least 1"));
+    client.open(&spec("true", "true", "gate.notify = 'true'"));
+    client.execute("run");
+    assert!(client.message().contains("cannot enforce `gate.notify`") && !project.has_run());
+}
+
+#[test]
+fn editing_goes_on_during_a_run_and_cancelling_or_leaving_ends_it() {
+    let (project, sleep) = (Project::counter(), Sleep::unique());
+    let text = spec(&format!("echo '[x](command:y)'; {}", sleep.0), Project::CHECK, "");
+    let mut client = Client::start(&project);
+    client.open(&text);
+    client.execute("run");
+    let progress =
+        client.wait(|message| message["params"]["value"]["message"] == "iteration 1: agent: [x] (command:y)");
+    assert_eq!(progress["params"]["value"]["cancellable"], true);
+    client.change(json!({"text": format!("oops = 1\n{text}")}));
+    assert!(codes(&client.diagnostics_of_this_version()).contains(&"unknown-key"));
+    assert_eq!(lenses(&mut client)[0], "■ Stop");
+    client.notify("window/workDoneProgress/cancel", json!({"token": progress["params"]["token"]}));
+    assert_eq!(client.message(), "fix: #1 interrupted and rolled back");
+    assert_eq!(sleep.count(), 0);
+
+    client.change(json!({"text": text}));
+    client.execute("step");
+    until("the agent", || sleep.count() == 1);
+    drop(client.server.stdin.take());
+    client.server.wait().unwrap();
+    until("the agent's end", || sleep.count() == 0);
+}

@@ -1,0 +1,82 @@
+// Real VS Code, served by code-server and shown in real Chromium.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+
+import { chromium } from "playwright-core";
+
+import { repository, screenshots, tools, until } from "./support.js";
+
+async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  server.close();
+  return port;
+}
+
+export async function openVsCode(project, { trusted }) {
+  const data = join(project.home, "data");
+  mkdirSync(join(data, "User"), { recursive: true });
+  const settings = {
+    "workbench.colorTheme": "Default Dark Modern",
+    "workbench.startupEditor": "none",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "security.workspace.trust.startupPrompt": "never",
+    "editor.minimap.enabled": false,
+    "editor.fontFamily": "DejaVu Sans Mono",
+    "files.autoSave": "off",
+    "chat.disableAIFeatures": true,
+  };
+  writeFileSync(join(data, "User/settings.json"), JSON.stringify(settings));
+  const node = join(tools, "editor/bin/node");
+  const entry = [join(tools, "editor/share/code-server/out/node/entry.js")];
+  entry.push("--user-data-dir", data, "--extensions-dir", join(project.home, "extensions"));
+  const env = { ...project.env, EXTENSIONS_GALLERY: "{}" };
+  execFileSync(node, [...entry, "--install-extension", join(repository, "editors/vscode/loopspec.vsix")], { env });
+
+  const address = `127.0.0.1:${await freePort()}`;
+  const flags = ["--bind-addr", address, "--auth", "none", "--disable-telemetry", "--disable-update-check", "--disable-proxy"];
+  if (trusted) flags.push("--disable-workspace-trust");
+  const server = spawn(node, [...entry, ...flags], { env, stdio: "ignore", detached: true });
+  const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+  const browser = await chromium.launch({ executablePath });
+  const close = async () => {
+    await browser.close();
+    process.kill(-server.pid, "SIGKILL");
+  };
+  await until("code-server", () => fetch(`http://${address}/healthz`).catch(() => false));
+  const page = await browser.newPage({ viewport: { width: 1100, height: 660 } });
+  const payload = JSON.stringify([["openFile", `vscode-remote://${address}${encodeURI(project.spec)}`]]);
+  await page.goto(`http://${address}/?folder=${encodeURIComponent(project.dir)}&payload=${encodeURIComponent(payload)}`);
+
+  const texts = async (selector) => (await page.locator(selector).allInnerTexts()).join("\n").replaceAll("\u00a0", " ");
+  const screenshot = (name) => page.screenshot({ path: join(screenshots, `${name}.png`) });
+  const explain = (selector) => async () => (await screenshot("vscode-failure"), texts(selector));
+  const editor = {
+    page,
+    close,
+    screenshot,
+    texts,
+    sees: (selector, pattern) => until(`${pattern} in ${selector}`, async () => pattern.test(await texts(selector)), explain(selector)),
+    counts: (selector, count) =>
+      until(`${count} of ${selector}`, async () => (await page.locator(selector).count()) === count, explain(".view-line")),
+    async quickInput(text, expected) {
+      await page.keyboard.press("F1");
+      await page.locator(".quick-input-box input").fill(text);
+      await editor.sees(".quick-input-list .monaco-list-row.focused", expected);
+      await page.keyboard.press("Enter");
+    },
+    command: (title) => editor.quickInput(`>${title}`, new RegExp(title)),
+    goTo: (line, column) => editor.quickInput(`:${line}:${column}`, new RegExp(`line ${line}`)),
+    async codeAction(title) {
+      await page.keyboard.press("Control+.");
+      await editor.sees(".action-widget .monaco-list-row", title);
+      while (!title.test(await texts(".action-widget .monaco-list-row.focused"))) await page.keyboard.press("ArrowDown");
+      await page.keyboard.press("Enter");
+    },
+  };
+  return editor;
+}

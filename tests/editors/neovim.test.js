@@ -1,0 +1,100 @@
+import assert from "node:assert/strict";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, describe, test } from "node:test";
+
+import { binary, repository, scratchProject } from "./support.js";
+import { openTerminal } from "./terminal.js";
+
+describe("Neovim, with the repository as a plugin and no setup call", () => {
+  const project = scratchProject();
+  let nvim;
+  const normal = (keys) => {
+    nvim.type("\x1c\x0e");
+    nvim.type(keys);
+  };
+  const ex = (command) => normal(`:${command}\r`);
+
+  before(async () => {
+    const init = join(project.home, "init.lua");
+    const lines = [`vim.opt.rtp:prepend([[${repository}]])`, `vim.g.loopspec_binary = [[${binary}]]`, "vim.o.termguicolors = true"];
+    writeFileSync(init, lines.join("\n"));
+    nvim = openTerminal(project, ["nvim", "-n", "-u", init, "fix-tests.loop.toml"]);
+    await nvim.sees(/▶ Run one iteration/);
+  });
+  after(() => {
+    nvim.close();
+    rmSync(project.home, { recursive: true, force: true, maxRetries: 5 });
+  });
+
+  test("completes a slot", async () => {
+    normal("Go\r[bud\x18\x0f");
+    await nvim.sees(/^\[budget\]/m);
+    nvim.type("\x19");
+    await nvim.sees(/^\[budget\]\ncadence = "0s"$/m);
+  });
+
+  test("flags a bad budget, and its quick fix mends it", async () => {
+    normal("Goiterations = 12");
+    normal("");
+    await nvim.sees(/the plan of 12 iterations is not below/);
+    normal("gra");
+    await nvim.sees(/1: Change to 8/);
+    nvim.type("1\r");
+    await nvim.sees(/iterations = 8/);
+    await nvim.loses(/is not below/);
+  });
+
+  test("explains a slot on hover", async () => {
+    normal("7G0lK");
+    await nvim.sees(/LSC-3[^]*runs away/);
+    normal("13G");
+    await nvim.loses(/LSC-3/);
+    assert.equal(existsSync(join(project.dir, ".git/loopspec")), false);
+  });
+
+  test("runs one iteration from the code action, and draws the failure inline", async () => {
+    normal("gra");
+    await nvim.sees(/1: Run one iteration/);
+    nvim.type("1\r");
+    await nvim.sees(/Run loop \| #1 not done: 1 failing \(was 2\) \| Diff \| Apply/);
+    await nvim.sees(/\[\[evaluation.checks\]\] ✗ 1 of 3 failed[^]*trailing_comma: .*one item/);
+    await nvim.sees(/max_iterations = 10 1 used/);
+    await nvim.sees(/iteration 1 edited Cargo.toml, which is locked/);
+    nvim.screenshot("neovim");
+  });
+
+  test("shows the result in a float, the quickfix list and a diff", async () => {
+    ex("Loop");
+    await nvim.sees(/│.*Checks/);
+    ex("Loop failures");
+    await nvim.sees(/tests\/parse.rs\|15 error\| trailing_comma/);
+    ex("cclose | Loop diff");
+    await nvim.sees(/^\+.*map\(str::trim\)/m);
+    ex("close");
+  });
+
+  test("passes with :Loop step, and applies the fix beside the uncommitted edit", async () => {
+    normal(":Loop ste\t\r");
+    await nvim.sees(/#2 done[^]*✓ 3 passed/);
+    ex("Loop apply");
+    await nvim.sees(/Applied .*src\/lib.rs/);
+    assert.match(project.read("src/lib.rs"), /split_terminator[^]*not committed/);
+  });
+
+  test("shows progress, and stops", async () => {
+    ex("5s/Make/Make slowly/ | Loop step");
+    await nvim.sees(/loopspec: iteration 1: agent: thinking/);
+    ex("Loop stop");
+    await nvim.sees(/#1 interrupted/);
+  });
+
+  test("has help and a health check, and leaves other TOML files alone", async () => {
+    ex("help :Loop");
+    await nvim.sees(/:Loop failures/);
+    ex("close | checkhealth loopspec");
+    await nvim.sees(/OK sandbox: bubblewrap starts/);
+    ex("tabnew Cargo.toml | lua print('clients: ' .. #vim.lsp.get_clients({ bufnr = 0 }))");
+    await nvim.sees(/clients: 0/);
+  });
+});

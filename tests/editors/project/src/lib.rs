@@ -1,0 +1,3 @@
+pub fn parse_list(text: &str) -> Vec<&str> {
+    text.split(',').collect()
+}
