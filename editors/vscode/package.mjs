@@ -12,7 +12,10 @@ const output = execFileSync("cargo", ["build", "--release", "--locked", "--messa
   stdio: ["ignore", "pipe", "inherit"],
   maxBuffer: Infinity,
 });
-const artifacts = output.trim().split("\n").map((line) => JSON.parse(line));
+const artifacts = output
+  .trim()
+  .split("\n")
+  .map((line) => JSON.parse(line));
 cpSync(artifacts.find((artifact) => artifact.executable).executable, "bin/loopspec");
 for (const grammar of ["toml", "loopspec"]) {
   cpSync(`../../grammars/${grammar}.tmLanguage.json`, `grammars/${grammar}.tmLanguage.json`);

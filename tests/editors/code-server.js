@@ -31,6 +31,8 @@ export async function openVsCode(project, { trusted }) {
     "chat.disableAIFeatures": true,
   };
   writeFileSync(join(data, "User/settings.json"), JSON.stringify(settings));
+  // VS Code takes its environment from a login shell.
+  writeFileSync(join(project.home, ".profile"), `export PATH='${project.env.PATH}'\n`);
   const node = join(tools, "editor/bin/node");
   const entry = [join(tools, "editor/share/code-server/out/node/entry.js")];
   entry.push("--user-data-dir", data, "--extensions-dir", join(project.home, "extensions"));
@@ -38,7 +40,15 @@ export async function openVsCode(project, { trusted }) {
   execFileSync(node, [...entry, "--install-extension", join(repository, "editors/vscode/loopspec.vsix")], { env });
 
   const address = `127.0.0.1:${await freePort()}`;
-  const flags = ["--bind-addr", address, "--auth", "none", "--disable-telemetry", "--disable-update-check", "--disable-proxy"];
+  const flags = [
+    "--bind-addr",
+    address,
+    "--auth",
+    "none",
+    "--disable-telemetry",
+    "--disable-update-check",
+    "--disable-proxy",
+  ];
   if (trusted) flags.push("--disable-workspace-trust");
   const server = spawn(node, [...entry, ...flags], { env, stdio: "ignore", detached: true });
   const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
@@ -50,7 +60,9 @@ export async function openVsCode(project, { trusted }) {
   await until("code-server", () => fetch(`http://${address}/healthz`).catch(() => false));
   const page = await browser.newPage({ viewport: { width: 1100, height: 660 } });
   const payload = JSON.stringify([["openFile", `vscode-remote://${address}${encodeURI(project.spec)}`]]);
-  await page.goto(`http://${address}/?folder=${encodeURIComponent(project.dir)}&payload=${encodeURIComponent(payload)}`);
+  await page.goto(
+    `http://${address}/?folder=${encodeURIComponent(project.dir)}&payload=${encodeURIComponent(payload)}`,
+  );
 
   const texts = async (selector) => (await page.locator(selector).allInnerTexts()).join("\n").replaceAll("\u00a0", " ");
   const screenshot = (name) => page.screenshot({ path: join(screenshots, `${name}.png`) });
@@ -60,9 +72,14 @@ export async function openVsCode(project, { trusted }) {
     close,
     screenshot,
     texts,
-    sees: (selector, pattern) => until(`${pattern} in ${selector}`, async () => pattern.test(await texts(selector)), explain(selector)),
+    sees: (selector, pattern) =>
+      until(`${pattern} in ${selector}`, async () => pattern.test(await texts(selector)), explain(selector)),
     counts: (selector, count) =>
-      until(`${count} of ${selector}`, async () => (await page.locator(selector).count()) === count, explain(".view-line")),
+      until(
+        `${count} of ${selector}`,
+        async () => (await page.locator(selector).count()) === count,
+        explain(".view-line"),
+      ),
     async quickInput(text, expected) {
       await page.keyboard.press("F1");
       await page.locator(".quick-input-box input").fill(text);
@@ -74,7 +91,8 @@ export async function openVsCode(project, { trusted }) {
     async codeAction(title) {
       await page.keyboard.press("Control+.");
       await editor.sees(".action-widget .monaco-list-row", title);
-      while (!title.test(await texts(".action-widget .monaco-list-row.focused"))) await page.keyboard.press("ArrowDown");
+      while (!title.test(await texts(".action-widget .monaco-list-row.focused")))
+        await page.keyboard.press("ArrowDown");
       await page.keyboard.press("Enter");
     },
   };

@@ -47,7 +47,7 @@ max_iterations = 10
 [tool]
 run = "elsewhere"`;
   assert.match(scopesOf(spec, "evaluation"), /keyword.control.slot/);
-  assert.match(scopesOf(spec, "&&"), /meta.embedded.line.shell.*\.shell/);
+  assert.match(scopesOf(spec, "cargo"), /meta.embedded.line.shell.*entity.name.command.shell/);
   assert.match(scopesOf(spec, "5m"), /loopspec string.quoted.double.toml$/);
   assert.match(scopesOf(spec, "brief"), /markup.bold.markdown/);
   assert.match(scopesOf(spec, "backstop"), /keyword.control.slot/);

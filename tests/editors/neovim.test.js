@@ -17,7 +17,11 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
 
   before(async () => {
     const init = join(project.home, "init.lua");
-    const lines = [`vim.opt.rtp:prepend([[${repository}]])`, `vim.g.loopspec_binary = [[${binary}]]`, "vim.o.termguicolors = true"];
+    const lines = [
+      `vim.opt.rtp:prepend([[${repository}]])`,
+      `vim.g.loopspec_binary = [[${binary}]]`,
+      "vim.o.termguicolors = true",
+    ];
     writeFileSync(init, lines.join("\n"));
     nvim = openTerminal(project, ["nvim", "-n", "-u", init, "fix-tests.loop.toml"]);
     await nvim.sees(/▶ Run one iteration/);
@@ -29,9 +33,9 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
 
   test("completes a slot", async () => {
     normal("Go\r[bud\x18\x0f");
-    await nvim.sees(/^\[budget\]/m);
+    await nvim.sees(/^ *\[budget\]/m);
     nvim.type("\x19");
-    await nvim.sees(/^\[budget\]\ncadence = "0s"$/m);
+    await nvim.sees(/\[budget\]\n *cadence = "0s"$/m);
   });
 
   test("flags a bad budget, and its quick fix mends it", async () => {
@@ -59,7 +63,7 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
     nvim.type("1\r");
     await nvim.sees(/Run loop \| #1 not done: 1 failing \(was 2\) \| Diff \| Apply/);
     await nvim.sees(/\[\[evaluation.checks\]\] ✗ 1 of 3 failed[^]*trailing_comma: .*one item/);
-    await nvim.sees(/max_iterations = 10 1 used/);
+    await nvim.sees(/max_iterations = 10 · 1 used/);
     await nvim.sees(/iteration 1 edited Cargo.toml, which is locked/);
     nvim.screenshot("neovim");
   });
@@ -70,7 +74,7 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
     ex("Loop failures");
     await nvim.sees(/tests\/parse.rs\|15 error\| trailing_comma/);
     ex("cclose | Loop diff");
-    await nvim.sees(/^\+.*map\(str::trim\)/m);
+    await nvim.sees(/^ *\+.*map\(str::trim\)/m);
     ex("close");
   });
 

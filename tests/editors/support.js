@@ -22,7 +22,8 @@ export function scratchProject() {
     RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup"),
   };
   cpSync(join(import.meta.dirname, "project"), dir, { recursive: true });
-  const git = (...args) => execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@t", ...args], { cwd: dir, env });
+  const git = (...args) =>
+    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@t", ...args], { cwd: dir, env });
   git("init", "-q");
   git("add", "-A");
   git("commit", "-qm", "Start");
@@ -34,7 +35,11 @@ export function scratchProject() {
 
 /** Polls until `probe` gives something truthy. `explain` says what was there instead. */
 export async function until(what, probe, explain = () => "") {
-  for (const deadline = Date.now() + Number(process.env.PATIENCE_MS ?? 90_000); Date.now() < deadline; await sleep(100)) {
+  for (
+    const deadline = Date.now() + Number(process.env.PATIENCE_MS ?? 90_000);
+    Date.now() < deadline;
+    await sleep(100)
+  ) {
     const found = await probe();
     if (found) return found;
   }

@@ -8,7 +8,11 @@ import { screenshots, until } from "./support.js";
 export function openTerminal(project, command) {
   const socket = join(project.home, "tmux.socket");
   const tmux = (...args) =>
-    execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", socket, ...args], { env: project.env, cwd: project.dir, encoding: "utf8" });
+    execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", socket, ...args], {
+      env: project.env,
+      cwd: project.dir,
+      encoding: "utf8",
+    });
   tmux("new-session", "-d", "-x", "116", "-y", "36", ...command);
   const screen = () => tmux("capture-pane", "-p");
   return {

@@ -26,8 +26,8 @@ describe("VS Code, with the packaged extension", () => {
 
   test("completes a slot", async () => {
     const { editor } = it;
-    await editor.goTo(24, 1);
-    await editor.page.keyboard.type("\n[bud", { delay: 50 });
+    await editor.goTo(23, 99);
+    await editor.page.keyboard.type("\n\n[bud", { delay: 50 });
     await editor.sees(".suggest-widget .monaco-list-row.focused", /\[budget\]/);
     await editor.page.keyboard.press("Enter");
     await editor.sees(".view-line", /^\[budget\]$[^]*^cadence = "0s"$/m);
@@ -71,8 +71,8 @@ describe("VS Code, with the packaged extension", () => {
     await editor.codeAction(/Run one iteration/);
     await editor.sees(LENS, /#1 not done: 1 failing \(was 2\)/);
     await editor.sees(".view-line", /\[\[evaluation.checks\]\]\s*✗ 1 of 3 failed · .* · 2→1/);
-    await editor.sees(".view-line", /max_iterations = 10\s*1 used/);
-    await editor.sees(".view-line", /iterations = 8\s*1 used/);
+    await editor.sees(".view-line", /max_iterations = 10\s*· 1 used/);
+    await editor.sees(".view-line", /iterations = 8\s*· 1 used/);
     await editor.command("Notifications: Clear All Notifications");
     await editor.page.keyboard.press("Control+b");
     await editor.goTo(13, 10);

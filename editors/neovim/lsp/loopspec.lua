@@ -6,6 +6,7 @@ return {
     return vim.lsp.rpc.start({ binary.find() or "loopspec", "lsp" }, dispatchers)
   end,
   filetypes = { "toml" },
+  capabilities = { workspace = { codeLens = { refreshSupport = true } } },
   root_dir = function(buffer, start)
     local path = vim.api.nvim_buf_get_name(buffer)
     local name = vim.fs.basename(path)

@@ -105,5 +105,5 @@ fn cheats_are_caught() {
 fn tests_that_the_agent_wrote_prove_nothing() {
     let project = with_pip();
     project.sh("mv tests/test_calc.py ~");
-    project.attempt("echo 'def test_it(): pass' > tests/test_new.py", "pytest", "").ends(3, "unproven", 1);
+    project.attempt("echo 'def test_it(): pass' > test_new.py", "pytest", "").ends(3, "unproven", 1);
 }

@@ -44,7 +44,7 @@ fn a_step_uses_the_unsaved_text_and_its_result_follows_edits_and_restarts() {
     assert_eq!((&failed["message"], &failed["range"]["start"]["line"]), (&json!("it is 1 (a.txt:1)"), &json!(12)));
     assert_eq!(failed["relatedInformation"][0]["location"]["uri"], client.uri.replace("fix.loop.toml", "a.txt"));
     client.change(json!({"text": text.replace("-qx", "-q -x")}));
-    assert_eq!(each(&client.ask("inlayHint", everything()), "/label"), ["✗ 1 failure · stale", "1 used"]);
+    assert_eq!(each(&client.ask("inlayHint", everything()), "/label"), ["✗ 1 failure · stale", "· 1 used"]);
 
     let mut client = Client::start(&project);
     client.open(&text);

@@ -50,6 +50,14 @@ fn what_checks_leave_behind_is_no_change() {
 }
 
 #[test]
+fn changes_anywhere_in_a_large_tree_are_seen() {
+    let project = Project::counter();
+    project.sh("for dir in {a,b,c,d,e}/{1..10}; do mkdir -p $dir; touch $dir/{1..100}; done");
+    let step = project.attempt("rm a/1/1; echo x | tee c/5/50 e/10/new", Project::CHECK, "");
+    assert_eq!(step.json["last"]["changed"], json!(["a/1/1", "c/5/50", "e/10/new"]));
+}
+
+#[test]
 fn an_edit_that_keeps_size_and_mtime_is_seen() {
     let step = Project::counter().attempt(
         "touch -r value /tmp/old; echo 3 > value; touch -r /tmp/old value",

@@ -20,6 +20,8 @@ end
 ---@param buffer integer
 local function refresh_lenses(buffer)
   if vim.lsp.codelens.enable then
+    -- Neovim 0.12 draws lenses again only when the text has changed, and a run changes none.
+    vim.lsp.codelens.enable(false, { bufnr = buffer })
     vim.lsp.codelens.enable(true, { bufnr = buffer })
   else
     ---@diagnostic disable-next-line: deprecated
@@ -27,50 +29,24 @@ local function refresh_lenses(buffer)
   end
 end
 
---- Lenses stand above the first line, where a window shows nothing until it is scrolled up.
----@param buffer integer
-local function reveal_lenses(buffer)
-  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
-    vim.api.nvim_win_call(window, function()
-      local view = vim.fn.winsaveview()
-      if view.topline == 1 and view.topfill == 0 then
-        vim.fn.winrestview({ topfill = 1 })
-      end
-    end)
-  end
-end
-
 ---@param client vim.lsp.Client
 ---@param buffer integer
 function M.attach(client, buffer)
   vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
-  vim.diagnostic.config(
-    { virtual_lines = true, virtual_text = false },
-    vim.lsp.diagnostic.get_namespace(client.id, false)
-  )
+  local below_lines = { severity = { min = vim.diagnostic.severity.INFO } }
+  local namespace = vim.lsp.diagnostic.get_namespace(client.id, false)
+  vim.diagnostic.config({ virtual_lines = below_lines, virtual_text = false }, namespace)
   refresh_lenses(buffer)
-  vim.api.nvim_clear_autocmds({ group = group, buffer = buffer })
-  vim.api.nvim_create_autocmd({ "DiagnosticChanged", "CursorMoved" }, {
-    group = group,
-    buffer = buffer,
-    callback = function(event)
-      if not vim.lsp.codelens.enable and event.event == "DiagnosticChanged" then
+  if not vim.lsp.codelens.enable then
+    vim.api.nvim_clear_autocmds({ group = group, buffer = buffer })
+    vim.api.nvim_create_autocmd({ "TextChanged", "InsertLeave" }, {
+      group = group,
+      buffer = buffer,
+      callback = function()
         refresh_lenses(buffer)
-      end
-      reveal_lenses(buffer)
-    end,
-  })
-  vim.api.nvim_create_autocmd("LspRequest", {
-    group = group,
-    buffer = buffer,
-    callback = function(event)
-      if event.data.request.method == "textDocument/codeLens" and event.data.request.type == "complete" then
-        vim.defer_fn(function()
-          reveal_lenses(buffer)
-        end, 50)
-      end
-    end,
-  })
+      end,
+    })
+  end
 end
 
 vim.api.nvim_create_autocmd("LspProgress", {
@@ -87,6 +63,12 @@ vim.api.nvim_create_autocmd("LspProgress", {
 
 ---@type table<string, lsp.Handler>
 M.handlers = {
+  ["workspace/codeLens/refresh"] = function(_, _, context)
+    for buffer in pairs(vim.lsp.get_client_by_id(context.client_id).attached_buffers) do
+      refresh_lenses(buffer)
+    end
+    return vim.NIL
+  end,
   ["window/showMessage"] = function(_, params)
     if params.type == vim.lsp.protocol.MessageType.Error then
       vim.notify(params.message, vim.log.levels.ERROR)

@@ -15,7 +15,11 @@ local M = {}
 ---@param status loopspec.Status
 function M.float(status)
   local lines = vim.split(status.markdown, "\n", { trimempty = true })
-  vim.lsp.util.open_floating_preview(lines, "markdown", { border = "rounded", focus_id = "loopspec", max_width = 100 })
+  vim.lsp.util.open_floating_preview(lines, "markdown", {
+    border = "rounded",
+    max_width = 100,
+    close_events = { "CursorMoved", "InsertEnter", "CmdlineEnter" },
+  })
 end
 
 ---@param status loopspec.Status

@@ -269,6 +269,7 @@ impl Failure {
     }
 
     pub fn line(&self) -> String {
-        text::one_line(&self.title(), 240) + &self.place().map(|place| format!(" ({place})")).unwrap_or_default()
+        text::one_line(&self.title().replace('\n', "; "), 240)
+            + &self.place().map(|place| format!(" ({place})")).unwrap_or_default()
     }
 }

@@ -5,6 +5,8 @@ use std::fs::{self, Metadata, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{io, thread};
 
 use anyhow::{Context, Result};
 use bstr::{BStr, BString, ByteSlice, ByteVec};
@@ -17,6 +19,7 @@ use super::untrusted::{as_path, read_beneath};
 use crate::git::Mode;
 
 pub const MAX_FILE_BYTES: u64 = 512 * 1024 * 1024;
+const FILES_PER_THREAD: usize = 2000;
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_IGNORE_FILE_BYTES: usize = 256 * 1024;
 
@@ -33,38 +36,72 @@ pub struct Scan {
 }
 
 /// What is ignored besides that which the folder's own `.gitignore` files name.
+#[derive(Clone, Copy)]
 pub struct Ignored<'a> {
     pub patterns: &'a [Gitignore],
     pub paths: &'a BTreeSet<BString>,
 }
 
+/// One thread's share of a scan.
 struct Scanner<'a> {
     folder: &'a Folder,
     also_ignored: Ignored<'a>,
     ignore_files: HashMap<BString, Gitignore>,
-    found: FxHashSet<&'a BStr>,
+    found: Vec<&'a BStr>,
+    next_level: Vec<BString>,
     scan: Scan,
 }
 
 impl Folder {
     pub fn scan(&self, also_ignored: Ignored) -> Result<Scan> {
-        let found = FxHashSet::with_capacity_and_hasher(self.files.len(), Default::default());
-        let mut scanner =
-            Scanner { folder: self, also_ignored, ignore_files: HashMap::new(), found, scan: Scan::default() };
+        let threads = match self.files.len() / FILES_PER_THREAD {
+            0 | 1 => 1,
+            wanted => wanted.min(thread::available_parallelism()?.get()),
+        };
+        let scanner = |_| {
+            let (ignore_files, found, next_level, scan) = Default::default();
+            Scanner { folder: self, also_ignored, ignore_files, found, next_level, scan }
+        };
+        let mut scanners: Vec<_> = (0..threads).map(scanner).collect();
         grant(&self.root, &self.root.symlink_metadata()?, 0o700)?;
-        scanner.visit(&mut BString::default()).context("cannot read the workspace")?;
-        let Scanner { found, mut scan, .. } = scanner;
-        if found.len() < self.files.len() {
+        let mut level = vec![BString::default()];
+        while !level.is_empty() {
+            visit_level(&mut scanners, &level).context("cannot read the workspace")?;
+            level = scanners.iter_mut().flat_map(|scanner| scanner.next_level.drain(..)).collect();
+        }
+
+        let mut scan = Scan::default();
+        if scanners.iter().map(|scanner| scanner.found.len()).sum::<usize>() < self.files.len() {
+            let found: FxHashSet<&BStr> = scanners.iter().flat_map(|scanner| &scanner.found).copied().collect();
             scan.missing = self.paths().filter(|path| !found.contains(path.as_bstr())).cloned().collect();
         }
+        for Scanner { scan: share, .. } in scanners {
+            scan.touched.extend(share.touched);
+            scan.unstorable.extend(share.unstorable);
+            scan.ignored.extend(share.ignored);
+        }
         scan.touched.sort_by(|a, b| a.0.cmp(&b.0));
-        scan.missing.sort();
         Ok(scan)
     }
 }
 
+fn visit_level(scanners: &mut [Scanner], dirs: &[BString]) -> io::Result<()> {
+    let next = AtomicUsize::new(0);
+    let work = |scanner: &mut Scanner| {
+        std::iter::from_fn(|| dirs.get(next.fetch_add(1, Ordering::Relaxed))).try_for_each(|dir| scanner.visit(dir))
+    };
+    let (own, others) = scanners.split_at_mut(1);
+    thread::scope(|scope| {
+        let helpers: Vec<_> = others.iter_mut().take(dirs.len() - 1).map(|other| scope.spawn(|| work(other))).collect();
+        work(&mut own[0])?;
+        helpers
+            .into_iter()
+            .try_for_each(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
 /// An agent may have taken away the owner's rights.
-fn grant(path: &Path, metadata: &Metadata, rights: u32) -> std::io::Result<()> {
+fn grant(path: &Path, metadata: &Metadata, rights: u32) -> io::Result<()> {
     match metadata.permissions().mode() {
         mode if mode & rights == rights => Ok(()),
         mode => fs::set_permissions(path, Permissions::from_mode(mode | rights)),
@@ -72,12 +109,12 @@ fn grant(path: &Path, metadata: &Metadata, rights: u32) -> std::io::Result<()> {
 }
 
 impl Scanner<'_> {
-    fn visit(&mut self, path: &mut BString) -> std::io::Result<()> {
-        let dir_length = path.len();
+    fn visit(&mut self, dir: &BString) -> io::Result<()> {
+        let path = &mut dir.clone();
         for entry in fs::read_dir(self.folder.root.join(as_path(path)))? {
             let entry = entry?;
             let (name, metadata) = (entry.file_name(), entry.metadata()?);
-            path.truncate(dir_length);
+            path.truncate(dir.len());
             path.push_str(name.as_bytes());
             if metadata.is_dir() {
                 path.push(b'/');
@@ -88,12 +125,12 @@ impl Scanner<'_> {
             if name == ".git" {
                 continue;
             } else if let Some((key, _)) = known.filter(|(_, known)| known.stamp == Some(Stamp::from(&metadata))) {
-                self.found.insert(key.as_bstr());
+                self.found.push(key.as_bstr());
             } else if !is_tracked && is_sound && self.is_ignored(path) {
                 self.scan.ignored.push(path.clone());
             } else if metadata.is_dir() && is_sound {
                 grant(&entry.path(), &metadata, 0o700)?;
-                self.visit(path)?;
+                self.next_level.push(path.clone());
             } else if let Some(mode) =
                 Mode::of(&metadata).filter(|_| is_sound && (is_tracked || metadata.len() <= MAX_FILE_BYTES))
             {

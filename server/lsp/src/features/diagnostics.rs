@@ -62,7 +62,7 @@ fn of_failed_check(view: &View, Verdict { check, result, is_stale }: &Verdict) -
         let start = Position::new(failure.line?.saturating_sub(1), 0);
         Some(DiagnosticRelatedInformation {
             location: Location::new(uri, Range::new(start, start)),
-            message: text::one_line(&failure.title(), 120),
+            message: text::one_line(&failure.name, 120),
         })
     };
     let span = check.run.place.map_or(check.value_span(), |place| place.value);
@@ -96,6 +96,10 @@ fn of_violations(view: &View, summary: &Summary) -> Vec<Diagnostic> {
 fn of_block(view: &View, summary: &Summary) -> Option<Diagnostic> {
     let (spec, reason) = (&view.analysis.spec, summary.reason.filter(|_| summary.outcome == Some(Outcome::Blocked))?);
     let key = match reason {
+        // That check's own diagnostic says it.
+        Reason::CheckError if summary.checks.iter().any(|check| check.verdict == loopspec_engine::Verdict::Error) => {
+            return None;
+        }
         Reason::CheckError | Reason::FlakyCheck => spec.span_of("evaluation"),
         Reason::SetupFailed => spec.workspace.span_of("setup").or(spec.span_of("channels")),
         Reason::NoSandbox => spec.span_of("guardrail"),

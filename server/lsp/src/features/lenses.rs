@@ -2,7 +2,7 @@
 
 use crate::commands::Command;
 use crate::document::View;
-use crate::lsp::{CodeLens, Range};
+use crate::lsp::{CodeLens, Position, Range};
 
 /// The commands that apply now, with their titles.
 pub fn offers(view: &View) -> Vec<(Command, String)> {
@@ -27,17 +27,19 @@ pub fn offers(view: &View) -> Vec<(Command, String)> {
 }
 
 pub fn lenses(view: &View) -> Vec<CodeLens> {
-    let lens = |(command, title): (Command, String)| {
+    let lens = |((command, title), column): ((Command, String), u32)| {
         let icon = match command {
             Command::Step => "▶ ",
             Command::Stop => "■ ",
             _ => "",
         };
+        // Neovim sorts a line's lenses by column, and shuffles those that share one.
+        let start = Position::new(0, column);
         CodeLens {
-            range: Range::default(),
+            range: Range::new(start, start),
             command: Some(command.titled(format!("{icon}{title}"), &view.uri)),
             data: None,
         }
     };
-    offers(view).into_iter().map(lens).collect()
+    offers(view).into_iter().zip(0..).map(lens).collect()
 }

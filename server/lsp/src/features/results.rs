@@ -55,12 +55,12 @@ pub fn remarks(view: &View) -> Vec<Remark> {
     let guarded =
         (summary.guarded_tests > 0).then(|| format!(" · {} guarded", text::count(summary.guarded_tests, "test")));
     let others = [
-        (spec.backstop.max_iterations.place.map(|place| place.value), format!("{} used", summary.iterations)),
+        (spec.backstop.max_iterations.place.map(|place| place.value), format!("· {} used", summary.iterations)),
         (
             spec.backstop.max_time.place.map(|place| place.value),
-            format!("{} used", text::seconds(summary.spent.seconds)),
+            format!("· {} used", text::seconds(summary.spent.seconds)),
         ),
-        (spec.budget.iterations.place.map(|place| place.value), format!("{} used", summary.iterations)),
+        (spec.budget.iterations.place.map(|place| place.value), format!("· {} used", summary.iterations)),
         (
             spec.span_of("guardrail")
                 .filter(|key| view.text()[key.end()..].starts_with(']'))
