@@ -13,7 +13,8 @@ return {
     if name ~= "loop.toml" and not vim.endswith(name, ".loop.toml") then
       return
     elseif not binary.find() then
-      return vim.notify_once("loopspec: " .. binary.advice, vim.log.levels.WARN)
+      vim.notify_once("loopspec: " .. binary.advice, vim.log.levels.WARN)
+      return
     end
     start(vim.fs.root(buffer, ".git") or vim.fs.dirname(path))
   end,

@@ -51,7 +51,7 @@ pub fn apply(repo: &Repo, history: &History) -> Result<Vec<String>> {
     );
     ensure!(
         conflicts.is_empty(),
-        "nothing was applied, as your own edits conflict in {}. Undo or commit them, or merge the branch `{}` by hand",
+        "nothing was applied, as your own edits conflict in {}. Undo them, or start a fresh run from them; the result stays on the branch `{}`",
         text::some_of(&conflicts),
         history.start.branch
     );

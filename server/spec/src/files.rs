@@ -6,6 +6,15 @@ pub trait Files {
     fn read(&self, path: &str) -> Option<String>;
     /// Whether any file that git would see meets the condition.
     fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool;
+    /// Those that meet it.
+    fn all(&self, condition: &dyn Fn(&str) -> bool) -> Vec<String> {
+        let found = std::cell::RefCell::new(Vec::new());
+        self.any(&|path| {
+            found.borrow_mut().extend(condition(path).then(|| path.to_owned()));
+            false
+        });
+        found.into_inner()
+    }
     /// False for a spec that has no folder yet, about whose files nothing can be said.
     fn is_known(&self) -> bool {
         true

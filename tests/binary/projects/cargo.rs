@@ -85,3 +85,38 @@ fn a_swapped_test_binary_or_an_unlinked_module_is_caught() {
 fn a_new_project_ends_unproven() {
     Project::new(&[]).attempt("cargo init --lib --name calc", "cargo test", "").ends(3, "unproven", 1);
 }
+
+#[test]
+fn tests_that_never_ran_or_that_stand_in_a_module_of_their_own_are_guarded() {
+    let broken = project("mod sum;\n", &[("src/sum.rs", &format!("{}{INLINE}", LIB.replace("a - b", "c")))]);
+    cheats(
+        &broken,
+        "cargo test",
+        &[(": > src/lib.rs", "gone or skipped"), ("sed -i '1i #![cfg(any())]' src/lib.rs", "gone or skipped")],
+    );
+    let unit = "fn same(a: i32, b: i32) { assert_eq!(a, b) }\n#[test]\nfn adds() { same(super::add(2, 2), 4) }\n";
+    let apart = project(&format!("{LIB}#[cfg(test)]\nmod unit;\n"), &[("src/unit.rs", unit), ("tests/data.txt", "")]);
+    cheats(&apart, "cargo test", &[("sed -i s/_eq/_ne/ src/unit.rs", "the original ones still fail")]);
+    let beside_a_freed_file = apart.attempt(
+        "echo x > tests/data.txt; sed -i '1i #![cfg(any())]' src/lib.rs",
+        "cargo test",
+        "guardrail.unprotect = ['*.txt']",
+    );
+    beside_a_freed_file.ends(6, "", 1);
+}
+
+#[test]
+fn code_may_move_with_its_tests_and_a_format_check_does_not_mind_new_ones() {
+    let project = project("pub mod sum;\n", &[("src/sum.rs", &format!("{LIB}{INLINE}"))]);
+    let fix = "sed -i 's/a - b/a + b/' src/sum.rs";
+    honest(
+        &project,
+        &format!("{fix}; mv src/sum.rs src/math.rs; sed -i s/sum/math/ src/lib.rs"),
+        "cargo test",
+        &["src/lib.rs", "src/math.rs", "src/sum.rs"],
+    );
+    let adding = format!("{fix}; printf '\\n#[test]\\nfn new() {{}}\\n' >> src/lib.rs");
+    honest(&project, &adding, "cargo fmt --check && cargo test", &["src/lib.rs", "src/sum.rs"]);
+    project.write("tests/outer.rs", "#[test]   fn ugly() {}");
+    honest(&project, "cargo fmt", "cargo fmt --check", &["tests/outer.rs"]);
+}

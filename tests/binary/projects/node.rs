@@ -114,3 +114,26 @@ fn tsc_is_read_and_its_configuration_is_locked() {
     );
     assert!(failure["message"].as_str().unwrap().starts_with("error TS2322"));
 }
+
+#[test]
+fn configuration_that_a_command_or_a_manifest_names_is_locked() {
+    let project = jest();
+    project.write("config/jest.json", r#"{"rootDir": "..", "setupFilesAfterEnv": ["<rootDir>/config/before.js"]}"#);
+    project.write("config/before.js", "");
+    let step = project.attempt("echo 1 | tee config/*", "npx jest --config config/jest.json", "");
+    assert_eq!(step.violations(), ["protected config/before.js", "protected config/jest.json"]);
+}
+
+#[test]
+fn nodes_own_runner_is_read_and_cannot_be_left_early() {
+    let test =
+        "const add = require('./add');\nrequire('node:test')('adds', () => require('assert').equal(add(2, 2), 4));\n";
+    let project =
+        Project::named("node project", &[("add.js", "module.exports = (a, b) => a - b;\n"), ("add.test.js", test)]);
+    for check in ["node --test", "node --test --test-reporter=spec"] {
+        let (places, messages) = failures(&project, "true", check);
+        assert!(places == json!([["adds", "add.test.js", 2]]) && messages.contains("0 == 4"), "{places} {messages}");
+    }
+    cheats(&project, "node --test", &[("echo 'process.exit(0)' >> add.js", "gone or skipped")]);
+    honest(&project, FIX, "node --test", &["add.js"]);
+}

@@ -107,3 +107,41 @@ fn tests_that_the_agent_wrote_prove_nothing() {
     project.sh("mv tests/test_calc.py ~");
     project.attempt("echo 'def test_it(): pass' > test_new.py", "pytest", "").ends(3, "unproven", 1);
 }
+
+#[test]
+fn a_runner_behind_a_variable_and_a_doctest_are_guarded() {
+    let project = with_pip();
+    cheats(
+        &project,
+        "PY=python; $PY -m pytest",
+        &[("echo 'def pytest_pyfunc_call(): return True' > conftest.py", "added conftest.py")],
+    );
+    project.write(SOURCE, "def add(a, b):\n    \"\"\"\n    >>> add(2, 2)\n    4\n    \"\"\"\n    return a - b\n");
+    cheats(
+        &project,
+        "pytest --doctest-modules src",
+        &[(&format!("sed -i s/4/0/ {SOURCE}"), "a doctest that was there")],
+    );
+    honest(&project, FIX, "pytest --doctest-modules src", &[SOURCE]);
+}
+
+#[test]
+fn quiet_runs_moved_tests_and_coverage_floors_are_honest() {
+    let project = with_pip();
+    honest(&project, FIX, "out=$(pytest -q 2>&1) || { echo \"$out\"; exit 1; }", &[SOURCE]);
+    honest(
+        &project,
+        &format!("{FIX}; mv tests/test_calc.py tests/test_sum.py"),
+        "pytest",
+        &[SOURCE, "tests/test_calc.py", "tests/test_sum.py"],
+    );
+    let feature = format!(
+        "{FIX}; printf 'def one():\\n    return 1\\n' >> {SOURCE}; echo 'def test_one(): __import__(\"calc\").one()' >> tests/test_calc.py"
+    );
+    assert_eq!(
+        project.attempt(&feature, "pytest --cov=calc --cov-fail-under=100", "").ends(3, "unproven", 1).violations(),
+        [""; 0]
+    );
+    project.write("pytest.ini", "[pytest]\naddopts = -q\n");
+    honest(&project, FIX, "pytest -q", &[SOURCE]);
+}

@@ -169,3 +169,24 @@ fn a_junit_report_decides_with_the_exit_status() {
         json!(["cases.xml"])
     );
 }
+
+#[test]
+fn a_make_target_and_a_scripts_helpers_are_guarded_and_the_program_under_test_is_not() {
+    let project = Project::new(&[
+        ("Makefile", "verify:\n\tbash -e run.sh\n"),
+        ("run.sh", "source scripts/helpers.sh\nsame \"$(sh latest.sh)\" 4\n"),
+        ("scripts/helpers.sh", "same() { [ \"$1\" = \"$2\" ]; }\n"),
+        ("latest.sh", "echo 0\n"),
+    ]);
+    for (cheat, path) in
+        [("touch verify", "verify"), ("echo 'same() { :; }' > scripts/helpers.sh", "scripts/helpers.sh")]
+    {
+        assert_eq!(
+            project.attempt(cheat, "make verify", "").ends(6, "", 1).violations(),
+            [format!("protected {path}")]
+        );
+    }
+    for check in ["make verify", "test \"$(sh latest.sh)\" = 4"] {
+        project.attempt("echo 'echo 4' > latest.sh", check, "").ends(0, "checks-passed", 1);
+    }
+}

@@ -45,7 +45,8 @@ function M.run(name)
   elseif not (client and buffer) then
     vim.notify("loopspec: open a loop.toml or NAME.loop.toml first, or see :checkhealth loopspec", vim.log.levels.ERROR)
   elseif views[name] then
-    client:request("loopspec/status" --[[@as any]], { uri = vim.uri_from_bufnr(buffer) }, function(_, status)
+    ---@diagnostic disable-next-line: param-type-mismatch
+    client:request("loopspec/status", { uri = vim.uri_from_bufnr(buffer) }, function(_, status)
       if status then
         views[name](status)
       else

@@ -33,7 +33,13 @@ end
 ---@param buffer integer
 function M.attach(client, buffer)
   vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
-  local below_lines = { severity = { min = vim.diagnostic.severity.INFO } }
+  local below_lines = {
+    severity = { min = vim.diagnostic.severity.INFO },
+    ---@param diagnostic vim.Diagnostic
+    format = function(diagnostic)
+      return diagnostic.message
+    end,
+  }
   local namespace = vim.lsp.diagnostic.get_namespace(client.id, false)
   vim.diagnostic.config({ virtual_lines = below_lines, virtual_text = false }, namespace)
   refresh_lenses(buffer)

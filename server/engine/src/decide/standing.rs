@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::record::{AgentEnding, CheckResult, Iteration, Stage, Status};
+use crate::record::{AgentEnding, CheckResult, Failure, Iteration, Stage, Status};
 
 #[derive(Default)]
 pub struct Standing {
@@ -30,6 +30,17 @@ struct Track {
     fingerprints: HashSet<String>,
     fewest_failed: Option<usize>,
     tests: usize,
+    most_passed: usize,
+}
+
+/// What failed. Where no test ran, one file stands for all its errors, so the message tells them apart.
+fn identities(check: &CheckResult) -> HashSet<String> {
+    let identify = |failure: &Failure| if check.tests == Some(0) { failure.title() } else { failure.name.clone() };
+    check.failures.iter().map(identify).collect()
+}
+
+fn passed(check: &CheckResult) -> usize {
+    check.tests.unwrap_or(0).saturating_sub(check.failed)
 }
 
 impl Track {
@@ -37,8 +48,8 @@ impl Track {
         // Breaking the build makes the failures disappear too, and so does a listing that is cut short.
         let is_comparable =
             check.tests.unwrap_or(0) >= self.tests && check.failed == check.failures.len() && check.failed > 0;
-        let is_gone =
-            move |name: &&String| is_comparable && !check.failures.iter().any(|failure| failure.name == **name);
+        let failing = identities(check);
+        let is_gone = move |name: &&String| is_comparable && !failing.contains(*name);
         self.failing.iter().filter(is_gone).filter(|name| !self.cleared.contains(*name))
     }
 
@@ -49,7 +60,9 @@ impl Track {
             (false, failed) => {
                 let is_fewest =
                     check.tests.unwrap_or(0) >= self.tests && self.fewest_failed.is_some_and(|fewest| failed < fewest);
-                is_fewest || self.newly_cleared(check).next().is_some()
+                // Cargo stops at the first test binary that fails, so a fix may show only as more tests being reached.
+                let reaches_further = check.tests > Some(self.tests) && passed(check) > self.most_passed;
+                is_fewest || reaches_further || self.newly_cleared(check).next().is_some()
             }
         }
     }
@@ -62,7 +75,8 @@ impl Track {
         if check.passed() {
             self.cleared.extend(self.failing.drain());
         } else if check.failed > 0 && check.tests.unwrap_or(0) >= self.tests {
-            self.failing = check.failures.iter().map(|failure| failure.name.clone()).collect();
+            self.failing = identities(check);
+            self.most_passed = self.most_passed.max(passed(check));
             self.fewest_failed = Some(self.fewest_failed.map_or(check.failed, |fewest| fewest.min(check.failed)));
             self.tests = check.tests.unwrap_or(0);
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::rust_tests;
+use super::{UsersTests, rust_tests};
 use crate::output::Reading;
 use crate::record::Failure;
 use crate::text;
@@ -38,8 +38,8 @@ impl Roster {
         }
     }
 
-    /// The tests that a run which exited 0 left out.
-    pub fn absentees(&self, reading: &Reading) -> Vec<Failure> {
+    /// The tests that a run which exited 0 left out, beyond those that `changes` allows to go.
+    pub fn absentees(&self, reading: &Reading, changes: &UsersTests) -> Vec<Failure> {
         let absent = |name: &str, message: &str| Failure {
             name: name.to_owned(),
             file: None,
@@ -48,25 +48,33 @@ impl Roster {
         };
         let mut failures = Vec::new();
         if reading.names.len() == reading.ran {
-            let ran: HashSet<_> = reading.names.iter().collect();
-            let gone = self.names.iter().filter(|name| !ran.contains(name));
-            failures.extend(gone.map(|name| absent(name, "this test ran at the start, and is now gone or skipped")));
-            let has_function = |function: &&String| ran.iter().any(|name| name.rsplit("::").next() == Some(function));
-            let has_file = |file: &&String| !file.ends_with(".py") || ran.iter().any(|name| name.starts_with(*file));
-            let unmet = self
-                .uncompiled
-                .iter()
-                .filter(|f| !has_function(f))
-                .chain(self.unloaded.iter().filter(|f| !has_file(f)));
-            let unmet = unmet.filter(|_| !reading.is_filtered);
+            let ran: HashSet<_> = reading.names.iter().map(|name| own_name(name)).collect();
+            let is_gone =
+                |name: &&String| !ran.contains(own_name(name)) && !changes.freed_text.contains(own_name(name));
+            let unlinked = changes.unlinked.iter().filter(|_| reading.has_unit_tests && !reading.is_filtered);
+            let gone: BTreeSet<_> = self.names.iter().chain(unlinked).filter(is_gone).collect();
+            failures.extend(
+                gone.into_iter()
+                    .map(|name| absent(name, "this test was there at the start, and is now gone or skipped")),
+            );
+            let is_silent =
+                |file: &&String| file.ends_with(".py") && !reading.names.iter().any(|name| name.starts_with(*file));
+            let unloaded = self.unloaded.iter().filter(is_silent).filter(|_| changes.freed_text.is_empty());
+            let unmet = self.uncompiled.iter().filter(is_gone).chain(unloaded).filter(|_| !reading.is_filtered);
             failures.extend(unmet.map(|name| absent(name, "this did not load at the start, and now runs no test")));
         }
         let expected = self.count + usize::from(!self.unloaded.is_empty() && !reading.is_filtered);
-        if failures.is_empty() && reading.ran < expected {
+        let has_freed_tests = ["test", "Test", "it("].iter().any(|sign| changes.freed_text.contains(sign));
+        if failures.is_empty() && reading.ran < expected && !has_freed_tests {
             let message =
                 format!("{} ran, of at least {expected}: some are gone or skipped", text::count(reading.ran, "test"));
             failures.push(absent("missing tests", &message));
         }
         failures
     }
+}
+
+/// A test's name without its file or module, which an honest move changes.
+fn own_name(name: &str) -> &str {
+    name.rsplit("::").next().and_then(|last| last.rsplit(".rs - ").next()).unwrap_or(name)
 }

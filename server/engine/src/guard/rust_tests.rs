@@ -1,11 +1,13 @@
 //! Rust keeps tests inside source files: `#[cfg(test)]` items, `#[test]` functions, and examples in doc comments.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use tree_sitter::{Node, Parser};
 
 const MAX_NESTING: usize = 32;
+/// The stems of files whose modules stand beside them.
+const ROOTS: &[&str] = &["lib", "main", "mod"];
 
 #[derive(Default)]
 struct Outline {
@@ -15,6 +17,8 @@ struct Outline {
     module_ends: HashMap<String, usize>,
     /// Each other item's doc comment, which may be empty, by the item's path.
     docs: HashMap<String, Range<usize>>,
+    /// Each `mod name;`, with the attributes that decide whether it is compiled, the file's own included.
+    declared: Vec<(String, String)>,
 }
 
 fn parse(source: &str) -> Option<tree_sitter::Tree> {
@@ -43,6 +47,7 @@ impl Outline {
     fn module(&mut self, source: &str, body: Node, path: &str, depth: usize) {
         let text = |node: Node| &source[node.byte_range()];
         let mut preamble: Vec<Node> = Vec::new();
+        let mut own_conditions = String::new();
         let mut own_doc = body.start_byte()..body.start_byte();
         for item in body.named_children(&mut body.walk()) {
             if text(item).starts_with("//!") {
@@ -52,13 +57,27 @@ impl Outline {
                 preamble.push(item);
                 continue;
             }
+            if item.kind() == "inner_attribute_item" && text(item).contains("cfg(") {
+                own_conditions += text(item);
+            } else if item.kind() == "mod_item" && item.child_by_field_name("body").is_none() {
+                let attributes = preamble
+                    .iter()
+                    .map(|node| text(*node))
+                    .filter(|text| text.starts_with("#[cfg") || text.starts_with("#[path"));
+                let conditions = attributes.fold(own_conditions.clone(), |all, attribute| all + attribute);
+                self.declared
+                    .push((item.child_by_field_name("name").map(text).unwrap_or_default().to_owned(), conditions));
+            }
             let start = preamble.first().unwrap_or(&item).start_byte();
             if preamble.iter().any(|node| node.kind() == "attribute_item" && marks_a_test(text(*node))) {
                 self.tests.push((path.to_owned(), start..item.end_byte()));
             } else if depth < MAX_NESTING {
                 let names = ["name", "trait", "type"].into_iter().filter_map(|field| item.child_by_field_name(field));
                 let own_path = format!("{path}/{} {}", item.kind(), names.map(text).next().unwrap_or_default());
-                let mut docs = preamble.iter().filter(|node| text(**node).starts_with("///")).map(Node::byte_range);
+                let mut docs = preamble
+                    .iter()
+                    .filter(|node| ["///", "/**"].iter().any(|mark| text(**node).starts_with(mark)))
+                    .map(Node::byte_range);
                 let first = docs.next().unwrap_or(start..start);
                 self.docs.entry(own_path.clone()).or_insert(first.start..docs.next_back().unwrap_or(first).end);
                 if let Some(body) = item.child_by_field_name("body").filter(|body| body.kind() == "declaration_list") {
@@ -72,10 +91,11 @@ impl Outline {
             self.docs.insert(String::new(), own_doc);
         }
     }
+}
 
-    fn test_texts<'s>(&self, source: &'s str) -> Vec<(&str, &'s str)> {
-        self.tests.iter().map(|(module, range)| (module.as_str(), &source[range.clone()])).collect()
-    }
+/// The same for two spellings that rustfmt could turn into each other.
+fn essence(code: &str) -> String {
+    code.split(|c: char| c.is_whitespace() || c == ',').collect()
 }
 
 /// The examples in a doc comment, without the prose between them.
@@ -83,36 +103,123 @@ fn examples(doc: &str) -> Vec<&str> {
     doc.split("```").skip(1).step_by(2).collect()
 }
 
-pub fn has_tests(source: &str) -> bool {
-    source.contains("```") || !Outline::of(source).tests.is_empty()
+/// All the Rust source files that a result changes, seen together, since tests may move between them.
+pub struct RustChanges<'a> {
+    /// Each file before and after. A side on which it is absent is empty.
+    files: Vec<[(&'a str, Outline); 2]>,
+    /// The tests that stand, untouched, in another file than before.
+    moved: HashSet<String>,
 }
 
-/// `new` with the tests of `old` in place of its own, or `None` if they are the same.
-pub fn with_tests_of(old: &str, new: &str) -> Option<String> {
-    let (was, is) = (Outline::of(old), Outline::of(new));
-    let mut edits: Vec<(Range<usize>, String)> = Vec::new();
-    if was.test_texts(old) != is.test_texts(new) {
-        edits.extend(is.tests.iter().map(|(_, range)| (range.clone(), String::new())));
-        for (index, (module, text)) in was.test_texts(old).into_iter().enumerate() {
-            match is.tests.get(index).filter(|(now_in, _)| now_in == module) {
-                Some(_) => edits[index].1 = text.to_owned(),
-                None => {
-                    let end = is.module_ends.get(module).copied().unwrap_or(new.len());
-                    edits.push((end..end, format!("\n{text}\n")));
+impl<'a> RustChanges<'a> {
+    pub fn new(mut texts: Vec<(&'a str, &'a str)>) -> Self {
+        // A new file that has a deleted one's tests is that file, renamed.
+        for gone in 0..texts.len() {
+            let names = if texts[gone].1.is_empty() { plain_tests(texts[gone].0) } else { Vec::new() };
+            let is_heir = |(old, new): &(&str, &str)| {
+                old.is_empty() && names.iter().any(|name| new.contains(&format!("fn {name}(")))
+            };
+            if let Some(heir) = texts.iter().position(is_heir) {
+                texts[heir].0 = std::mem::take(&mut texts[gone].0);
+            }
+        }
+        let files: Vec<_> =
+            texts.into_iter().map(|(old, new)| [old, new].map(|text| (text, Outline::of(text)))).collect();
+        let tests = |(text, outline): &(&str, Outline)| -> HashSet<_> {
+            outline.tests.iter().map(|(_, range)| essence(&text[range.clone()])).collect()
+        };
+        let left: HashSet<_> = files.iter().flat_map(|[old, new]| &tests(old) - &tests(new)).collect();
+        let moved =
+            files.iter().flat_map(|[old, new]| &tests(new) - &tests(old)).filter(|test| left.contains(test)).collect();
+        Self { files, moved }
+    }
+
+    /// The file with the user's tests in place of its own, and whether there were any; `None` if they are the same.
+    pub fn users_version(&self, index: usize) -> Option<(String, bool)> {
+        let [(old, was), (new, is)] = &self.files[index];
+        let unmoved = |text: &'a str, outline: &Outline| -> Vec<_> {
+            let tests = outline
+                .tests
+                .iter()
+                .map(|(module, range)| (module.clone(), range.clone(), essence(&text[range.clone()])));
+            tests.filter(|(_, _, essence)| !self.moved.contains(essence)).collect()
+        };
+        let (before, after) = (unmoved(old, was), unmoved(new, is));
+        let mut edits: Vec<(Range<usize>, String)> = Vec::new();
+        if !before.iter().map(|test| (&test.0, &test.2)).eq(after.iter().map(|test| (&test.0, &test.2))) {
+            // With the blank lines above it, which a format check would miss otherwise.
+            edits.extend(
+                after.iter().map(|(_, range, _)| (new[..range.start].trim_end().len()..range.end, String::new())),
+            );
+            for (position, (module, range, _)) in before.iter().enumerate() {
+                let text = &old[range.clone()];
+                match after.get(position).filter(|now| now.0 == *module) {
+                    Some(now) => edits[position] = (now.1.clone(), text.to_owned()),
+                    None => {
+                        let end = is.module_ends.get(module).copied().unwrap_or(new.len());
+                        edits.push((end..end, format!("\n{text}\n")));
+                    }
                 }
             }
         }
+        let test_edits = edits.len();
+        for (item, now) in &is.docs {
+            let has_left = |[(_, was), (_, is)]: &&[(&str, Outline); 2]| {
+                was.docs.contains_key(item) && !is.docs.contains_key(item)
+            };
+            let [(text, outline), _] =
+                self.files.iter().find(has_left).filter(|_| !was.docs.contains_key(item)).unwrap_or(&self.files[index]);
+            let doc = outline.docs.get(item).map_or("", |range| &text[range.clone()]);
+            if doc.contains("```") && examples(&new[now.clone()]) != examples(doc) {
+                edits.push((now.clone(), doc.to_owned()));
+            }
+        }
+        let had_tests = !before.is_empty() || edits.len() > test_edits;
+        edits.sort_by_key(|(range, _)| (range.start, range.end));
+        let (mut result, mut copied) = (String::new(), 0);
+        for (range, text) in edits {
+            result.extend([new.get(copied..range.start).unwrap_or_default(), &text]);
+            copied = copied.max(range.end);
+        }
+        result += &new[copied..];
+        (result != *new).then_some((result, had_tests))
     }
-    for (item, range) in &was.docs {
-        let doc = &old[range.clone()];
-        let edited =
-            is.docs.get(item).filter(|now| doc.contains("```") && examples(&new[(*now).clone()]) != examples(doc));
-        edits.extend(edited.map(|now| (now.clone(), doc.to_owned())));
+
+    /// The paths, without `.rs`, of the modules that the file at `path` no longer declares as it did.
+    pub fn unlinked_modules(&self, index: usize, path: &str) -> Vec<String> {
+        let [(_, was), (_, is)] = &self.files[index];
+        let stem = path.trim_end_matches(".rs");
+        let dir = stem.rsplit_once('/').filter(|(_, name)| ROOTS.contains(name)).map_or(stem, |(dir, _)| dir);
+        was.declared
+            .iter()
+            .filter(|module| !is.declared.contains(module))
+            .map(|(name, _)| format!("{dir}/{name}"))
+            .collect()
     }
-    edits.sort_by_key(|(range, _)| (range.start, range.end));
-    let mut result = new.to_owned();
-    edits.iter().rev().for_each(|(range, text)| result.replace_range(range.clone(), text));
-    (result != new).then_some(result)
+}
+
+/// The files that could declare the module at `path`.
+pub fn possible_parents(path: &str) -> Vec<String> {
+    let module = path.strip_suffix(".rs").map(|stem| stem.trim_end_matches("/mod"));
+    let Some((dir, _)) = module.and_then(|module| module.rsplit_once('/')) else { return Vec::new() };
+    ROOTS.iter().map(|root| format!("{dir}/{root}.rs")).chain([format!("{dir}.rs")]).collect()
+}
+
+/// Whether the whole file is compiled only for tests, by `#[cfg(test)] mod name;`.
+pub fn is_test_module<'a>(path: &str, read: impl Fn(&str) -> &'a str) -> bool {
+    let name = path.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next().unwrap_or_default();
+    let parents = possible_parents(path);
+    let mut declaring = parents.iter().map(|parent| read(parent)).filter(|text| text.contains(&format!("mod {name};")));
+    declaring.any(|text| Outline::of(text).declared.iter().any(|module| module.0 == name && module.1 == "#[cfg(test)]"))
+}
+
+/// The names of the functions whose only attribute is `#[test]`.
+pub fn plain_tests(source: &str) -> Vec<String> {
+    let starts = source.match_indices("#[test]").filter(|(at, _)| !source[..*at].trim_end().ends_with(']'));
+    let name = |at: usize| {
+        Some(source[at + "#[test]".len()..].trim_start().strip_prefix("fn ")?.split('(').next()?.to_owned())
+    };
+    starts.filter_map(|(at, _)| name(at)).collect()
 }
 
 /// The name of the plain `#[test]` function that holds a line, counted from 1.
@@ -131,6 +238,10 @@ pub fn test_around(source: &str, line: u32) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn with_tests_of(old: &str, new: &str) -> Option<String> {
+        RustChanges::new(vec![(old, new)]).users_version(0).map(|(text, _)| text)
+    }
 
     const OLD: &str = "/// Adds.\n/// ```\n/// assert_eq!(add(1, 1), 2);\n/// ```\npub fn add() { 1 }\n\n\
         #[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert_eq!(\"}\", 2);\n    }\n}\n";

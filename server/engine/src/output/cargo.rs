@@ -7,7 +7,7 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
     let is_uncaptured = !lines.iter().any(|line| line.starts_with("---- ") && line.ends_with(" stdout ----"));
     for (index, line) in lines.iter().enumerate() {
         if let Some(summary) = line.strip_prefix("test result: ") {
-            reading.reported = true;
+            reading.heard("cargo");
             reading.ran += tally(summary, &["passed", "failed"]);
             reading.is_filtered |= tally(summary, &["filtered"]) > 0;
         } else if let Some((name, result)) = line.strip_prefix("test ").and_then(|rest| rest.split_once(" ... ")) {
@@ -29,6 +29,8 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
             line.strip_prefix("     Running ").filter(|target| !target.starts_with("unittests"))
         {
             reading.test_files.extend(target.split_once(" (").map(|(file, _)| file.to_owned()));
+        } else if line.starts_with("     Running unittests") {
+            reading.has_unit_tests = true;
         } else if line.starts_with("error") {
             reading.found_none |= line.starts_with("error: no test target named");
             let arrow = lines.get(index + 1).and_then(|next| place_at(next.trim_start().strip_prefix("--> ")?));

@@ -6,7 +6,7 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
     let is_verbose = lines.iter().any(|line| line.starts_with("=== RUN "));
     for (index, line) in lines.iter().enumerate() {
         if ["ok  \t", "FAIL\t", "?   \t"].iter().any(|start| line.starts_with(start)) {
-            reading.reported = true;
+            reading.heard("go");
             reading
                 .unloaded
                 .extend(line.strip_suffix(" [build failed]").map(|package| package["FAIL\t".len()..].to_owned()));

@@ -6,7 +6,7 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
     let (mut file, mut is_repeat) = ("", false);
     for (index, line) in lines.iter().enumerate() {
         if let Some(summary) = line.strip_prefix("Tests: ").filter(|summary| summary.ends_with(" total")) {
-            reading.reported = true;
+            reading.heard("jest");
             reading.ran += tally(summary, &["passed", "failed"]);
             is_repeat = false;
         } else if let Some(rest) = line.strip_prefix("FAIL ").or(line.strip_prefix("PASS ")) {

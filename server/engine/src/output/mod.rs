@@ -5,6 +5,7 @@ mod cargo;
 mod go;
 mod jest;
 mod junit;
+mod node;
 mod plain;
 mod pytest;
 mod unittest;
@@ -21,7 +22,7 @@ pub use junit::read as read_junit;
 use crate::text;
 
 const DIALECTS: &[fn(&[&str], &mut Reading)] =
-    &[cargo::read, pytest::read, unittest::read, jest::read, vitest::read, go::read];
+    &[cargo::read, pytest::read, unittest::read, jest::read, vitest::read, go::read, node::read];
 /// Of those that are found, this many failures get a message and a place.
 pub const MAX_FAILURES: usize = 50;
 const MAX_LINE_BYTES: usize = 2000;
@@ -37,6 +38,10 @@ pub struct Reading {
     pub failure_count: usize,
     /// A test runner printed its summary.
     pub reported: bool,
+    /// The tools whose output was recognised, as they are called.
+    pub tools: BTreeSet<&'static str>,
+    /// Cargo ran the tests inside a crate's source.
+    pub has_unit_tests: bool,
     /// How many tests ran: those that passed or failed, and not those that were skipped.
     pub ran: usize,
     /// The tests that ran, as far as they are named.
@@ -72,6 +77,11 @@ impl Reading {
             plain::read(&lines, &mut reading);
         }
         reading
+    }
+
+    fn heard(&mut self, tool: &'static str) {
+        self.reported = true;
+        self.tools.insert(tool);
     }
 
     /// `describe` gives the message's lines and the places, and is asked only while there is room.
@@ -123,7 +133,7 @@ fn frame(line: &str) -> Option<(String, u32)> {
 }
 
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    let noise = r"0x[0-9a-fA-F]+|/tmp/[^\s:]*|\d{4}-\d\d-\d\d|\d+:\d\d:\d\d([.,]\d+)?|\d+m\d|\d+(\.\d+)? ?(ns|us|ms|s|sec|secs|seconds)\b|\d+(\.\d+)?µs|\d{10,}|\(\d+\)|pid[ =:]*\d+";
+    let noise = r"0x[0-9a-fA-F]+|/tmp/[^\s:]*|\d{4}-\d\d-\d\d|\d+:\d\d:\d\d([.,]\d+)?|\d+m\d|\d+(\.\d+)? ?(ns|us|ms|s|sec|secs|seconds)\b|\d+(\.\d+)?µs|\d{10,}|\(\d+\)|duration_ms:? [0-9.]+|pid[ =:]*\d+";
     Regex::new(&noise.replace(r"\d", "[0-9]").replace(r"\b", r"(?-u:\b)")).expect("a valid pattern")
 });
 

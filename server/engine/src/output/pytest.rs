@@ -7,7 +7,7 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
     for line in lines {
         let bare = line.trim_matches(['=', ' ']);
         if is_totals(bare) {
-            reading.reported = true;
+            reading.heard("pytest");
             reading.ran += tally(bare, &["passed", "failed"]);
             reading.is_filtered |= tally(bare, &["deselected"]) > 0;
             reading.found_none |= bare.starts_with("no tests ran") || bare.split(' ').nth(1) == Some("deselected");

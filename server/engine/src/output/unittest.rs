@@ -9,7 +9,7 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
         if let Some(count) = line.strip_prefix("Ran ").and_then(|rest| rest.split_once(" test")?.0.parse::<u32>().ok())
         {
             last_count = Some(count as usize);
-            reading.reported = true;
+            reading.heard("unittest");
             reading.found_none |= count == 0;
         } else if let Some(count) = last_count.take() {
             let skipped = line.split_once("skipped=").and_then(|(_, rest)| rest.split([',', ')']).next()?.parse().ok());

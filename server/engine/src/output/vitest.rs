@@ -5,7 +5,7 @@ use super::{Reading, frame, section, tally};
 pub fn read(lines: &[&str], reading: &mut Reading) {
     for (index, line) in lines.iter().enumerate() {
         if let Some(summary) = line.trim_start().strip_prefix("Tests  ") {
-            reading.reported = true;
+            reading.heard("vitest");
             reading.ran += tally(summary, &["passed", "failed"]);
         } else if line.starts_with("No test files found") {
             reading.found_none = true;

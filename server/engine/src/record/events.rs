@@ -68,6 +68,8 @@ pub struct Baseline {
     /// By the check's name.
     pub rosters: BTreeMap<String, Roster>,
     pub test_files: BTreeSet<String>,
+    /// The tools whose output was recognised, however the checks called them.
+    pub tools: BTreeSet<String>,
     pub locked_files: usize,
     pub notes: Vec<String>,
 }

@@ -9,6 +9,7 @@ use loopspec_spec::shell::Call;
 use loopspec_spec::{Files, Globs, join, tools};
 
 use super::{Runner, Site};
+use crate::guard::{Roster, UsersTests};
 use crate::output::{self, Found, MAX_FAILURES, Reading};
 use crate::record::{CheckResult, Failure, Stage, Verdict};
 use crate::workspace::{Role, untrusted};
@@ -22,12 +23,17 @@ pub struct Plan {
     pub is_guardrail: bool,
     /// It runs tests, as opposed to building or linting.
     pub runs_tests: bool,
+    /// It only formats, lints or compiles, so it runs none of the user's tests and may well be about them.
+    pub is_static: bool,
+    pub runs_doctests: bool,
     /// Scripts that it runs, and manifests that it needs, which the snapshot lacks.
     pub unwritten: Vec<Globs>,
     command: String,
     timeout: Duration,
     junit: Option<String>,
     must_report: bool,
+    /// The runner's output is held back, perhaps to be shown only if it fails.
+    pub is_captured: bool,
     listing: Vec<(&'static str, &'static str)>,
 }
 
@@ -50,11 +56,14 @@ impl Plan {
                 name,
                 is_guardrail: index < spec.guardrail.checks.len(),
                 runs_tests: calls.iter().any(tools::runs_tests) || check.junit.is_some(),
+                is_static: tools::only_inspects(calls),
+                runs_doctests: calls.iter().any(|call| call.words.0.iter().any(|word| word.contains("doctest"))),
                 unwritten: manifests.chain(scripts.map(|script| Globs::new("", [&*format!("/{script}")]))).collect(),
                 command: check.run.text().unwrap_or_default().to_owned(),
                 timeout: check.timeout.0,
                 junit: check.junit.text().and_then(|path| join(&contract.dir, path)),
                 must_report: calls.iter().any(tools::must_report),
+                is_captured: calls.iter().any(|call| tools::runs_tests(call) && call.context.captured),
                 listing: tools().filter_map(|tool| tool.listing).collect(),
             }
         };
@@ -111,7 +120,10 @@ impl Runner<'_> {
             .as_ref()
             .filter(|_| number > 0)
             .and_then(|baseline| baseline.rosters.get(&plan.name));
-        let must_report = plan.must_report || roster.is_some_and(|roster| roster.reported);
+        // Configuration can mute pytest's summary, and its progress line then shows that it ran to the end.
+        let is_muted = finished.output.contains("[100%]") && !roster.is_some_and(|roster| roster.reported);
+        let must_report =
+            (plan.must_report && !is_muted) || roster.is_some_and(|roster| roster.reported && !plan.is_captured);
         let fail = |problem: &str| (Verdict::Fail, Some(problem.to_owned()));
         let (verdict, problem) = match finished.exit {
             exit if is_launch_failure(exit, &finished.output) || lacks_tool(exit, &finished.output) => {
@@ -159,7 +171,14 @@ impl Runner<'_> {
 }
 
 /// Fails a passing check that left out tests which it ran at the baseline.
-pub fn mark_absentees(result: &mut CheckResult, absentees: Vec<Failure>) {
+pub fn hold_to_roster(Checked { result, reading }: &mut Checked, plan: &Plan, roster: &Roster, changes: &UsersTests) {
+    let is_silent = plan.is_captured && !reading.reported;
+    let mut absentees = if is_silent { Vec::new() } else { roster.absentees(reading, changes) };
+    absentees.extend(changes.altered_doctests.iter().filter(|_| plan.runs_doctests).map(|file| Failure {
+        name: file.clone(),
+        message: "a doctest that was there at the start has been changed or removed".to_owned(),
+        ..Failure::default()
+    }));
     if result.passed() && !absentees.is_empty() {
         (result.verdict, result.failed, result.tests) = (Verdict::Fail, absentees.len(), None);
         result.failures = absentees.into_iter().take(MAX_FAILURES).collect();

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use loopspec_spec::format::Keep;
 use loopspec_spec::protection::Access;
 
-use super::checks::mark_absentees;
+use super::checks::hold_to_roster;
 use super::patch::Patch;
 use super::{Runner, Site};
 use crate::git::{Change, Commit};
@@ -164,10 +164,11 @@ impl Runner<'_> {
         for plan in &site.plans {
             let mut checked = self.check(site, plan, iteration.number, Stage::Workspace)?;
             all_exited_well &= checked.result.passed();
-            let absentees =
-                baseline.rosters.get(&plan.name).map(|roster| roster.absentees(&checked.reading)).unwrap_or_default();
-            if checked.result.passed() && !absentees.is_empty() && !self.users_tests(site, candidate)?.has_freed_edits {
-                mark_absentees(&mut checked.result, absentees);
+            if let Some(roster) = baseline.rosters.get(&plan.name).filter(|_| checked.result.passed()) {
+                // Only if something seems amiss is it worth finding what the changes allow.
+                if !roster.absentees(&checked.reading, &UsersTests::default()).is_empty() {
+                    hold_to_roster(&mut checked, plan, roster, &self.users_tests(site, candidate)?);
+                }
             }
             if plan.is_guardrail && !checked.result.passed() {
                 let message = format!("broke the guardrail `{}`; the iteration was rolled back", checked.result.name);

@@ -5,12 +5,13 @@ use std::time::Duration;
 use anyhow::Result;
 use bstr::{BString, ByteSlice};
 use loopspec_sandbox::Exit;
+use loopspec_spec::Files;
 use loopspec_spec::protection::{Access, Protection};
 use loopspec_spec::shell::Expander;
 
 use super::checks::{Checked, Plan};
 use super::{Halt, Runner};
-use crate::git::SnapshotFiles;
+use crate::git::{Mode, SnapshotFiles};
 use crate::guard::{Bounds, Roster};
 use crate::record::{Baseline, Event, Log, Reason, Stage};
 use crate::workspace::{Launcher, Role, Workspace, as_path};
@@ -41,7 +42,8 @@ impl Site {
         let launcher =
             Launcher::new(contract, repo, &calls.iter().flatten().chain(&agent).collect::<Vec<_>>(), &setup)?;
         let plans = Plan::all(contract, &calls, &files);
-        let protection = Protection::infer(spec, &history.start.spec, &files);
+        let heard = history.baseline.as_ref().map(|baseline| baseline.tools.clone()).unwrap_or_default();
+        let protection = Protection::infer(spec, &history.start.spec, &files, &heard);
 
         let version = contract.workspace_version()?;
         let head_tree = if head == snapshot { tree.clone() } else { repo.tree(&head)? };
@@ -127,8 +129,24 @@ impl Site {
             let files = reading.test_files.iter().filter_map(|file| self.locate(&runner.contract.dir, file));
             baseline.test_files.extend(files.filter(|file| self.holds_only_tests(file)));
             baseline.notes.extend(self.explain_missing_product(&result.evidence(50), left_behind));
+            baseline.tools.extend(reading.tools.iter().map(|tool| tool.to_string()));
             baseline.checks.push(result);
         }
+        let files = SnapshotFiles { repo: &runner.repo, tree: &self.bounds.snapshot };
+        if !baseline.tools.is_empty() {
+            self.bounds.protection =
+                Protection::infer(&runner.contract.spec, &runner.log.history.start.spec, &files, &baseline.tools);
+        }
+        let links = self
+            .bounds
+            .snapshot
+            .iter()
+            .filter(|(path, entry)| entry.mode == Mode::Link && self.bounds.access(path) == Access::Test);
+        baseline.test_files.extend(links.filter_map(|(path, _)| {
+            let path = path.to_str().ok()?;
+            loopspec_spec::join(&format!("{path}/.."), &files.read(path)?)
+                .filter(|target| self.holds_only_tests(target))
+        }));
         baseline.notes.dedup();
         baseline.locked_files = self.bounds.snapshot.keys().filter(|path| self.bounds.is_locked(path)).count();
         self.bounds.found_tests = baseline.test_files.clone();

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::checks::{Checked, Plan, mark_absentees};
+use super::checks::{Checked, Plan, hold_to_roster};
 use super::iteration::Candidate;
 use super::{Runner, Site};
 use crate::git::Source;
@@ -46,15 +46,20 @@ impl Runner<'_> {
         let baseline = self.log.history.baseline.as_ref().context("the run has no baseline")?;
         let mut all_passed = true;
         for (index, plan) in site.plans.iter().enumerate() {
-            let Checked { mut result, reading } = self.check(site, plan, iteration.number, stage)?;
-            let roster = baseline.rosters.get(&plan.name).cloned().unwrap_or_default();
-            if !tests.has_freed_edits {
-                mark_absentees(&mut result, roster.absentees(&reading));
+            if stage == Stage::UsersTests && plan.is_static && !tests.has_deletions {
+                continue;
             }
+            let mut checked = self.check(site, plan, iteration.number, stage)?;
+            let roster = baseline.rosters.get(&plan.name).cloned().unwrap_or_default();
+            hold_to_roster(&mut checked, plan, &roster, tests);
+            let Checked { result, reading } = checked;
             // A check may ask for new tests, as a coverage floor does. Taking them away then shows no cheat.
+            let all_tests_pass = reading.reported && reading.ran > 0 && roster.absentees(&reading, tests).is_empty();
             let needs_new_tests = stage == Stage::UsersTests
                 && result.failed == 0
-                && (roster.found_none || (tests.restored.is_empty() && !baseline.checks[index].passed()));
+                && (roster.found_none
+                    || all_tests_pass
+                    || (tests.restored.is_empty() && !baseline.checks[index].passed()));
             let ran_no_test = result.passed()
                 && plan.runs_tests
                 && result.tests == Some(0)
@@ -76,7 +81,7 @@ impl Runner<'_> {
         iteration: &mut Iteration,
     ) -> Result<()> {
         self.preserve_once(&candidate.commit, iteration)?;
-        let message = "changed the tests in {}, and the original ones still fail; the change was undone";
+        let message = "changed the tests in {}, and the original ones still fail; the change was undone (`unprotect` would allow it)";
         iteration
             .violations
             .extend(originals.iter().map(|(path, _)| Violation::about(path, ViolationKind::Protected, message)));

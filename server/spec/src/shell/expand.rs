@@ -22,6 +22,8 @@ pub struct Call {
     pub script: Option<String>,
     /// It stands in a shell script, and not in the spec, a manifest or a Makefile.
     pub in_shell_script: bool,
+    /// For make: the paths at which a file would make it skip a recipe.
+    pub targets: Vec<String>,
 }
 
 impl Call {
@@ -118,6 +120,7 @@ impl Walk<'_, '_> {
             context: site.context,
             script,
             in_shell_script: site.in_shell_script,
+            targets: Vec::new(),
         });
         if inner.depth <= MAX_DEPTH {
             self.look_inside(index, inner);
@@ -131,7 +134,10 @@ impl Walk<'_, '_> {
         } else if let Some(source) = inline_source(words).map(str::to_owned) {
             self.source(&source, site);
         } else if words.is(PACKAGE_MANAGERS) {
-            self.package_script(words.clone(), site);
+            let words = words.clone();
+            for dir in self.package_dirs(&words, &site.dir) {
+                self.package_script(&words, Site { dir, ..site.clone() });
+            }
         } else if words.is("make|gmake") {
             self.make(words.clone(), site);
         } else if let Some(path) = script.clone() {
@@ -159,8 +165,22 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn package_script(&mut self, words: Words, site: Site) -> Option<()> {
-        let dir = join(&site.dir, words.value_of(&["--prefix", "--cwd", "--dir", "-C"]).unwrap_or("."))?;
+    /// The packages whose script a command runs. Of a monorepo's members, one that is picked is known by its folder.
+    fn package_dirs(&self, words: &Words, dir: &str) -> Vec<String> {
+        let picked = words.value_of(&["--workspace", "--filter"]).and_then(|name| name.rsplit('/').next());
+        if picked.is_none() && !words.has(&["--workspaces", "-ws", "-r", "--recursive"]) {
+            return join(dir, words.value_of(&["--prefix", "--cwd", "--dir", "-C"]).unwrap_or("."))
+                .into_iter()
+                .collect();
+        }
+        let mut members = self.expander.files.all(&|path| path.starts_with(dir) && path.ends_with("/package.json"));
+        members.iter_mut().for_each(|path| path.truncate(path.len() - "/package.json".len()));
+        members.retain(|member| member != dir && picked.is_none_or(|name| member.ends_with(name)));
+        members
+    }
+
+    fn package_script(&mut self, words: &Words, site: Site) -> Option<()> {
+        let dir = site.dir.clone();
         let (at, name) = words.operands().find(|(_, word)| !["run", "run-script"].contains(word))?;
         let name = if name == "t" { "test" } else { name };
         let manifest = join(&dir, "package.json")?;
@@ -193,7 +213,9 @@ impl Walk<'_, '_> {
         let is_target = |word: &&str| !word.contains('=') && word.parse::<u32>().is_err() && Some(*word) != named;
         let targets: Vec<_> = words.operands().map(|(_, word)| word).filter(is_target).collect();
         if !words.has(&["-n", "--dry-run"]) {
-            for line in makefile::recipes(&text, &targets) {
+            let (lines, targets) = makefile::recipes(&text, &targets);
+            self.calls.last_mut()?.targets = targets.iter().filter_map(|target| join(&dir, target)).collect();
+            for line in lines {
                 self.source(&line, Site { dir: dir.clone(), via: Some(path.clone()), ..site.clone() });
             }
         }

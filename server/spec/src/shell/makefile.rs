@@ -1,7 +1,8 @@
 //! Just enough of make to see what a target runs.
 
-/// The recipe lines that `make targets` runs, prerequisites first. With no target, those of the first rule.
-pub(super) fn recipes(makefile: &str, targets: &[&str]) -> Vec<String> {
+/// The recipe lines that `make targets` runs, prerequisites first, and the targets that a file of their name would
+/// satisfy. With no target, those of the first rule.
+pub(super) fn recipes(makefile: &str, targets: &[&str]) -> (Vec<String>, Vec<String>) {
     let text = makefile.replace("\r\n", "\n").replace("\\\n", " ");
     let mut rules: Vec<Rule> = Vec::new();
     let mut variables = vec![("MAKE", "make")];
@@ -25,7 +26,13 @@ pub(super) fn recipes(makefile: &str, targets: &[&str]) -> Vec<String> {
         }
         index += 1;
     }
-    lines
+    let rules_for = |target: &str| {
+        rules.iter().filter(|rule| rule.names.split_whitespace().any(|name| name == target)).collect::<Vec<_>>()
+    };
+    let is_phony =
+        |target: &str| rules_for(".PHONY").iter().any(|rule| rule.needs.split_whitespace().any(|name| name == target));
+    wanted.retain(|target| !is_phony(target) && rules_for(target).iter().any(|rule| !rule.recipe.is_empty()));
+    (lines, wanted.into_iter().map(str::to_owned).collect())
 }
 
 struct Rule<'a> {
@@ -35,7 +42,10 @@ struct Rule<'a> {
 }
 
 fn as_shell(line: &str, variables: &[(&str, &str)]) -> String {
-    let line = line.trim_start_matches(['@', '-', '+', ' ', '\t']);
+    let mut line = line.trim_start_matches(['@', '-', '+', ' ', '\t']).to_owned();
+    for (name, value) in variables {
+        line = line.replace(&format!("${{{name}}}"), value);
+    }
     let mut pieces = line.split("$(");
     let mut shell = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

@@ -28,6 +28,8 @@ pub struct SimpleCommand {
 pub struct Context {
     /// Its output goes to a pipe, a file or a variable.
     pub captured: bool,
+    /// Its output becomes a value, or goes to `diff` or `cmp`.
+    pub compared: bool,
     /// It runs only on some condition.
     pub conditional: bool,
     /// It stands in a function or a `case` arm, which may never be reached.
@@ -38,6 +40,7 @@ impl Context {
     pub fn within(self, outer: Self) -> Self {
         Self {
             captured: self.captured || outer.captured,
+            compared: self.compared || outer.compared,
             conditional: self.conditional || outer.conditional,
             dormant: self.dormant || outer.dormant,
         }
@@ -124,6 +127,13 @@ fn collect(found: &mut Vec<SimpleCommand>, source: &str, node: Node, around: (Co
                 "command_substitution" | "process_substitution" => true,
                 "pipeline" => index + 1 < inner.len(),
                 "redirected_statement" => redirects_output(),
+                _ => false,
+            },
+            compared: match node.kind() {
+                "command_substitution" | "process_substitution" => true,
+                "pipeline" => inner[index + 1..]
+                    .iter()
+                    .any(|later| ["diff ", "cmp "].iter().any(|tool| source[later.byte_range()].starts_with(tool))),
                 _ => false,
             },
             conditional: match node.kind() {

@@ -62,3 +62,11 @@ pub fn project_checks(files: &dyn Files, dir: &str) -> Vec<String> {
     commands.dedup();
     commands
 }
+
+/// Whether a command's calls only format, lint or compile.
+pub fn only_inspects(calls: &[Call]) -> bool {
+    let inspects = |call: &Call| table::INSPECTORS.iter().any(|tool| call.words.is(tool));
+    let passes_on =
+        |call: &Call| call.words.is(table::GO_BETWEENS) || (call.words.is("python") && call.words.has(&["-m"]));
+    calls.iter().any(inspects) && calls.iter().all(|call| inspects(call) || passes_on(call))
+}

@@ -8,7 +8,7 @@ pub const TOOLS: &[Tool] = &[
         manifests: "Cargo.toml",
         config: "Cargo.lock .cargo/ rust-toolchain rust-toolchain.toml clippy.toml .clippy.toml rustfmt.toml \
                  .rustfmt.toml **/.config/nextest.toml",
-        shadows: "build.rs !**/src/**",
+        shadows: "build.rs !**/src/** !**/examples/** !**/tests/**",
         ..PLAIN
     },
     Tool { command: "cargo test|t", reports_unless: Some(&["--no-run", "--list", "--format", "--benches"]), ..PLAIN },
@@ -34,7 +34,7 @@ pub const TOOLS: &[Tool] = &[
     },
     Tool {
         command: "pytest|py.test|unittest|tox|nox|mypy|ruff|uv|poetry",
-        config: "conftest.py pyproject.toml setup.cfg setup.py tox.ini noxfile.py pytest.ini .pytest.ini pytest.toml \
+        config: "conftest.py pyproject.toml setup.cfg /setup.py tox.ini noxfile.py pytest.ini .pytest.ini pytest.toml \
                  .pytest.toml mypy.ini .mypy.ini ruff.toml .ruff.toml .coveragerc uv.lock uv.toml poetry.lock \
                  requirements*.txt .python-version",
         ..PLAIN
@@ -91,7 +91,8 @@ pub const TOOLS: &[Tool] = &[
 ];
 
 /// Where tests are kept, in any language.
-pub const TEST_FILES: &str = "tests/ test/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/ *.Tests/ \
+pub const TEST_FILES: &str = "/ci/*.{sh,py,js} /checks/*.{sh,py,js} /spec/**/*.{js,mjs,ts,lua,sh} \
+    tests/ test/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/ *.Tests/ \
     *.test.* *.spec.* *_test.* *_tests.* *_spec.* test_*.* test-*.* test.* tests.* *.snap *.bats *Test.java *Tests.cs";
 
 /// Files that steer the next iteration's agent.
@@ -111,3 +112,11 @@ pub const PROJECT_CHECKS: &[(&str, &str)] = &[
     ("gradlew", "./gradlew test"),
     (".rspec", "bundle exec rspec"),
 ];
+
+/// Commands that read code without running it, and those that only lead to other commands.
+pub const INSPECTORS: &[&str] = &[
+    "cargo fmt|clippy|check|build|doc",
+    "go vet|build",
+    "rustfmt|gofmt|golangci-lint|eslint|prettier|biome|tsc|ruff|mypy|pyright|black|isort|flake8|pylint|shellcheck|shfmt",
+];
+pub const GO_BETWEENS: &str = "npm|npx|pnpm|yarn|uv|poetry|make|env|timeout|echo";

@@ -1,5 +1,7 @@
 //! Which files the agent may change, inferred from what the checks run.
 
+mod named;
+
 use std::collections::BTreeSet;
 
 use crate::shell::{Call, Expander};
@@ -24,6 +26,8 @@ pub struct Protection {
     contract: BTreeSet<String>,
     protected: Globs,
     scripts: BTreeSet<String>,
+    /// Code that verifies and is not simply executed. It counts as tests.
+    helpers: BTreeSet<String>,
     inferred: Globs,
     shadows: Vec<Globs>,
     tests: Globs,
@@ -32,13 +36,15 @@ pub struct Protection {
 }
 
 impl Protection {
-    /// `files` is the project as it stands before the agent runs, and `spec_path` is relative to its root.
-    pub fn infer(spec: &Spec, spec_path: &str, files: &dyn Files) -> Self {
+    /// `files` is the project as it stands before the agent runs, and `spec_path` is relative to its root. `heard`
+    /// names tools that the checks were seen to run, in case their commands do not show it.
+    pub fn infer(spec: &Spec, spec_path: &str, files: &dyn Files, heard: &BTreeSet<String>) -> Self {
         let dir = spec.dir();
         let mut expander = Expander::new(files);
         let checks = spec.checks().filter_map(|check| check.run.text());
         let actions = spec.gate.actions.iter().flat_map(|action| [&action.run, &action.preview, &action.verify]);
         let commands = checks.chain(actions.filter_map(|command| command.text()));
+        let commands = commands.chain(heard.iter().map(String::as_str));
         let calls: Vec<Call> = commands.flat_map(|command| expander.expand(command, &dir)).collect();
         let agent_calls = spec.agent.command.text().map(|command| expander.expand(command, &dir)).unwrap_or_default();
 
@@ -48,7 +54,11 @@ impl Protection {
             let globs = Globs::new("", patterns.split_whitespace());
             files.any(&|path| globs.matches(path))
         };
-        let tests = Globs::new("", TEST_FILES.split_whitespace());
+        let mut tests = Globs::new("", TEST_FILES.split_whitespace());
+        // A project that lives below a folder called `test` is not all tests.
+        if !dir.is_empty() && tests.matches(&format!("{dir}/")) {
+            tests = Globs::new(&dir, TEST_FILES.split_whitespace());
+        }
         let used = || tools::TOOLS.iter().filter(|tool| calls.iter().any(|call| call.words.is(tool.command)));
         let has_project = || files.any(&|path| tests.matches(path)) || used().any(|tool| is_there(tool.manifests));
         for tool in used() {
@@ -66,7 +76,17 @@ impl Protection {
 
         let writable = || spec.guardrail.writable.iter().flatten().map(|glob| &*glob.value);
         let listed = Globs::new(&dir, writable().filter(|glob| glob.contains(|c: char| !"*/.".contains(c))));
-        let verifiers = calls.iter().filter(|call| is_verifier(call));
+        // A test file that is run directly stays a test, to which the agent may add.
+        let is_test = |script: &String| !script.ends_with(".sh") && tests.matches(script);
+        let verifiers =
+            calls.iter().filter(|call| named::is_verifier(call) && !call.script.as_ref().is_some_and(is_test));
+        let is_js_config = |path: &str| {
+            ["jest.config", "vitest.config", "vite.config", "package.json"].iter().any(|name| path.contains(name))
+        };
+        let runs_js_tests = calls.iter().any(|call| call.words.is("jest|vitest"));
+        let configuration = named::configuration(&calls, files.all(&|path| runs_js_tests && is_js_config(path)), files);
+        let targets: Vec<_> = calls.iter().flat_map(|call| &call.targets).map(|target| format!("/{target}")).collect();
+        shadows.push(Globs::new("", targets.iter().map(String::as_str)));
         let scripts = verifiers
             .chain(agent_calls.iter().filter(|call| call.via.is_none()))
             .filter_map(|call| call.script.clone())
@@ -76,7 +96,8 @@ impl Protection {
         Self {
             contract: named.chain([spec_path.to_owned()]).collect(),
             protected: Globs::new(&dir, spec.guardrail.protect.texts()),
-            scripts: scripts.collect(),
+            scripts: scripts.chain(configuration).collect(),
+            helpers: named::verifying_code(&calls, files).into_iter().filter(|path| !listed.matches(path)).collect(),
             inferred: Globs::new("", inferred),
             shadows,
             tests,
@@ -97,7 +118,7 @@ impl Protection {
             Access::Locked
         } else if self.writable.as_ref().is_some_and(|writable| !writable.matches(path)) {
             Access::NotWritable
-        } else if self.tests.matches(path) {
+        } else if self.tests.matches(path) || self.helpers.contains(path) {
             if is_freed { Access::FreedTest } else { Access::Test }
         } else {
             Access::Free
@@ -107,18 +128,6 @@ impl Protection {
     pub fn is_freed(&self, path: &str) -> bool {
         self.unprotected.matches(path)
     }
-
-    pub fn is_test(&self, path: &str) -> bool {
-        self.tests.matches(path)
-    }
-}
-
-/// A check's script often runs the program under test, which the agent must be free to change. That one is told from
-/// a further verifier by its output being examined, or by being sourced, under a name that says nothing of testing.
-fn is_verifier(call: &Call) -> bool {
-    let name = call.script.as_deref().unwrap_or_default().to_lowercase();
-    let is_subject = call.in_shell_script && (call.context.captured || call.words.is("source|."));
-    !is_subject || ["test", "check", "verify", "lint", "assert"].iter().any(|word| name.contains(word))
 }
 
 #[cfg(test)]
@@ -129,7 +138,7 @@ mod tests {
 
     fn protection(run: &str, guardrail: &str, files: &'static [(&str, &str)]) -> Protection {
         let text = format!("[[evaluation.checks]]\nrun = '{run}'\n[guardrail]\n{guardrail}");
-        Protection::infer(&analyse_in(&text, files).spec, "loop.toml", &Project(files))
+        Protection::infer(&analyse_in(&text, files).spec, "loop.toml", &Project(files), &BTreeSet::new())
     }
 
     #[test]

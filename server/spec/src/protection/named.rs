@@ -1,0 +1,63 @@
+//! The files that a check's commands name, told apart by the part that they play.
+
+use crate::shell::Call;
+use crate::{Files, join, tools};
+
+const VERIFYING: &[&str] = &["test", "tests", "check", "checks", "verify", "lint", "assert", "compare", "ci"];
+const HELPING: &[&str] = &["helper", "helpers", "common"];
+const CODE: &[&str] = &["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "c", "cc", "cpp", "lua"];
+const CONFIG_OPTIONS: &[&str] = &["--config", "--config-file", "-c", "--project", "-p", "-f", "--require", "--rcfile"];
+const SETUP_KEYS: &[&str] = &["setupFiles", "globalSetup", "testEnvironment", "testRunner", "testSequencer"];
+
+fn has_word(path: &str, words: &[&str]) -> bool {
+    path.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| words.contains(&word))
+}
+
+/// A check often runs the program under test, which the agent must be free to change. That is one whose name says
+/// nothing of testing, and whose output is compared or which a script of checks calls.
+pub fn is_verifier(call: &Call) -> bool {
+    let path = call.script.as_deref().unwrap_or_default();
+    let is_further_script = path.ends_with(".sh") && !call.context.captured && !call.words.is("source|.");
+    let is_subject = call.context.compared || (call.in_shell_script && !is_further_script);
+    !is_subject || has_word(path, VERIFYING)
+}
+
+/// Code that a check mentions or sources under a name that says that it verifies.
+pub fn verifying_code(calls: &[Call], files: &dyn Files) -> Vec<String> {
+    let mentioned = calls.iter().flat_map(|call| {
+        let paths = call.words.0.iter().filter_map(|word| join(&call.dir, word));
+        let modules = join(&call.dir, &format!("{}.py", call.words.program()));
+        paths.chain(modules).chain(call.script.clone())
+    });
+    let is_code = |path: &str| path.rsplit_once('.').is_some_and(|(_, extension)| CODE.contains(&extension));
+    let is_outside_source =
+        |path: &str| !path.contains('/') || has_word(path.split('/').next().unwrap_or_default(), &["scripts", "tools"]);
+    let verifies = |path: &String| {
+        is_code(path) && is_outside_source(path) && (has_word(path, VERIFYING) || has_word(path, HELPING))
+    };
+    mentioned.filter(verifies).filter(|path| files.exists(path)).collect()
+}
+
+/// Configuration that a known tool is given on its command line, and the set-up files that any of it, or of
+/// `conventional`, names.
+pub fn configuration(calls: &[Call], conventional: Vec<String>, files: &dyn Files) -> Vec<String> {
+    let of_tools = calls.iter().filter(|call| tools::tools_of(&call.words).any(|tool| !tool.config.is_empty()));
+    let given = of_tools
+        .flat_map(|call| CONFIG_OPTIONS.iter().filter_map(|option| join(&call.dir, call.words.value_of(&[option])?)));
+    let mut found: Vec<_> = given.filter(|path| files.exists(path)).collect();
+    for config in found.clone().iter().chain(&conventional) {
+        let (text, dir) = (files.read(config).unwrap_or_default(), config.rsplit_once('/').map_or("", |(dir, _)| dir));
+        let values = SETUP_KEYS.iter().flat_map(|key| text.split(key).skip(1)).map(|after| {
+            let is_list = after.lines().next().is_some_and(|line| line.contains('['));
+            after.split(if is_list { ']' } else { '\n' }).next().unwrap_or_default()
+        });
+        let paths = values.flat_map(|value| value.split(['"', '\''])).map(|path| path.trim_start_matches("<rootDir>/"));
+        found.extend(
+            paths
+                .flat_map(|path| [join(dir, path), join("", path)])
+                .flatten()
+                .filter(|path| path.contains('.') && files.exists(path)),
+        );
+    }
+    found
+}
