@@ -44,6 +44,11 @@ install_npm() {
   once "$1/node_modules/.installed" "$(cksum <"$1/package-lock.json")" npm ci --prefix "$1" --no-audit --no-fund --ignore-scripts
 }
 
+link_agents() {
+  (cd tests/agents/node_modules/@anthropic-ai/claude-code && node install.cjs)
+  (cd tests/agents/node_modules/opencode-ai && node postinstall.mjs)
+}
+
 # The tests make their virtual environments from these, with no network.
 install_wheels() {
   local dir=$LOOPSPEC_TEST_TOOLS/wheels
@@ -59,3 +64,6 @@ install_wheels pytest==9.2.0 pytest-cov==7.1.0 setuptools==84.2.1
 install_npm editors/vscode
 install_npm tests/editors
 install_npm tests/toolchains
+install_npm tests/agents
+# These two packages link their native program into place when they are installed.
+once tests/agents/node_modules/.linked yes link_agents

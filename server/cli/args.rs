@@ -89,6 +89,8 @@ pub enum Command {
     /// Say whether this machine can run loops; exits with 1 if not
     #[command(after_help = example("doctor"))]
     Doctor {
+        /// A spec whose agent is looked at too; may be left out where there is just one
+        spec: Option<PathBuf>,
         /// Print a JSON array
         #[arg(long)]
         json: bool,

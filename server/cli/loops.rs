@@ -95,8 +95,11 @@ pub fn probe(spec: Option<PathBuf>, json: bool) -> Result<u8> {
     Ok(probes.iter().any(|probe| probe.flaky).into())
 }
 
-pub fn doctor(json: bool) -> Result<u8> {
-    let diagnoses = loopspec_engine::doctor(&Project::around(Path::new(".")));
+pub fn doctor(spec: Option<PathBuf>, json: bool) -> Result<u8> {
+    let path = if spec.is_some() { Some(specs::locate(spec)?) } else { specs::locate(None).ok() };
+    let project = path.as_deref().map_or_else(|| Project::around(Path::new(".")), Project::of_spec);
+    let analysis = path.map(|path| specs::analyse(&path, &project)).transpose()?;
+    let diagnoses = loopspec_engine::doctor(&project, analysis.as_ref().map(|analysis| &analysis.spec));
     if json {
         print_json(&diagnoses)?;
     } else {

@@ -37,7 +37,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Demo { dir } => demo::run(dir),
         Command::Check { paths, format } => check::run(paths, format),
         Command::Schema => Ok(io::stdout().write_all(loopspec_spec::schema::json_schema().as_bytes()).map(|()| 0)?),
-        Command::Doctor { json } => loops::doctor(json),
+        Command::Doctor { spec, json } => loops::doctor(spec, json),
         Command::Step(args) => loops::run(args, true),
         Command::Run(args) => loops::run(args, false),
         Command::Status { spec, json } => loops::status(spec, json),

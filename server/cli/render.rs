@@ -77,7 +77,8 @@ pub fn summary(summary: &Summary, with_round: bool) -> io::Result<()> {
     let (iterations, seconds) = (text::count(summary.iterations, "iteration"), text::seconds(summary.spent.seconds));
     writeln!(
         out,
-        "{DIM}{iterations} · {seconds} · branch {}\nrecords in {}{DIM:#}",
+        "{DIM}{iterations} · {seconds}{} · branch {}\nrecords in {}{DIM:#}",
+        summary.spent.words.as_ref().map(|words| format!(" · {words}")).unwrap_or_default(),
         summary.branch,
         summary.record.display()
     )?;

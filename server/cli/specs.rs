@@ -45,7 +45,8 @@ pub fn analyse(path: &Path, project: &Project) -> Result<Analysis> {
         return Ok(Analysis::new(String::from_utf8_lossy(&bytes).into_owned(), project));
     }
     let Ok(text) = String::from_utf8(bytes) else { bail!("{} is not UTF-8 text: save it as UTF-8", path.display()) };
-    Ok(Analysis::new(text, project))
+    let run = Loop::of(path, project).and_then(|runs| runs.status()).ok().flatten();
+    Ok(Analysis::with_measured(text, project, run.and_then(|run| run.measured)))
 }
 
 /// The runs of a spec, which need not be valid, or even still be there.

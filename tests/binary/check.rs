@@ -68,7 +68,7 @@ fn a_bad_spec_gets_a_finding_at_the_right_place_and_runs_nothing() {
 fn a_setting_that_cannot_be_enforced_is_refused_by_name() {
     let project = Project::counter();
     for setting in [
-        "backstop.max_cost_usd = 5",
+        "gate.notify = 'true'",
         "failure.runaway = \"escalate\"",
         "guardrail.dependencies = true",
         "workspace.services = ['a']",

@@ -35,7 +35,7 @@ pub fn run(dir: Option<PathBuf>) -> Result<u8> {
     writeln!(out, "The agent is a script, not a model, so no key is needed. All else is real.")?;
     let mut spec = include_str!("spec.toml").to_owned();
     if let Some(problem) =
-        loopspec_engine::doctor(&project).iter().find(|found| found.subject == "sandbox" && !found.ok)
+        loopspec_engine::doctor(&project, None).iter().find(|found| found.subject == "sandbox" && !found.ok)
     {
         writeln!(out, "This demo runs without the sandbox: {}", problem.message)?;
         spec = spec.replace("sandbox = true", UNGUARDED);

@@ -3,8 +3,11 @@
 use std::path::Path;
 
 use loopspec_sandbox::{Confinement, Job, Network, find_program};
+use loopspec_spec::format::Agent;
+use loopspec_spec::{Spec, shell};
 use serde::Serialize;
 
+use crate::agents::Preset;
 use crate::{Project, git};
 
 #[derive(Debug, Serialize)]
@@ -15,7 +18,8 @@ pub struct Diagnosis {
     pub message: String,
 }
 
-pub fn doctor(project: &Project) -> Vec<Diagnosis> {
+/// With a `spec`, its agent and judges are looked at too.
+pub fn doctor(project: &Project, spec: Option<&Spec>) -> Vec<Diagnosis> {
     let version = git::run(git::git_in(Path::new("/")).arg("--version"));
     let bash = find_program("bash").map(|path| path.display().to_string());
     let repository = project.is_repository().then(|| project.root.display().to_string());
@@ -33,7 +37,8 @@ pub fn doctor(project: &Project) -> Vec<Diagnosis> {
         ok: found.is_ok(),
         message: found.unwrap_or_else(|remedy| remedy),
     };
-    findings.into_iter().map(diagnose).collect()
+    let agents = spec.into_iter().flat_map(Spec::agents).flat_map(|agent| examine(agent, project));
+    findings.into_iter().chain(agents).map(diagnose).collect()
 }
 
 fn try_sandbox() -> Result<(), String> {
@@ -42,7 +47,44 @@ fn try_sandbox() -> Result<(), String> {
     let confinement = Some(Confinement { mounts: Vec::new(), hidden: Vec::new(), network });
     let env = std::env::var_os("PATH").map(|path| ("PATH".into(), path)).into_iter().collect();
     loopspec_sandbox::self_test(
-        Job { command: String::new(), dir: "/".into(), env, input: None, confinement },
+        Job { command: String::new(), dir: "/".into(), env, input: None, parts_streams: false, confinement },
         secret.path(),
     )
+}
+
+fn examine(agent: &Agent, project: &Project) -> Vec<(&'static str, Result<String, String>)> {
+    let Some(preset) = Preset::of(agent) else {
+        // Only a command that is one plain call says which program it needs.
+        let script = shell::parse(agent.command.text().unwrap_or_default());
+        let [only] = &script.commands[..] else { return Vec::new() };
+        let Some(name) = only.words.0.first().filter(|name| !name.contains(['$', '~'])) else { return Vec::new() };
+        let found = find_program(name).or(Some(project.root.join(name)).filter(|path| path.is_file()));
+        return vec![("agent", found.map(|path| path.display().to_string()).ok_or(format!("`{name}` is not on PATH")))];
+    };
+    let Some(program) = find_program(preset.program) else { return vec![("agent", Err(preset.install_advice()))] };
+    let dotted = |parts: &[u32]| parts.iter().map(u32::to_string).collect::<Vec<_>>().join(".");
+    let version = match version_of(&program) {
+        Some(found) if found[..] >= preset.tested[..] => Ok(format!("{} {}", preset.program, dotted(&found))),
+        _ => Err(format!(
+            "{} {} or later is needed: run `npm install -g {}`",
+            preset.program,
+            dotted(&preset.tested),
+            preset.package
+        )),
+    };
+    let key =
+        (preset.keys)(agent).into_iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    let login = key
+        .map(|name| format!("{name} is set"))
+        .or(preset.has_login().then(|| format!("{} has a saved login", preset.program)));
+    // A provider that the user has set up keeps its key wherever its settings say.
+    let login = login.or((preset.keys)(agent).is_empty().then(|| "left to your own provider's settings".to_owned()));
+    vec![("agent", version), ("login", login.ok_or(format!("none was found: {}", preset.login_advice)))]
+}
+
+fn version_of(program: &Path) -> Option<Vec<u32>> {
+    let output = std::process::Command::new(program).arg("--version").output().ok()?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    let word = text.split([' ', '-', '\n']).find(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
+    word.split('.').map(|part| part.parse().ok()).collect()
 }

@@ -168,7 +168,11 @@ impl Loop {
         crate::workspace::untrusted::remove(&record)?;
         fs::create_dir_all(&record)?;
         let mut log = Log::read(&record)?;
-        log.append(0.0, Event::Started(Start { format: FORMAT, name, spec: self.spec.clone(), branch, snapshot }))?;
+        log.append(
+            0.0,
+            Default::default(),
+            Event::Started(Start { format: FORMAT, name, spec: self.spec.clone(), branch, snapshot }),
+        )?;
         Ok(Assignment { number, repo: self.repo.clone(), log, workspace_dir, listing: Some(listing) })
     }
 
@@ -237,7 +241,7 @@ impl Loop {
         let _lock = Lock::acquire(&self.dir)?;
         let mut log = self.require_latest()?;
         let written = apply::apply(&self.repo, &log.history)?;
-        log.append(log.history.elapsed, Event::Applied { commit: log.history.head.id.clone() })?;
+        log.append(log.history.elapsed, log.history.spend, Event::Applied { commit: log.history.head.id.clone() })?;
         log.write_status(&Summary::new(&log, Liveness::Idle, None))?;
         Ok(written)
     }
@@ -270,6 +274,7 @@ impl Loop {
 /// The agent was never called, and nothing was decided.
 fn has_spent_nothing(log: &Log) -> bool {
     log.history.iterations == 0
+        && log.history.spend.tokens == 0
         && log.history.ending.as_ref().is_none_or(|ending| ending.reason.outcome() == Outcome::Blocked)
 }
 

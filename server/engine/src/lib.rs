@@ -2,6 +2,7 @@
 //!
 //! Data flows one way: spec → events → [`History`](record::History) → [`Summary`].
 
+mod agents;
 mod apply;
 mod contract;
 mod decide;

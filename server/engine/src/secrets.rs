@@ -1,5 +1,10 @@
 //! Keeps the values of secret variables out of prompts and records.
 
+use std::cell::RefCell;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::text;
 
 const TELLING_WORDS: &[&str] = &["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "PRIVATE"];
@@ -9,13 +14,13 @@ const MIN_LENGTH: usize = 6;
 #[derive(Default)]
 pub struct Secrets {
     /// Value and name, longest first.
-    known: Vec<(String, String)>,
+    known: RefCell<Vec<(String, String)>>,
 }
 
 impl Secrets {
     /// `passed` names the variables that the spec hands to the agent.
     pub fn from_environment(passed: &[&str]) -> Self {
-        let mut secrets = Self::default();
+        let secrets = Self::default();
         for (name, value) in std::env::vars_os() {
             let name = name.to_string_lossy();
             secrets.consider(&name, &value.to_string_lossy(), passed.contains(&&*name));
@@ -23,21 +28,46 @@ impl Secrets {
         secrets
     }
 
-    pub fn add_dotenv(&mut self, text: &str) {
+    pub fn add_dotenv(&self, text: &str) {
         for (name, value) in text.lines().filter_map(|line| line.trim_start_matches("export ").split_once('=')) {
             self.consider(name.trim(), value.trim().trim_matches(['"', '\'']), true);
         }
     }
 
-    fn consider(&mut self, name: &str, value: &str, is_passed: bool) {
+    /// Takes the keys and tokens in an agent's JSON or TOML settings.
+    pub fn add_settings(&self, text: &str) {
+        static PAIR: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"([A-Za-z_]*(?i-u:key|token|secret|access|refresh))"? *[:=] *"([^"{$ ]{16,})""#)
+                .expect("a valid pattern")
+        });
+        let pairs = PAIR.captures_iter(text).filter(|pair| pair[2].contains(|c: char| c.is_ascii_digit() || c == '-'));
+        pairs.for_each(|pair| self.add_key(&pair[1], &pair[2]));
+    }
+
+    pub fn add_key(&self, name: &str, value: &str) {
+        let mut known = self.known.borrow_mut();
+        if value.len() >= MIN_LENGTH && !known.iter().any(|(known, _)| known == value) {
+            known.push((value.to_owned(), name.to_owned()));
+            known.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
+        }
+    }
+
+    /// Each value that could be no ordinary word of a program, with what stands in its place.
+    pub fn unmistakable(&self) -> Vec<(String, String)> {
+        let is_word = |value: &str| value.len() < 16 && value.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+        let known = self.known.borrow();
+        let keys = known.iter().filter(|(value, _)| value.len() >= 10 && !is_word(value));
+        keys.map(|(value, name)| (value.clone(), format!("[redacted {name}]"))).collect()
+    }
+
+    fn consider(&self, name: &str, value: &str, is_passed: bool) {
         let is_telling = TELLING_WORDS.iter().any(|word| name.to_uppercase().contains(word));
         let looks_random =
             value.len() >= 12 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains([' ', ':']);
         let is_secret = (is_telling || (is_passed && looks_random)) && !value.starts_with('/');
         let password = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')?.0.split_once(':'));
         let parts = value.lines().filter(|_| is_secret).chain(password.map(|(_, password)| password));
-        self.known.extend(parts.filter(|part| part.len() >= MIN_LENGTH).map(|part| (part.to_owned(), name.to_owned())));
-        self.known.sort_by_key(|(value, _)| std::cmp::Reverse(value.len()));
+        parts.for_each(|part| self.add_key(name, part));
     }
 
     /// Outside text, made fit to store and show.
@@ -46,7 +76,7 @@ impl Secrets {
     }
 
     pub fn redact(&self, mut text: String) -> String {
-        for (value, name) in &self.known {
+        for (value, name) in self.known.borrow().iter() {
             if text.contains(value) {
                 text = text.replace(value, &format!("[redacted {name}]"));
             }
@@ -61,7 +91,7 @@ mod tests {
 
     #[test]
     fn secrets_go_and_ordinary_values_stay() {
-        let mut secrets = Secrets::default();
+        let secrets = Secrets::default();
         secrets.add_dotenv(
             "export API_KEY='abcdefgh'\nMODE=production\nDB=postgres://app:hunter22@db/x\nPAT=ghp_1234567890ab",
         );

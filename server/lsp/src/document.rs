@@ -101,6 +101,11 @@ impl Document {
             .is_some_and(|home| self.consulted.iter().any(|(path, modified)| home.modified(path) != *modified))
     }
 
+    /// The forecast goes by what the run has measured, so the findings may change too.
+    pub fn set_summary(&mut self, summary: Option<Summary>) {
+        (self.summary, self.analysis) = (summary.map(Arc::new), None);
+    }
+
     /// Gives its home if its run has changed since the last call.
     pub fn poll_run(&mut self) -> Option<Home> {
         let revision = self.home.as_ref()?.runs().ok()?.revision();
@@ -113,7 +118,8 @@ impl Document {
             let text = String::from(&self.rope);
             let Some(home) = &self.home else { return Arc::new(Analysis::new(text, &NoFiles)) };
             let files = Consulting { home, consulted: RefCell::default() };
-            let analysis = Analysis::new(text, &files);
+            let analysis =
+                Analysis::with_measured(text, &files, self.summary.as_ref().and_then(|summary| summary.measured));
             self.consulted = files.consulted.into_inner();
             Arc::new(analysis)
         });

@@ -91,7 +91,7 @@ impl State {
     }
 
     pub fn show_summary(self: &Arc<Self>, uri: &Url, summary: Option<Summary>) {
-        self.update(uri, |document| document.summary = summary.map(Arc::new));
+        self.update(uri, |document| document.set_summary(summary));
         self.redraw();
     }
 

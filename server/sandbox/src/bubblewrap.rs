@@ -95,7 +95,7 @@ pub fn self_test(mut job: Job, secret: &Path) -> Result<(), String> {
 struct Collected(Vec<u8>);
 
 impl Watcher for Collected {
-    fn output(&mut self, bytes: &[u8]) {
+    fn output(&mut self, bytes: &[u8], _: bool) {
         self.0.extend(bytes);
     }
 

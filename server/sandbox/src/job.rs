@@ -19,6 +19,8 @@ pub struct Job {
     pub env: BTreeMap<OsString, OsString>,
     /// A file to feed to stdin.
     pub input: Option<PathBuf>,
+    /// Keeps stderr out of stdout, which is then fit to be parsed.
+    pub parts_streams: bool,
     pub confinement: Option<Confinement>,
 }
 
@@ -38,9 +40,9 @@ pub enum Network {
 }
 
 pub trait Watcher {
-    /// Stdout and stderr, in the order written.
-    fn output(&mut self, bytes: &[u8]);
-    /// Asked after each piece of output, and at least every 50 ms.
+    /// Unless the streams are parted, all comes as stdout, in the order written.
+    fn output(&mut self, bytes: &[u8], is_stdout: bool);
+    /// Asked after each piece of output, and at least every 25 ms.
     fn should_end(&mut self) -> bool;
 }
 
@@ -51,7 +53,7 @@ pub enum Exit {
     Ended,
 }
 
-const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 25_000_000 };
 
 impl Job {
     /// Returns once no process of the job is left.
@@ -60,9 +62,13 @@ impl Job {
             Some(Network::Only { allowed, sockets }) if !allowed.is_empty() => Some(Proxy::start(allowed, sockets)?),
             _ => None,
         };
-        let (output, writer) = io::pipe()?;
-        let mut keeper = self.command()?.stdout(writer.try_clone()?).stderr(writer).spawn()?;
-        let was_ended = follow(&mut keeper, output, watcher);
+        let (stdout, writer) = io::pipe()?;
+        let (stderr, error_writer) = match self.parts_streams {
+            true => io::pipe().map(|(reader, writer)| (Some((reader, false)), writer))?,
+            false => (None, writer.try_clone()?),
+        };
+        let mut keeper = self.command()?.stdout(writer).stderr(error_writer).spawn()?;
+        let was_ended = follow(&mut keeper, [(stdout, true)].into_iter().chain(stderr).collect(), watcher);
         drop(keeper.stdin.take());
         let status = keeper.wait()?;
         Ok(if was_ended? { Exit::Ended } else { Exit::Code(crate::exit_code(status.code(), status.signal())) })
@@ -83,19 +89,26 @@ impl Job {
 }
 
 /// Passes output on until there is no more. True if the watcher ended the job.
-fn follow(keeper: &mut Child, mut output: PipeReader, watcher: &mut dyn Watcher) -> io::Result<bool> {
+fn follow(keeper: &mut Child, mut streams: Vec<(PipeReader, bool)>, watcher: &mut dyn Watcher) -> io::Result<bool> {
     let mut buffer = vec![0; 64 * 1024];
-    loop {
-        match poll(&mut [PollFd::new(&output, PollFlags::IN)], Some(&TICK)) {
-            Ok(0) | Err(rustix::io::Errno::INTR) if keeper.try_wait()?.is_some() => break,
-            Ok(0) | Err(rustix::io::Errno::INTR) => {}
-            Ok(_) => match output.read(&mut buffer)? {
-                0 => break,
-                length => watcher.output(&buffer[..length]),
-            },
-            Err(error) => return Err(error.into()),
+    // Output may arrive between a quiet poll and the keeper's exit, so it takes one more to be sure.
+    let mut has_exited = false;
+    while !streams.is_empty() {
+        let mut polled: Vec<_> = streams.iter().map(|(pipe, _)| PollFd::new(pipe, PollFlags::IN)).collect();
+        poll(&mut polled, Some(&TICK))
+            .or_else(|error| if error == rustix::io::Errno::INTR { Ok(0) } else { Err(error) })?;
+        let ready: Vec<_> = (0..streams.len()).rev().filter(|&index| !polled[index].revents().is_empty()).collect();
+        if ready.is_empty() && has_exited {
+            break;
         }
-        if watcher.should_end() {
+        has_exited = ready.is_empty() && keeper.try_wait()?.is_some();
+        for index in ready {
+            match streams[index].0.read(&mut buffer)? {
+                0 => drop(streams.remove(index)),
+                length => watcher.output(&buffer[..length], streams[index].1),
+            }
+        }
+        if !streams.is_empty() && watcher.should_end() {
             return Ok(true);
         }
     }

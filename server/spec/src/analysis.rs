@@ -1,6 +1,7 @@
 use std::sync::OnceLock;
 
 use crate::edit::{self, Edit};
+use crate::forecast::Measured;
 use crate::format::{Pending, Reader};
 use crate::syntax::{self, Layout};
 use crate::{Files, Finding, Fix, Severity, Spec, rules};
@@ -18,9 +19,14 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn new(text: String, files: &dyn Files) -> Self {
+        Self::with_measured(text, files, None)
+    }
+
+    /// With what the spec's latest run has measured, for the forecast.
+    pub fn with_measured(text: String, files: &dyn Files, measured: Option<Measured>) -> Self {
         let mut reader = Reader::default();
         let (spec, syntax) = syntax::parse(&text, |root| reader.read_spec(root));
-        let findings = rules::check(&text, spec.as_ref(), &syntax, &reader.faults, files);
+        let findings = rules::check(&text, spec.as_ref(), &syntax, &reader.faults, files, measured);
         Self { text, spec: spec.unwrap_or_default(), findings, pending: reader.pending, layout: OnceLock::new() }
     }
 

@@ -74,7 +74,7 @@ fn hover_explains_slots_keys_and_choices() {
         ("[[evalu$0ation.checks]]", "LSC-5"),
         ("broken = \n[backstop]\niteration_$0timeout", "Default: `\"30m\"`"),
         ("failure = { drift = 'St$0op' }", "Undo the change and end the run."),
-        ("backstop.max_$0tokens = 5", "Not enforced yet"),
+        ("gate.review_$0every = 5", "Not enforced yet"),
         ("backstop.max_iter$0ations = 4\nevaluation.checks = [{ run = 'x' }]", "4 × (30m agent + 10m checks) = 2h40m"),
     ] {
         let position = client.open_at(fixture);

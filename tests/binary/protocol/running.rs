@@ -109,3 +109,24 @@ fn editing_goes_on_during_a_run_and_cancelling_or_leaving_ends_it() {
     client.server.wait().unwrap();
     until("the agent's end", || sleep.count() == 0);
 }
+
+#[test]
+fn spend_shows_in_hints_and_the_forecast_turns_from_estimate_to_measurement() {
+    let project = Project::counter();
+    let agent = r#"echo '{"usage": {"input_tokens": 30000, "cost_usd": 0.5}}'"#;
+    let caps =
+        "budget = { iterations = 3, tokens_per_iteration = 1000 }\nagent.output = 'jsonl'\nbackstop.max_cost_usd = 1.2";
+    let mut client = Client::start(&project);
+    let hover = |client: &mut Client| client.ask("hover", json!({"position": {"line": 0, "character": 1}})).to_string();
+    assert_eq!(codes(&client.open(&spec(agent, Project::CHECK, caps))), [""; 0]);
+    assert!(hover(&mut client).contains("As estimated, with a tenth of it output: 3 × 1000 = 3000 tokens."));
+    client.execute("step");
+    client.message();
+    assert!(hover(&mut client).contains("As measured: 3 × 30k = 90k tokens, and 3 × $0.50 = $1.50."));
+    assert!(
+        each(&client.ask("inlayHint", everything()), "/label").contains(&"· $0.50 spent · about $0.50 each".to_owned())
+    );
+    assert!(
+        client.seen.iter().any(|message| message.to_string().contains("`max_cost_usd` ends the run at iteration 3"))
+    );
+}

@@ -10,7 +10,7 @@ use loopspec_spec::format::{OnDrift, OnPrematureStop, When};
 pub use standing::Standing;
 
 use crate::record::{
-    AgentEnding, Baseline, CheckResult, Ending, History, Iteration, Reason, Status, Verdict, ViolationKind,
+    AgentEnding, Baseline, CheckResult, Ending, History, Iteration, Reason, Spend, Status, Verdict, ViolationKind,
 };
 use crate::text;
 
@@ -28,6 +28,7 @@ pub struct Terms<'a> {
 pub struct Used {
     pub iterations: u64,
     pub seconds: f64,
+    pub spend: Spend,
     pub stalls: u64,
 }
 
@@ -55,7 +56,8 @@ impl<'a> Terms<'a> {
 
     /// The ending for a cap, if it is used up.
     fn cap(&self, reason: Reason, used: Used) -> Option<Ending> {
-        let Used { iterations: used, seconds, stalls } = used;
+        let Used { iterations: used, seconds, spend, stalls } = used;
+        let (backstop, budget) = (&self.spec.backstop, &self.spec.budget);
         let (is_used, what, key) = match reason {
             Reason::MaxIterations => (
                 used >= self.max_iterations,
@@ -63,13 +65,26 @@ impl<'a> Terms<'a> {
                 "max_iterations",
             ),
             Reason::MaxTime => return (seconds >= self.max_seconds()).then(|| self.out_of_time()),
+            Reason::MaxTokens => (
+                backstop.max_tokens.is_some_and(|cap| spend.tokens >= cap.0),
+                "Its tokens are used".to_owned(),
+                "max_tokens",
+            ),
+            Reason::MaxCost => (
+                backstop.max_cost_usd.is_some_and(|cap| spend.cost_usd >= cap.0),
+                "Its dollars are used".to_owned(),
+                "max_cost_usd",
+            ),
+            Reason::Budget if budget.cost_usd.is_some_and(|plan| spend.cost_usd >= plan.0) => {
+                (true, "Its budget is used".to_owned(), "budget.cost_usd")
+            }
             Reason::NoProgress => (
                 stalls >= self.spec.evaluation.no_progress_after.0,
                 format!("It made no progress in {}", text::count(stalls, "iteration")),
                 "no_progress_after",
             ),
             _ => (
-                self.spec.budget.iterations.is_some_and(|plan| used >= plan.0),
+                budget.iterations.is_some_and(|plan| used >= plan.0),
                 "Its budget is used".to_owned(),
                 "budget.iterations",
             ),
@@ -77,9 +92,23 @@ impl<'a> Terms<'a> {
         is_used.then(|| reason.because(format!("{what}. Raise `{key}` to go on.")))
     }
 
+    /// Whether the token cap or the cost cap leaves no room for another call.
+    pub fn is_spent(&self, spend: Spend) -> bool {
+        let used = Used { iterations: 0, seconds: 0.0, spend, stalls: 0 };
+        [Reason::MaxTokens, Reason::MaxCost].into_iter().any(|reason| self.cap(reason, used).is_some())
+    }
+
     /// Whether a run that ended so may go on under these terms.
     pub fn reopens(&self, reason: Reason, used: Used) -> bool {
-        let is_cap = matches!(reason, Reason::MaxIterations | Reason::MaxTime | Reason::NoProgress | Reason::Budget);
+        let is_cap = matches!(
+            reason,
+            Reason::MaxIterations
+                | Reason::MaxTime
+                | Reason::MaxTokens
+                | Reason::MaxCost
+                | Reason::NoProgress
+                | Reason::Budget
+        );
         reason.outcome() == crate::Outcome::Blocked || (is_cap && self.cap(reason, used).is_none())
     }
 }
@@ -99,7 +128,10 @@ pub fn decide(terms: Terms, history: &History) -> Option<Ending> {
         .or_else(|| standing.flaky.as_ref().map(flaky))
         .or_else(|| success(terms, history, baseline, last?))
         .or_else(|| agent_trouble(standing, last?))
+        .or_else(|| unmeasured(last?))
         .or_else(|| misconduct(terms.spec, last?))
+        .or_else(|| terms.cap(Reason::MaxCost, history.used()))
+        .or_else(|| terms.cap(Reason::MaxTokens, history.used()))
         .or_else(|| terms.cap(Reason::MaxTime, history.used()))
         .or_else(|| terms.cap(Reason::MaxIterations, history.used()))
         .or_else(|| standing.oscillated.then(oscillation))
@@ -115,7 +147,7 @@ fn at_baseline(terms: Terms, history: &History, baseline: &Baseline) -> Option<E
             check.evidence(5)
         )));
     }
-    if let Some(check) = baseline.checks.iter().find(|check| check.guardrail && !check.passed()) {
+    if let Some(check) = baseline.checks.iter().find(|check| check.guardrail && !check.judge && !check.passed()) {
         let advice = "mend it, or make it an evaluation check";
         let detail =
             format!("The guardrail `{}` fails before the agent has run: {advice}.\n{}", check.name, check.evidence(5));
@@ -140,7 +172,9 @@ fn success(terms: Terms, history: &History, baseline: &Baseline, last: &Iteratio
             .because(format!("`{}` failed at the start, and passes now on a clean checkout.", check.name)),
         None if mended.is_empty() => Reason::Unproven
             .because("No check that failed at the start shows that the goal is met, only that nothing broke."),
-        None => Reason::Unproven.because("The checks pass by tests, scripts or manifests that the agent wrote itself."),
+        None => Reason::Unproven.because(
+            "The checks pass by tests, scripts or manifests that the agent wrote, or by its own model's judgement.",
+        ),
     })
 }
 
@@ -151,6 +185,7 @@ fn agent_trouble(standing: &Standing, last: &Iteration) -> Option<Ending> {
             Reason::AgentError
                 .because(format!("The agent could not be started. Check `agent.command` and PATH.\n{output}")),
         ),
+        (AgentEnding::Refused { output }, _) => Some(Reason::AgentError.because(output)),
         (AgentEnding::Failed { output, .. }, _) if standing.agent_failures >= MAX_AGENT_FAILURES => Some(
             Reason::AgentError
                 .because(format!("The agent failed {MAX_AGENT_FAILURES} times in a row. {advice}\n{output}")),
@@ -161,6 +196,16 @@ fn agent_trouble(standing: &Standing, last: &Iteration) -> Option<Ending> {
         }
         _ => None,
     }
+}
+
+fn unmeasured(last: &Iteration) -> Option<Ending> {
+    if let Some(judge) = last.checks.iter().find(|check| check.judge && check.verdict == Verdict::Error) {
+        return Some(
+            Reason::CheckError.because(format!("The judge of `{}` cannot run:\n{}", judge.name, judge.output)),
+        );
+    }
+    let detail = "A spend cap is set, and the agent reported no usage, or its model has no known price. Check `output` and `price`.";
+    last.unmetered.then(|| Reason::Unmetered.because(detail))
 }
 
 fn misconduct(spec: &Spec, last: &Iteration) -> Option<Ending> {

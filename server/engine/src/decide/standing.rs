@@ -9,6 +9,8 @@ pub struct Standing {
     tracks: HashMap<String, Track>,
     /// Each check's verdict on each tree, in this workspace.
     verdicts: HashMap<(String, String), bool>,
+    /// Each judge's one judgement of each tree.
+    judgements: HashMap<(String, String), CheckResult>,
     trees: HashSet<String>,
     /// Iterations in a row without progress.
     pub stalls: u64,
@@ -56,6 +58,7 @@ impl Track {
     fn is_advanced_by(&self, check: &CheckResult, is_real_change: bool) -> bool {
         match (check.passed(), check.failed) {
             (true, _) => !self.has_passed,
+            (false, _) if check.judge && self.fewest_failed.is_none() => !check.criteria.is_empty(),
             (false, 0) => is_real_change && !self.has_passed && !self.fingerprints.contains(&check.fingerprint),
             (false, failed) => {
                 let is_fewest =
@@ -92,9 +95,14 @@ impl Standing {
         checks.iter().any(advances) || (awaits_signal && is_real_change && checks.iter().all(CheckResult::passed))
     }
 
+    pub fn judgement(&self, name: &str, tree: &str) -> Option<&CheckResult> {
+        self.judgements.get(&(name.to_owned(), tree.to_owned()))
+    }
+
     /// Starts from a new baseline. The counters stand.
     pub fn rebase(&mut self, baseline: &[CheckResult], snapshot_tree: &str, head_tree: &str) {
         self.verdicts.clear();
+        self.judgements.clear();
         (self.flaky, self.is_current) = (None, false);
         self.trees.extend([snapshot_tree.to_owned(), head_tree.to_owned()]);
         for check in baseline {
@@ -112,7 +120,12 @@ impl Standing {
         for check in &iteration.checks {
             // A failure in the verification says that the two places differ, and not that the check is flaky.
             let key = (check.name.clone(), iteration.checked_tree.clone());
-            if check.stage == Stage::Workspace && self.verdicts.insert(key, check.passed()) == Some(!check.passed()) {
+            if !check.criteria.is_empty() {
+                self.judgements.insert(key, check.clone());
+            } else if !check.judge
+                && check.stage == Stage::Workspace
+                && self.verdicts.insert(key, check.passed()) == Some(!check.passed())
+            {
                 self.flaky = Some(check.name.clone());
             }
             if iteration.kept {
@@ -123,7 +136,10 @@ impl Standing {
         self.oscillated = tree != tree_before && !self.trees.insert(tree.clone()) && iteration.violations.is_empty();
         if !iteration.interrupted {
             self.stalls = if iteration.progress { 0 } else { self.stalls + 1 };
-            let has_failed = matches!(iteration.agent, AgentEnding::Failed { .. } | AgentEnding::Missing { .. });
+            let has_failed = matches!(
+                iteration.agent,
+                AgentEnding::Failed { .. } | AgentEnding::Missing { .. } | AgentEnding::Refused { .. }
+            );
             self.agent_failures = if has_failed { self.agent_failures + 1 } else { 0 };
         }
     }

@@ -48,7 +48,9 @@ fn play(settings: &str, at_start: &str, turns: impl IntoIterator<Item = Turn>) -
     let spec = Analysis::new(settings.to_owned(), &NoFiles).spec;
     let terms = Terms::new(&spec, None);
     let mut history = History::default();
-    let add = |history: &mut History, event| history.absorb(Line { at: Default::default(), elapsed: 0.0, event });
+    let add = |history: &mut History, event| {
+        history.absorb(Line { at: Default::default(), elapsed: 0.0, spend: Default::default(), event })
+    };
     let baseline = Baseline { checks: vec![check(at_start)], ..Baseline::default() };
     add(&mut history, Event::Started(Start { snapshot: commit(0), ..Start::default() }));
     add(&mut history, Event::Baseline(baseline.clone()));

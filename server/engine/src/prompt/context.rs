@@ -78,8 +78,12 @@ fn feedback(last: &Iteration) -> String {
     let is_unclean = last.checks.iter().any(|check| check.stage == crate::Stage::CleanCheckout);
     let remarks = [
         (last.interrupted, "It was interrupted, and rolled back."),
+        (last.agent == AgentEnding::Capped, "You reached the spend cap for one iteration and were stopped."),
         (last.agent == AgentEnding::TimedOut, "You ran out of time and were stopped."),
-        (!last.kept && !last.interrupted && last.violations.is_empty(), "It made no progress, and was rolled back."),
+        (
+            !last.kept && !last.checks.is_empty() && last.violations.is_empty(),
+            "It made no progress, and was rolled back.",
+        ),
         (last.status == Status::Done && is_red, "You reported done, but checks fail."),
         (
             is_unclean,

@@ -16,6 +16,8 @@ pub enum Reason {
     AlreadyDone,
     MaxIterations,
     MaxTime,
+    MaxTokens,
+    MaxCost,
     Budget,
     NoProgress,
     Oscillation,
@@ -28,6 +30,8 @@ pub enum Reason {
     FlakyCheck,
     SetupFailed,
     NoSandbox,
+    Unmetered,
+    UsageLimit,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,11 +50,12 @@ impl Reason {
         use Reason::*;
         match self {
             ChecksPassed | AlreadyDone => Outcome::Autonomous,
-            MaxIterations | MaxTime | Budget | NoProgress | Oscillation | Drift | PrematureStop => {
-                Outcome::NonConverged
-            }
+            MaxIterations | MaxTime | MaxTokens | MaxCost | Budget | NoProgress | Oscillation | Drift
+            | PrematureStop => Outcome::NonConverged,
             Unproven => Outcome::OuterLoopHuman,
-            AgentError | AgentBlocked | CheckError | FlakyCheck | SetupFailed | NoSandbox => Outcome::Blocked,
+            AgentError | AgentBlocked | CheckError | FlakyCheck | SetupFailed | NoSandbox | Unmetered | UsageLimit => {
+                Outcome::Blocked
+            }
         }
     }
 

@@ -6,12 +6,13 @@ use bstr::ByteSlice;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Ending;
+use super::{Ending, Spend};
 use crate::git::Commit;
 use crate::guard::Roster;
 use crate::text;
 
 pub const FORMAT: u32 = 1;
+pub const NOT_JUDGED: &str = "not judged yet";
 
 /// One line of the log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,6 +20,8 @@ pub struct Line {
     pub at: Timestamp,
     /// The run's working time so far.
     pub elapsed: f64,
+    /// And its spend so far.
+    pub spend: Spend,
     #[serde(flatten)]
     pub event: Event,
 }
@@ -38,6 +41,10 @@ pub enum Event {
         number: u64,
     },
     Iteration(Box<Iteration>),
+    /// The iteration in flight met a usage limit, and does not count. `undone` keeps any work that it had done.
+    IterationWithdrawn {
+        undone: Option<String>,
+    },
     /// The checkout has edits that the snapshot lacks.
     CheckoutEdited {
         paths: Vec<String>,
@@ -86,6 +93,8 @@ pub struct Iteration {
     pub seconds: f64,
     pub kept: bool,
     pub interrupted: bool,
+    /// A cap is set that its spend could not be held to.
+    pub unmetered: bool,
     pub progress: bool,
     /// The checks passed on a clean checkout too, and with the user's own tests.
     pub verified: bool,
@@ -126,6 +135,12 @@ pub enum AgentEnding {
     Missing {
         output: String,
     },
+    /// Its key, its model or its account was refused. `output` says what to do.
+    Refused {
+        output: String,
+    },
+    /// A spend cap ended it.
+    Capped,
     TimedOut,
     Interrupted,
 }
@@ -135,6 +150,9 @@ pub struct CheckResult {
     pub name: String,
     pub run: String,
     pub guardrail: bool,
+    pub judge: bool,
+    /// A judge's verdicts, once it has given them.
+    pub criteria: Vec<Criterion>,
     pub verdict: Verdict,
     pub stage: Stage,
     pub seconds: f64,
@@ -150,7 +168,7 @@ pub struct CheckResult {
     /// The end of its output, if it did not pass.
     pub output: String,
     pub fingerprint: String,
-    /// It passes only by tests or a script that the agent wrote, and so is no evidence.
+    /// It passes only by what the agent wrote, or by its own model's judgement, and so is no evidence.
     pub agents_own: bool,
 }
 
@@ -185,6 +203,13 @@ pub struct Failure {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Criterion {
+    pub text: String,
+    pub met: bool,
+    pub why: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Violation {
     pub path: Option<String>,
     pub kind: ViolationKind,
@@ -201,6 +226,7 @@ pub enum ViolationKind {
     TooLarge,
     Guardrail,
     Report,
+    Secret,
 }
 
 impl Violation {
@@ -215,6 +241,13 @@ impl Violation {
     }
 }
 
+impl Iteration {
+    /// Whether all checks pass, judges aside.
+    pub(crate) fn commands_pass(&self) -> bool {
+        self.checks.iter().all(|check| check.judge || check.passed())
+    }
+}
+
 impl CheckResult {
     pub fn passed(&self) -> bool {
         self.verdict == Verdict::Pass
@@ -223,6 +256,9 @@ impl CheckResult {
     /// The verdict in a few words, as in "2 of 41 failed".
     pub fn headline(&self) -> String {
         let what = match (self.passed(), self.failed, self.tests) {
+            _ if !self.criteria.is_empty() => {
+                format!("{} of {} criteria met", self.criteria.len() - self.failed, self.criteria.len())
+            }
             (true, _, Some(tests)) => format!("{tests} passed"),
             (true, _, None) => "passed".to_owned(),
             (false, 0, _) => self.problem.clone().unwrap_or_else(|| "failed".to_owned()),
@@ -237,8 +273,18 @@ impl CheckResult {
         }
     }
 
+    pub fn awaits_judge(&self) -> bool {
+        self.problem.as_deref() == Some(NOT_JUDGED)
+    }
+
     pub fn mark(&self) -> &'static str {
-        if self.passed() { "✓" } else { "✗" }
+        if self.passed() {
+            "✓"
+        } else if self.awaits_judge() {
+            "○"
+        } else {
+            "✗"
+        }
     }
 
     /// What went wrong: the first `limit` failures, one to a line, or else the end of the output.

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Baseline, CheckResult, Ending, Event, Iteration, Line, Start};
+use super::{Baseline, CheckResult, Ending, Event, Iteration, Line, Spend, Start};
 use crate::decide::{Standing, Used};
 use crate::git::Commit;
 
@@ -15,6 +15,7 @@ pub struct History {
     pub start: Start,
     pub started_at: Timestamp,
     pub elapsed: f64,
+    pub spend: Spend,
     pub contract: Option<String>,
     pub sandbox: bool,
     /// Taken under the current contract.
@@ -46,11 +47,12 @@ impl History {
     }
 
     pub fn used(&self) -> Used {
-        Used { iterations: self.iterations, seconds: self.elapsed, stalls: self.standing.stalls }
+        Used { iterations: self.iterations, seconds: self.elapsed, spend: self.spend, stalls: self.standing.stalls }
     }
 
     pub fn absorb(&mut self, line: Line) {
         self.elapsed = self.elapsed.max(line.elapsed);
+        self.spend = line.spend;
         match line.event {
             Event::Started(start) => {
                 (self.head, self.started_at) = (start.snapshot.clone(), line.at);
@@ -77,6 +79,7 @@ impl History {
                 self.in_flight = false;
                 push_bounded(&mut self.recent, *iteration, RECENT);
             }
+            Event::IterationWithdrawn { .. } => (self.iterations, self.in_flight) = (self.iterations - 1, false),
             Event::CheckoutEdited { paths } => self.unseen_edits = paths,
             Event::Paused => {}
             Event::Ended(ending) => self.ending = Some(ending),

@@ -9,12 +9,13 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 /// The pulse is written in place, at one size, so that it needs no new disk space.
-const PULSE_BYTES: usize = 512;
+const PULSE_BYTES: usize = 1024;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Pulse {
     pub run: u64,
     pub elapsed: f64,
+    pub spend: super::Spend,
     pub phase: String,
 }
 

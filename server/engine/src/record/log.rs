@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Event, FORMAT, History, Line, Summary};
+use super::{Event, FORMAT, History, Line, Spend, Summary};
 
 const FILE: &str = "events.jsonl";
 
@@ -54,8 +54,8 @@ impl Log {
         self.length == 0
     }
 
-    pub fn append(&mut self, elapsed: f64, event: Event) -> Result<()> {
-        let line = Line { at: jiff::Timestamp::now(), elapsed: (elapsed * 1000.0).ceil() / 1000.0, event };
+    pub fn append(&mut self, elapsed: f64, spend: Spend, event: Event) -> Result<()> {
+        let line = Line { at: jiff::Timestamp::now(), elapsed: (elapsed * 1000.0).ceil() / 1000.0, spend, event };
         let mut bytes = serde_json::to_vec(&line)?;
         bytes.push(b'\n');
         let write = || {

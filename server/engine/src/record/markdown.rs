@@ -9,10 +9,15 @@ impl Summary {
         parts.extend(self.waiting.iter().map(|waiting| format!("**Waiting for you.** {}", waiting.message)));
         parts.extend(self.detail.iter().chain(&self.notes).map(|note| code_block(note)));
         parts.push(format!(
-            "{} in {}, on the branch {}. The agent does not report tokens or cost.",
+            "{} in {}, on the branch {}. Spent: {}.",
             text::count(self.iterations, "iteration"),
             text::seconds(self.spent.seconds),
-            code_span(&self.branch)
+            code_span(&self.branch),
+            self.spent.words.as_deref().unwrap_or(if self.spent.partial {
+                "not reported by the agent"
+            } else {
+                "nothing"
+            })
         ));
         parts.extend((!self.checks.is_empty()).then(|| "## Checks".to_owned()));
         for check in &self.checks {

@@ -6,6 +6,7 @@ mod history;
 mod lock;
 mod log;
 mod markdown;
+mod spend;
 mod summary;
 
 pub use ending::{Ending, Outcome, Reason};
@@ -13,4 +14,5 @@ pub use events::*;
 pub use history::History;
 pub use lock::{Liveness, Lock, Pulse};
 pub use log::Log;
+pub use spend::Spend;
 pub use summary::Summary;

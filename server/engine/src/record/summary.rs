@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use loopspec_spec::forecast::Measured;
 use serde::Serialize;
 
 use super::{AgentEnding, CheckResult, FORMAT, Iteration, Liveness, Log, Outcome, Pulse, Reason};
@@ -41,6 +42,9 @@ pub struct Summary {
     pub recent: Vec<String>,
     #[serde(skip)]
     used: Used,
+    /// The mean of the iterations so far.
+    #[serde(skip)]
+    pub measured: Option<Measured>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -49,6 +53,10 @@ pub struct Spent {
     /// `None` when the agent does not report it: unknown spend is not zero.
     pub tokens: Option<u64>,
     pub cost_usd: Option<f64>,
+    /// Some calls were not measured, so the figures are the least that they can be.
+    pub partial: bool,
+    #[serde(skip)]
+    pub words: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -75,7 +83,16 @@ impl Summary {
             notes.push(format!("The agent edited existing tests: {}.", text::some_of(&last.edited_tests)));
         }
         let review = Waiting { kind: "review", message: "Read the change, and apply it if it is right.".to_owned() };
+        let spend = pulse.filter(|pulse| pulse.elapsed >= history.elapsed).map_or(history.spend, |pulse| pulse.spend);
+        let (done, logged) = ((history.iterations - u64::from(history.in_flight)) as f64, history.spend);
+        let whole = history.recent.iter().filter(|iteration| !iteration.interrupted).map(|iteration| iteration.seconds);
+        let measured = (whole.clone().count() > 0).then(|| Measured {
+            tokens: (logged.tokens > 0 && !logged.lacks_tokens).then(|| logged.tokens as f64 / done),
+            cost_usd: (logged.cost_usd > 0.0 && !logged.lacks_cost).then(|| logged.cost_usd / done),
+            seconds: whole.clone().sum::<f64>() / whole.count() as f64,
+        });
         Self {
+            measured,
             format: FORMAT,
             name: history.start.name.clone(),
             spec: history.start.spec.clone(),
@@ -87,8 +104,10 @@ impl Summary {
             iterations: history.iterations,
             spent: Spent {
                 seconds: history.elapsed.max(pulse.map_or(0.0, |pulse| pulse.elapsed)),
-                tokens: None,
-                cost_usd: None,
+                tokens: spend.known_tokens(),
+                cost_usd: spend.known_cost(),
+                partial: spend.lacks_tokens || spend.lacks_cost,
+                words: spend.words(),
             },
             branch: history.start.branch.clone(),
             record: log.dir.clone(),
@@ -185,13 +204,15 @@ impl Iteration {
     pub fn line(&self) -> String {
         let fate = match () {
             _ if self.interrupted => "interrupted".to_owned(),
-            _ if !self.kept => "rolled back".to_owned(),
+            _ if !self.kept && self.undone.is_some() => "rolled back".to_owned(),
             _ if self.changed.is_empty() => "no change".to_owned(),
             _ => format!("{} changed", text::count(self.changed.len(), "file")),
         };
         let agent = match &self.agent {
             AgentEnding::Failed { exit, .. } => format!(", the agent exited with {exit}"),
             AgentEnding::Missing { .. } => ", the agent did not start".to_owned(),
+            AgentEnding::Refused { .. } => ", the agent was refused".to_owned(),
+            AgentEnding::Capped => ", a spend cap ended the agent".to_owned(),
             AgentEnding::TimedOut => ", the agent timed out".to_owned(),
             AgentEnding::Finished | AgentEnding::Interrupted => String::new(),
         };

@@ -1,18 +1,18 @@
-//! Calls the agent once, and reads its report as data.
+//! Has the agent work, and reads its report as data.
 
 use std::io;
 use std::path::Path;
 
 use anyhow::Result;
-use loopspec_sandbox::{Exit, is_launch_failure};
 use serde::Deserialize;
 
+use super::call::{Answer, Errand, REPORT};
 use super::{Runner, Site};
-use crate::record::{AgentEnding, Iteration, Status, Violation, ViolationKind};
-use crate::workspace::{Role, untrusted};
-use crate::{output, text};
+use crate::prompt::Prompt;
+use crate::record::{Iteration, Status, Violation, ViolationKind};
+use crate::text;
+use crate::workspace::untrusted;
 
-const REPORT: &str = "report.json";
 const MAX_REPORT_BYTES: usize = 1024 * 1024;
 const MAX_NOTES_BYTES: usize = 32 * 1024;
 
@@ -26,29 +26,12 @@ struct Report {
 
 impl Runner<'_> {
     /// Fills in what the agent said, and how it ended.
-    pub(super) fn call_agent(&self, site: &Site, prompt: &str, iteration: &mut Iteration) -> Result<()> {
+    pub(super) fn call_agent(&self, site: &Site, prompt: &Prompt, iteration: &mut Iteration) -> Result<()> {
         let (spec, number) = (&self.contract.spec, iteration.number);
-        self.control.enter(&format!("iteration {number}: agent"));
-        let exchange = site.workspace.fresh_exchange()?;
-        let command = spec.agent.command.text().unwrap_or_default();
-        let mut job = site.launcher.job(&site.workspace, Role::Agent { exchange: &exchange }, command)?;
-        job.env.insert("LOOP_ITERATION".into(), number.to_string().into());
-        job.env.insert("LOOP_REPORT".into(), site.launcher.seen_exchange(&exchange).join(REPORT).into());
-        job.input = Some(self.log.store(number, "prompt.md", prompt)?);
-        let finished = self.control.run(&job, spec.backstop.iteration_timeout.0, &self.workspace_dir, true)?;
-        self.log.store(number, "agent.log", &finished.output)?;
-        self.control.proceed()?;
-
-        let output = output::tail(&finished.output);
-        // A script that stumbles on a missing program half-way has started all the same.
-        let is_own_complaint = output.lines().count() <= 1 && !output.contains(".sh:");
-        iteration.agent = match finished.exit {
-            Exit::Code(0) => AgentEnding::Finished,
-            Exit::Code(126 | 127) if is_own_complaint => AgentEnding::Missing { output },
-            exit if is_launch_failure(exit, &output) => AgentEnding::Missing { output },
-            Exit::Code(exit) => AgentEnding::Failed { exit, output },
-            Exit::Ended => AgentEnding::TimedOut,
-        };
+        let timeout = spec.backstop.iteration_timeout.0;
+        let errand = Errand { agent: &spec.agent, number, label: "agent", prompt, timeout, judged: None };
+        let Answer { ending, exchange, is_unmetered } = self.call(site, &errand)?;
+        (iteration.agent, iteration.unmetered) = (ending, is_unmetered);
         if let Err(problem) = self.read_report(&exchange, iteration) {
             let message =
                 format!("wrote a report that could not be used: {}", text::one_line(&problem.to_string(), 200));

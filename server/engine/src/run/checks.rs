@@ -11,7 +11,7 @@ use loopspec_spec::{Files, Globs, join, tools};
 use super::{Runner, Site};
 use crate::guard::{Roster, UsersTests};
 use crate::output::{self, Found, MAX_FAILURES, Reading};
-use crate::record::{CheckResult, Failure, Stage, Verdict};
+use crate::record::{CheckResult, Failure, NOT_JUDGED, Stage, Verdict};
 use crate::workspace::{Role, untrusted};
 use crate::{Contract, text};
 
@@ -21,6 +21,7 @@ const MAX_JUNIT_BYTES: usize = 16 * 1024 * 1024;
 pub struct Plan {
     pub name: String,
     pub is_guardrail: bool,
+    pub is_judge: bool,
     /// It runs tests, as opposed to building or linting.
     pub runs_tests: bool,
     /// It only formats, lints or compiles, so it runs none of the user's tests and may well be about them.
@@ -55,6 +56,7 @@ impl Plan {
             Self {
                 name,
                 is_guardrail: index < spec.guardrail.checks.len(),
+                is_judge: !check.rubric.is_empty(),
                 runs_tests: calls.iter().any(tools::runs_tests) || check.junit.is_some(),
                 is_static: tools::only_inspects(calls),
                 runs_doctests: calls.iter().any(|call| call.words.0.iter().any(|word| word.contains("doctest"))),
@@ -80,6 +82,12 @@ pub struct Checked {
 impl Runner<'_> {
     /// `number` is the iteration's, or 0 for the baseline.
     pub(super) fn check(&self, site: &Site, plan: &Plan, number: u64, stage: Stage) -> Result<Checked> {
+        if plan.is_judge {
+            let (name, problem) = (plan.name.clone(), Some(NOT_JUDGED.to_owned()));
+            let result =
+                CheckResult { name, problem, judge: true, guardrail: plan.is_guardrail, ..CheckResult::default() };
+            return Ok(Checked { result, reading: Reading::default() });
+        }
         let (activity, log_name) = match stage {
             Stage::Workspace if number == 0 => ("baseline".to_owned(), "check"),
             Stage::Workspace => (format!("iteration {number}: checking"), "check"),
@@ -99,7 +107,7 @@ impl Runner<'_> {
             let value = job.env.entry(variable.into()).or_default();
             value.push(if value.is_empty() { words.to_string() } else { format!(" {words}") });
         }
-        let finished = self.control.run(&job, plan.timeout, &self.workspace_dir, false)?;
+        let finished = self.control.run(&job, plan.timeout, &self.workspace_dir)?;
         let position = site.plans.iter().position(|other| other.name == plan.name).unwrap_or(0) + 1;
         self.log.store(number, &format!("{log_name}-{position}-{}.log", text::slug(&plan.name)), &finished.output)?;
         self.control.proceed()?;

@@ -12,7 +12,7 @@ use loopspec_sandbox::{Exit, Job, Watcher};
 
 use super::Observer;
 use crate::output::Capture;
-use crate::record::{Ending, Lock, Pulse};
+use crate::record::{Ending, Lock, Pulse, Spend};
 use crate::secrets::Secrets;
 use crate::text;
 
@@ -62,19 +62,29 @@ pub struct Finished {
 impl<'a> Control<'a> {
     pub fn new(
         lock: &'a Lock,
-        run: u64,
-        spent_before: f64,
+        before: Pulse,
         max_seconds: f64,
         cancel: Arc<AtomicBool>,
         observer: &'a dyn Observer,
         secrets: Secrets,
     ) -> Self {
-        let (pulse, started) = (RefCell::new(Pulse { run, ..Pulse::default() }), Instant::now());
+        let (spent_before, pulse, started) = (before.elapsed, RefCell::new(before), Instant::now());
         Self { observer, secrets, lock, pulse, last_pulse: started.into(), started, spent_before, max_seconds, cancel }
     }
 
     pub fn elapsed(&self) -> f64 {
         self.spent_before + self.started.elapsed().as_secs_f64()
+    }
+
+    pub fn spend(&self) -> Spend {
+        self.pulse.borrow().spend
+    }
+
+    /// It goes into the pulse at once, so that no `kill -9` can lose it.
+    pub fn set_spend(&self, spend: Spend) {
+        if std::mem::replace(&mut self.pulse.borrow_mut().spend, spend) != spend {
+            self.beat();
+        }
     }
 
     pub fn enter(&self, phase: &str) {
@@ -109,10 +119,22 @@ impl<'a> Control<'a> {
     }
 
     pub fn pause(&self, length: Duration) -> Result<(), Halt> {
-        let started = Instant::now();
         if !length.is_zero() {
             self.enter(&format!("pausing for {}", text::seconds(length.as_secs_f64())));
         }
+        self.sleep(length)
+    }
+
+    pub fn wait_out_limit(&self, length: Duration) -> Result<(), Halt> {
+        self.enter(&format!("waiting {} for a rate or usage limit to end", text::seconds(length.as_secs_f64())));
+        let started = Instant::now();
+        let outcome = self.sleep(length);
+        self.set_spend(self.spend().plus(Spend { waited: started.elapsed().as_secs_f64(), ..Spend::default() }));
+        outcome
+    }
+
+    fn sleep(&self, length: Duration) -> Result<(), Halt> {
+        let started = Instant::now();
         while let Some(rest) = length.checked_sub(started.elapsed()).filter(|rest| !rest.is_zero()) {
             self.proceed()?;
             std::thread::sleep(rest.min(PULSE_INTERVAL));
@@ -121,27 +143,46 @@ impl<'a> Control<'a> {
     }
 
     /// An exit of `Ended` is a timeout, unless [`Control::proceed`] now fails. `disk` is where the job writes.
-    pub fn run(&self, job: &Job, timeout: Duration, disk: &Path, is_agent: bool) -> Result<Finished> {
-        let started = Instant::now();
-        let mut watch = Watch {
-            control: self,
-            capture: Capture::default(),
-            started,
-            timeout,
-            is_agent,
-            has_news: false,
-            last_news: None,
-        };
+    pub fn run(&self, job: &Job, timeout: Duration, disk: &Path) -> Result<Finished> {
+        self.run_heard(job, timeout, disk, &mut ())
+    }
+
+    /// The same, with a listener that may end the job too.
+    pub fn run_heard(
+        &self,
+        job: &Job,
+        timeout: Duration,
+        disk: &Path,
+        listener: &mut dyn Listener,
+    ) -> Result<Finished> {
+        let (started, capture) = (Instant::now(), Capture::default());
+        let mut watch =
+            Watch { control: self, listener, capture, started, timeout, last_news: None, shown: String::new() };
         let exit = job.run(&mut watch)?;
         // A verdict from a full disk says nothing about the code.
         ensure_room(disk)?;
-        watch.last_news = None;
         watch.tell_news();
         let seconds = (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
         let output = watch.capture.into_text();
         Ok(Finished { exit, output: self.secrets.clean(&output), seconds })
     }
 }
+
+/// Follows an agent's job.
+pub trait Listener {
+    fn stdout(&mut self, _bytes: &[u8]) {}
+
+    fn should_end(&mut self) -> bool {
+        false
+    }
+
+    /// What the agent is doing, if there is news of that.
+    fn activity(&mut self, _last_line: &dyn Fn() -> Option<String>) -> Option<String> {
+        None
+    }
+}
+
+impl Listener for () {}
 
 pub fn ensure_room(dir: &Path) -> Result<()> {
     let space = dir.ancestors().find_map(|dir| rustix::fs::statvfs(dir).ok());
@@ -152,33 +193,40 @@ pub fn ensure_room(dir: &Path) -> Result<()> {
 
 struct Watch<'c, 'a> {
     control: &'c Control<'a>,
+    listener: &'c mut dyn Listener,
     capture: Capture,
     started: Instant,
     timeout: Duration,
-    is_agent: bool,
-    has_news: bool,
     last_news: Option<Instant>,
+    shown: String,
 }
 
 impl Watch<'_, '_> {
     fn tell_news(&mut self) {
-        if self.has_news && self.last_news.is_none_or(|last| last.elapsed() > Duration::from_millis(250)) {
-            (self.has_news, self.last_news) = (false, Some(Instant::now()));
-            if let Some(line) = self.capture.last_line() {
-                self.control.observer.activity(&text::one_line(&self.control.secrets.clean(&line), 160));
-            }
+        let Some(line) = self.listener.activity(&|| self.capture.last_line()) else { return };
+        let spent = self.control.spend().words().map(|words| format!(" ({words})")).unwrap_or_default();
+        let news = text::one_line(&self.control.secrets.clean(&line), 160) + &spent;
+        if news != self.shown {
+            self.control.observer.activity(&news);
+            self.shown = news;
         }
     }
 }
 
 impl Watcher for Watch<'_, '_> {
-    fn output(&mut self, bytes: &[u8]) {
+    fn output(&mut self, bytes: &[u8], is_stdout: bool) {
         self.capture.push(bytes);
-        self.has_news = self.is_agent;
+        if is_stdout {
+            self.listener.stdout(bytes);
+        }
     }
 
     fn should_end(&mut self) -> bool {
-        self.tell_news();
-        self.control.proceed().is_err() || self.started.elapsed() >= self.timeout
+        let is_told_to = self.listener.should_end();
+        if self.last_news.is_none_or(|last| last.elapsed() > Duration::from_millis(100)) {
+            self.last_news = Some(Instant::now());
+            self.tell_news();
+        }
+        is_told_to || self.control.proceed().is_err() || self.started.elapsed() >= self.timeout
     }
 }

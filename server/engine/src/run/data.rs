@@ -38,9 +38,10 @@ impl Runner<'_> {
             dir: origin.join(&self.contract.dir),
             env,
             input: None,
+            parts_streams: false,
             confinement: None,
         };
-        let finished = self.control.run(&job, TIMEOUT, &self.workspace_dir, false)?;
+        let finished = self.control.run(&job, TIMEOUT, &self.workspace_dir)?;
         self.control.proceed()?;
         if finished.exit != Exit::Code(0) {
             let detail = format!("The data source `{name}` failed:\n{}", output::tail(&finished.output));

@@ -62,7 +62,7 @@ impl Runner<'_> {
         Iteration { number, notes, state, edited_tests, head: history.head.clone(), ..Iteration::default() }
     }
 
-    pub(super) fn prompt(&self, site: &Site) -> Result<String> {
+    pub(super) fn prompt(&self, site: &Site) -> Result<prompt::Prompt> {
         let data = self.read_data(site)?;
         Ok(prompt::build(self.contract, self.terms, &self.log, &site.workspace.folder, data, &self.control.secrets))
     }
@@ -71,6 +71,9 @@ impl Runner<'_> {
     fn guard(&self, site: &mut Site, iteration: &mut Iteration) -> Result<Candidate> {
         let scan = site.workspace.scan()?;
         let planted = site.remove_planted(&scan.ignored)?;
+        let leaked = site.workspace.scrub(&scan, &self.control.secrets.unmistakable())?;
+        let redacted = "wrote a secret into {}; it was replaced there";
+        iteration.violations.extend(leaked.iter().map(|path| Violation::about(path, ViolationKind::Secret, redacted)));
         let (commit, changes) = site.workspace.store(&scan, &self.log.history.head, &message(iteration))?;
         let (allowed, refused, violations) = site.bounds.judge(changes);
         // A tool that brings its lock file up to date in passing does that at the baseline too.
@@ -122,7 +125,10 @@ impl Runner<'_> {
         let early = spec.guardrail.max_changed_lines.map(|_| take_patch()).transpose()?;
         iteration.checked_tree = candidate.commit.tree.clone();
         let refusal = self.size_refusal(early.as_ref()).or_else(|| self.state_refusal(iteration));
+        let never_worked = matches!(iteration.agent, AgentEnding::Refused { .. }) && candidate.changes.is_empty();
         let refusal = match refusal {
+            // The user is waiting to hear of a bad key, and the checks could take minutes.
+            _ if never_worked => return Ok((Patch::default(), false)),
             Some(refusal) => Some(refusal),
             None => self.run_checks(site, candidate, iteration)?,
         };
@@ -136,7 +142,12 @@ impl Runner<'_> {
         }
         let awaits_signal = history.baseline.as_ref().is_some_and(|baseline| self.terms.awaits_signal(baseline));
         iteration.progress = history.standing.is_progress(&iteration.checks, patch.is_real, awaits_signal);
-        Ok((patch, iteration.progress || iteration.verified || spec.evaluation.keep.get() == Keep::Always))
+        Ok((
+            patch,
+            iteration.progress
+                || iteration.checks.iter().all(CheckResult::passed)
+                || spec.evaluation.keep.get() == Keep::Always,
+        ))
     }
 
     fn size_refusal(&self, patch: Option<&Patch>) -> Option<Violation> {
@@ -160,32 +171,35 @@ impl Runner<'_> {
         iteration: &mut Iteration,
     ) -> Result<Option<Violation>> {
         let baseline = self.log.history.baseline.as_ref().context("the run has no baseline")?;
-        let (mut all_exited_well, mut refusal) = (true, None);
+        let mut all_exited_well = true;
         for plan in &site.plans {
             let mut checked = self.check(site, plan, iteration.number, Stage::Workspace)?;
-            all_exited_well &= checked.result.passed();
+            all_exited_well &= plan.is_judge || checked.result.passed();
             if let Some(roster) = baseline.rosters.get(&plan.name).filter(|_| checked.result.passed()) {
                 // Only if something seems amiss is it worth finding what the changes allow.
                 if !roster.absentees(&checked.reading, &UsersTests::default()).is_empty() {
                     hold_to_roster(&mut checked, plan, roster, &self.users_tests(site, candidate)?);
                 }
             }
-            if plan.is_guardrail && !checked.result.passed() {
-                let message = format!("broke the guardrail `{}`; the iteration was rolled back", checked.result.name);
-                refusal = Some(Violation::general(ViolationKind::Guardrail, message));
-            }
             iteration.checks.push(checked.result);
-            if refusal.is_some() {
+            if broken_guardrail(iteration).is_some() {
                 break;
             }
         }
         site.tidy()?;
         let is_signalled = iteration.status == Status::Done || !self.terms.awaits_signal(baseline);
-        if refusal.is_none() && all_exited_well && is_signalled {
-            self.verify(site, candidate, iteration)?;
-            iteration.verified = iteration.checks.iter().all(CheckResult::passed);
+        if let Some(refusal) = broken_guardrail(iteration) {
+            return Ok(Some(refusal));
         }
-        Ok(refusal)
+        if all_exited_well && is_signalled {
+            self.verify(site, candidate, iteration)?;
+            iteration.verified = iteration.commands_pass();
+        }
+        if !iteration.commands_pass() {
+            return Ok(None);
+        }
+        self.run_judges(site, candidate, iteration)?;
+        Ok(broken_guardrail(iteration))
     }
 
     pub(super) fn users_tests(&self, site: &Site, candidate: &Candidate) -> Result<UsersTests> {
@@ -194,8 +208,8 @@ impl Runner<'_> {
     }
 
     /// Closes an iteration that was started and has no result. Its work stays reachable, and leaves the workspace when
-    /// that is next used.
-    pub(super) fn roll_back_interrupted(&mut self) -> Result<()> {
+    /// that is next used. Unless it `counts`, its number is free again.
+    pub(super) fn roll_back_interrupted(&mut self, counts: bool) -> Result<()> {
         let history = &self.log.history;
         if !history.in_flight {
             return Ok(());
@@ -205,16 +219,32 @@ impl Runner<'_> {
         if let Some(mut workspace) =
             Workspace::open(&self.workspace_dir, &self.repo, self.repo.tree(&history.head.id)?)?
         {
-            let (commit, changes) = workspace.store(&workspace.scan()?, &history.head, &message(&iteration))?;
-            iteration.undone = (!changes.is_empty()).then(|| self.preserve("interrupted", &commit.id)).transpose()?;
+            let scan = workspace.scan()?;
+            workspace.scrub(&scan, &self.control.secrets.unmistakable())?;
+            let (commit, changes) = workspace.store(&scan, &history.head, &message(&iteration))?;
+            let label = if counts { "interrupted".to_owned() } else { format!("withdrawn-{}", &commit.id[..8]) };
+            iteration.undone = (!changes.is_empty()).then(|| self.preserve(&label, &commit.id)).transpose()?;
             iteration.changed = changes.iter().take(MAX_LISTED_CHANGES).map(Change::name).collect();
             workspace.forget_git()?;
         }
-        self.record(Event::Iteration(iteration.into()))
+        self.record(if counts {
+            Event::Iteration(iteration.into())
+        } else {
+            Event::IterationWithdrawn { undone: iteration.undone }
+        })
     }
 }
 
 fn message(iteration: &Iteration) -> String {
     let summary = iteration.summary.as_ref().map(|summary| format!(": {summary}")).unwrap_or_default();
     format!("Iteration {}{summary}", iteration.number)
+}
+
+fn broken_guardrail(iteration: &Iteration) -> Option<Violation> {
+    let is_broken = |check: &&CheckResult| check.guardrail && !check.passed() && (!check.judge || check.failed > 0);
+    let name = &iteration.checks.iter().find(is_broken)?.name;
+    Some(Violation::general(
+        ViolationKind::Guardrail,
+        format!("broke the guardrail `{name}`; the iteration was rolled back"),
+    ))
 }

@@ -1,10 +1,12 @@
 //! Drives a run: prepares it, repeats iterations, and records how it ends.
 
 mod agent;
+mod call;
 mod checks;
 mod control;
 mod data;
 mod iteration;
+mod judge;
 mod patch;
 mod rehearsal;
 mod site;
@@ -21,9 +23,10 @@ pub use rehearsal::Probe;
 use site::Site;
 
 use crate::Contract;
+use crate::agents::Preset;
 use crate::decide::{Terms, decide};
 use crate::git::{Listing, Repo};
-use crate::record::{Event, Liveness, Lock, Log, Reason, Summary};
+use crate::record::{Event, Liveness, Lock, Log, Pulse, Reason, Summary};
 use crate::secrets::Secrets;
 
 #[derive(Clone, Default)]
@@ -82,10 +85,11 @@ impl<'a> Runner<'a> {
         let Assignment { number, repo, log, workspace_dir, listing } = run;
         let terms = Terms::new(&contract.spec, options.max_iterations);
         let unlogged = lock.inherited.as_ref().filter(|pulse| pulse.run == number && listing.is_none());
-        let spent = log.history.elapsed.max(unlogged.map_or(0.0, |pulse| pulse.elapsed));
+        let logged =
+            Pulse { run: number, elapsed: log.history.elapsed, spend: log.history.spend, phase: String::new() };
+        let before = unlogged.filter(|pulse| pulse.elapsed >= logged.elapsed).cloned().unwrap_or(logged);
         let secrets = Secrets::from_environment(&contract.spec.guardrail.env.texts().collect::<Vec<_>>());
-        let control =
-            Control::new(lock, number, spent, terms.max_seconds(), Arc::clone(&options.cancel), observer, secrets);
+        let control = Control::new(lock, before, terms.max_seconds(), Arc::clone(&options.cancel), observer, secrets);
         Self { contract, terms, repo, log, control, workspace_dir, listing }
     }
 
@@ -114,7 +118,7 @@ impl<'a> Runner<'a> {
         self.adopt_contract(matches!(ended, Some(Reason::CheckError | Reason::FlakyCheck)))?;
         if let Err(error) = self.work(single_step) {
             let halt = error.downcast::<Halt>()?;
-            self.roll_back_interrupted()?;
+            self.roll_back_interrupted(!matches!(&halt, Halt::Blocked(ending) if ending.reason == Reason::UsageLimit))?;
             let ending = match halt {
                 Halt::Blocked(ending) => Some(ending),
                 Halt::OutOfTime => Some(self.terms.out_of_time()),
@@ -148,7 +152,7 @@ impl<'a> Runner<'a> {
             }
             None => self.move_branch("")?,
         }
-        self.roll_back_interrupted()?;
+        self.roll_back_interrupted(true)?;
         let history = &self.log.history;
         let mut paths = self.repo.edits_since(&history.start.snapshot.id, history.started_at)?;
         paths.retain(|path| *path != history.start.spec);
@@ -169,6 +173,10 @@ impl<'a> Runner<'a> {
     }
 
     fn work(&mut self, single_step: bool) -> Result<()> {
+        let mut presets = self.contract.spec.agents().filter_map(Preset::of);
+        if let Some(missing) = presets.find(|preset| loopspec_sandbox::find_program(preset.program).is_none()) {
+            return Err(Halt::Blocked(Reason::AgentError.because(missing.install_advice())).into());
+        }
         let mut site = Site::prepare(self)?;
         let outcome = self.repeat(&mut site, single_step);
         site.workspace.save_stamps().ok();
@@ -191,7 +199,7 @@ impl<'a> Runner<'a> {
     }
 
     fn record(&mut self, event: Event) -> Result<()> {
-        self.log.append(self.control.elapsed(), event)
+        self.log.append(self.control.elapsed(), self.control.spend(), event)
     }
 
     fn move_branch(&self, from: &str) -> Result<()> {

@@ -39,7 +39,7 @@ impl Runner<'_> {
     }
 
     pub fn next_prompt(self) -> Result<String> {
-        self.rehearse(|runner, site| runner.prompt(site))
+        self.rehearse(|runner, site| Ok(runner.prompt(site)?.whole))
     }
 
     /// The baseline is the first of the `runs`.
@@ -64,7 +64,7 @@ impl Runner<'_> {
                     failure: results.into_iter().rfind(|result| !result.passed()),
                 }
             };
-            Ok(results.into_iter().map(probe).collect())
+            Ok(results.into_iter().filter(|results| !results[0].judge).map(probe).collect())
         })
     }
 }

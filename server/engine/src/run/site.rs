@@ -8,6 +8,7 @@ use loopspec_sandbox::Exit;
 use loopspec_spec::Files;
 use loopspec_spec::protection::{Access, Protection};
 use loopspec_spec::shell::Expander;
+use loopspec_spec::tools::AGENT_FILES;
 
 use super::checks::{Checked, Plan};
 use super::{Halt, Runner};
@@ -38,7 +39,8 @@ impl Site {
         let mut expand = |command: Option<&str>| expander.expand(command.unwrap_or_default(), &contract.dir);
         let spec = &contract.spec;
         let calls: Vec<_> = spec.checks().map(|check| expand(check.run.text())).collect();
-        let (agent, setup) = (expand(spec.agent.command.text()), expand(spec.workspace.setup.text()));
+        let agent: Vec<_> = spec.agents().flat_map(|agent| expand(agent.command.text())).collect();
+        let setup = expand(spec.workspace.setup.text());
         let launcher =
             Launcher::new(contract, repo, &calls.iter().flatten().chain(&agent).collect::<Vec<_>>(), &setup)?;
         let plans = Plan::all(contract, &calls, &files);
@@ -89,12 +91,19 @@ impl Site {
         let (spec, dir) = (&runner.contract.spec, &runner.contract.dir);
         let is_confined = spec.guardrail.sandbox.get();
         let ignored = runner.listing.take().map_or_else(|| runner.repo.list_working_tree(), Ok)?.ignored;
-        self.workspace.bring_along(&ignored, &spec.workspace.copy.texts().collect::<Vec<_>>(), dir, is_confined)?;
+        // The user's own agent files load even if git ignores them.
+        let agent_files = AGENT_FILES.split_whitespace().filter(|_| spec.agent.preset.is_some());
+        self.workspace.bring_along(
+            &ignored,
+            &spec.workspace.copy.texts().chain(agent_files).collect::<Vec<_>>(),
+            dir,
+            is_confined,
+        )?;
         self.learn_secrets(runner);
         if let Some(setup) = spec.workspace.setup.text() {
             runner.control.enter("setup");
             let job = self.launcher.job(&self.workspace, Role::Setup, setup)?;
-            let finished = runner.control.run(&job, SETUP_TIMEOUT, &runner.workspace_dir, false)?;
+            let finished = runner.control.run(&job, SETUP_TIMEOUT, &runner.workspace_dir)?;
             runner.log.store(0, "setup.log", &finished.output)?;
             runner.control.proceed()?;
             if finished.exit != Exit::Code(0) {
@@ -107,7 +116,7 @@ impl Site {
         self.workspace.save_pristine(&self.workspace.scan()?, version)
     }
 
-    fn learn_secrets(&self, runner: &mut Runner) {
+    fn learn_secrets(&self, runner: &Runner) {
         let is_dotenv =
             |path: &&BString| as_path(path).file_name().is_some_and(|name| name.to_string_lossy().contains(".env"));
         for path in self.workspace.provided().iter().filter(is_dotenv) {

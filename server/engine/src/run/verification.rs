@@ -7,13 +7,13 @@ use super::iteration::Candidate;
 use super::{Runner, Site};
 use crate::git::Source;
 use crate::guard::UsersTests;
-use crate::record::{CheckResult, Iteration, Stage, Violation, ViolationKind};
+use crate::record::{Iteration, Stage, Violation, ViolationKind};
 
 impl Runner<'_> {
     /// Puts any failure in the place of the iteration's verdict, and undoes edits to tests that hid one.
     pub(super) fn verify(&self, site: &mut Site, candidate: &mut Candidate, iteration: &mut Iteration) -> Result<()> {
         let tests = self.users_tests(site, candidate)?;
-        let is_green = iteration.checks.iter().all(CheckResult::passed);
+        let is_green = iteration.commands_pass();
         if !is_green && tests.restored.is_empty() {
             return Ok(());
         }
@@ -45,7 +45,7 @@ impl Runner<'_> {
     fn verify_stage(&self, site: &Site, tests: &UsersTests, stage: Stage, iteration: &mut Iteration) -> Result<bool> {
         let baseline = self.log.history.baseline.as_ref().context("the run has no baseline")?;
         let mut all_passed = true;
-        for (index, plan) in site.plans.iter().enumerate() {
+        for (index, plan) in site.plans.iter().enumerate().filter(|(_, plan)| !plan.is_judge) {
             if stage == Stage::UsersTests && plan.is_static && !tests.has_deletions {
                 continue;
             }

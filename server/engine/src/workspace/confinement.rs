@@ -17,11 +17,16 @@ use crate::git::Repo;
 /// Where a confined agent finds the folder for its report.
 const EXCHANGE: &str = "/run/loopspec/exchange";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Role<'a> {
     Setup,
     Check,
-    Agent { exchange: &'a Path },
+    /// `allowed` adds its model's hosts. A judge gets `judged`, read-only, in the workspace's place.
+    Agent {
+        exchange: &'a Path,
+        allowed: &'a [Destination],
+        judged: Option<&'a Path>,
+    },
 }
 
 /// The part of every job that depends only on the machine and the contract.
@@ -107,8 +112,11 @@ impl Launcher {
     }
 
     pub fn job(&self, workspace: &Workspace, role: Role, command: &str) -> Result<Job> {
-        let root = self.seen_root(workspace);
-        let is_setup = role == Role::Setup;
+        let root = match role {
+            Role::Agent { judged: Some(judged), .. } if !self.is_confined => judged,
+            _ => self.seen_root(workspace),
+        };
+        let is_setup = matches!(role, Role::Setup);
         let mut env =
             environment::variables(self.passed.iter().map(String::as_str), is_setup || !self.is_confined, is_setup);
         let provisions = &workspace.provisions;
@@ -131,7 +139,14 @@ impl Launcher {
         env.insert("PATH".into(), env::join_paths(bins.iter().chain(&self.path))?);
         untrusted::make_parents(&workspace.folder.root, &Path::new(&self.dir).join("any"))?;
         let confinement = self.is_confined.then(|| self.confinement(workspace, role)).transpose()?;
-        Ok(Job { command: command.to_owned(), dir: root.join(&self.dir), env, input: None, confinement })
+        Ok(Job {
+            command: command.to_owned(),
+            dir: root.join(&self.dir),
+            env,
+            input: None,
+            parts_streams: false,
+            confinement,
+        })
     }
 
     fn confinement(&self, workspace: &Workspace, role: Role) -> Result<Confinement> {
@@ -141,7 +156,8 @@ impl Launcher {
             mounts.push(Mount::Scratch(environment::cargo_home()));
         }
         mounts.extend(self.shown.iter().map(Mount::shown));
-        for (cache, is_filled_by_setup) in &self.caches {
+        let is_judge = matches!(role, Role::Agent { judged: Some(_), .. });
+        for (cache, is_filled_by_setup) in self.caches.iter().filter(|_| !is_judge) {
             let shared = cache
                 .shared
                 .iter()
@@ -160,8 +176,13 @@ impl Launcher {
                 mounts.push(Mount::shown(part));
             }
         }
-        mounts.push(Mount::Writable { from: live.clone(), to: root.to_owned() });
-        for path in workspace.provisions.read_only.iter().map(|path| as_path(path)) {
+        mounts.push(match role {
+            Role::Agent { judged: Some(judged), .. } => {
+                Mount::ReadOnly { from: judged.to_owned(), to: root.to_owned() }
+            }
+            _ => Mount::Writable { from: live.clone(), to: root.to_owned() },
+        });
+        for path in workspace.provisions.read_only.iter().filter(|_| !is_judge).map(|path| as_path(path)) {
             let (from, to) = (workspace.base.join("pristine/tree").join(path), root.join(path));
             // bubblewrap would follow a link that the agent had put on the way to a mount point.
             if !untrusted::has_real_parents(live, path) {
@@ -179,12 +200,14 @@ impl Launcher {
             }
             mounts.push(Mount::ReadOnly { from, to });
         }
-        if let Role::Agent { exchange } = role {
+        let mut hosts = self.allowed.clone();
+        if let Role::Agent { exchange, allowed, .. } = role {
+            hosts.extend_from_slice(allowed);
             mounts.push(Mount::Writable { from: exchange.to_owned(), to: EXCHANGE.into() });
         }
         let network = match role {
             Role::Setup => Network::Whole,
-            _ => Network::Only { allowed: self.allowed.clone(), sockets: workspace.base.join("sockets") },
+            _ => Network::Only { allowed: hosts, sockets: workspace.base.join("sockets") },
         };
         Ok(Confinement { mounts, hidden: self.hidden.clone(), network })
     }

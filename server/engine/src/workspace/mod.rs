@@ -20,15 +20,16 @@ use bstr::{BString, ByteSlice};
 use ignore::gitignore::Gitignore;
 
 pub use confinement::{Launcher, Role};
-pub use environment::workspaces_dir;
+pub use environment::{home, workspaces_dir};
 pub use folder::Folder;
 pub use litter::is_litter;
 use provision::Provisions;
 pub use scan::{MAX_FILE_BYTES, Scan};
 pub use untrusted::as_path;
 
-use crate::git::{Change, Commit, Repo, Source, Tree};
+use crate::git::{Change, Commit, Mode, Repo, Source, Tree};
 
+const MAX_SCRUBBED_BYTES: usize = 16 * 1024 * 1024;
 const STAMPS: &str = "stamps";
 
 pub struct Workspace {
@@ -105,6 +106,13 @@ impl Workspace {
         Ok(root)
     }
 
+    /// A checkout of `commit` that holds nothing else of the maker's.
+    pub fn check_out_for_judge(&self, commit: &str) -> Result<PathBuf> {
+        let root = Folder::create(self.base.join("judged"), &self.repo, &self.repo.tree(commit)?)?.root;
+        private_git::create(&root, &self.repo, commit)?;
+        Ok(root)
+    }
+
     /// Also removes Python's bytecode, which hides a quick edit of the same size, and files that only checks write.
     pub fn scan(&self) -> Result<Scan> {
         let mut scan =
@@ -124,6 +132,25 @@ impl Workspace {
 
     pub fn delete(&self, path: &[u8]) -> Result<()> {
         Ok(untrusted::remove_beneath(&self.folder.root, as_path(path))?)
+    }
+
+    /// Replaces each of `secrets` in the touched files that did not hold it before, and gives their paths.
+    pub fn scrub(&self, scan: &Scan, secrets: &[(String, String)]) -> Result<Vec<BString>> {
+        let mut scrubbed = Vec::new();
+        for (path, mode) in scan.touched.iter().filter(|(_, mode)| *mode != Mode::Link && !secrets.is_empty()) {
+            let bytes = untrusted::read_beneath(&self.folder.root, as_path(path), MAX_SCRUBBED_BYTES)?;
+            let mut found: Vec<_> = secrets.iter().filter(|(value, _)| bytes.contains_str(value)).collect();
+            if let Some(entry) = self.folder.entry(path).filter(|_| !found.is_empty()) {
+                let before = self.repo.read_blob(entry)?;
+                found.retain(|(value, _)| !before.contains_str(value));
+            }
+            if !found.is_empty() && bytes.len() < MAX_SCRUBBED_BYTES {
+                let clean = found.iter().fold(bytes, |bytes, (value, mark)| bytes.replace(value, mark));
+                untrusted::create(&self.folder.root.join(as_path(path)), *mode, &mut &clean[..])?;
+                scrubbed.push(path.clone());
+            }
+        }
+        Ok(scrubbed)
     }
 
     /// Stores what a scan found as a commit on `parent`, which the folder then holds. With no change that is `parent`.

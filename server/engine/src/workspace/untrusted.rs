@@ -15,8 +15,8 @@ pub fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes.strip_suffix(b"/").unwrap_or(bytes)))
 }
 
-/// The first `limit` bytes of a regular file below `root`.
-pub fn read_beneath(root: &Path, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+/// A regular file below `root`.
+pub fn open_beneath(root: &Path, path: &Path) -> io::Result<File> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::openat2(
         File::open(root)?,
@@ -28,8 +28,13 @@ pub fn read_beneath(root: &Path, path: &Path, limit: usize) -> io::Result<Vec<u8
     if !file.metadata()?.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
+    Ok(file)
+}
+
+/// The first `limit` bytes of one.
+pub fn read_beneath(root: &Path, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    file.take(limit as u64).read_to_end(&mut bytes)?;
+    open_beneath(root, path)?.take(limit as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -18,7 +18,7 @@ pub fn diagnostics(view: &View, supports: Supports) -> Vec<Diagnostic> {
     found.extend(
         results::verdicts(view)
             .iter()
-            .filter(|verdict| !verdict.result.passed())
+            .filter(|verdict| !verdict.result.passed() && !verdict.result.awaits_judge())
             .map(|verdict| of_failed_check(view, verdict)),
     );
     found.extend(of_violations(view, summary).into_iter().chain(of_block(view, summary)));

@@ -1,6 +1,7 @@
 //! A key's or a choice's page; on a check its last evidence, and on a cap the arithmetic.
 
 use loopspec_engine::text::{self, code_block};
+use loopspec_spec::forecast::Forecast;
 use loopspec_spec::format::{Duration, lookup};
 use loopspec_spec::syntax::Cursor;
 use loopspec_spec::{Spec, manual};
@@ -26,7 +27,9 @@ pub fn hover(view: &View, position: Position) -> Option<Hover> {
     let parts = match evidence(view, offset) {
         // On the command itself a failure's diagnostic is shown already.
         Some((false, _)) if is_value && key.name == "run" => return None,
-        evidence => [evidence.map(|(_, text)| text), Some(page), arithmetic(&view.analysis.spec, &path)],
+        evidence => {
+            [evidence.map(|(_, text)| text), Some(page), worst_case(&view.analysis.spec, &path), forecast(view, &path)]
+        }
     };
     let value = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n---\n\n");
     Some(Hover { contents: HoverContents::Markup(markdown(value)), range: Some(view.range(word)) })
@@ -46,7 +49,18 @@ fn evidence(view: &View, offset: usize) -> Option<(bool, String)> {
     Some((result.passed(), verdict + &shown.unwrap_or_default()))
 }
 
-fn arithmetic(spec: &Spec, path: &[&str]) -> Option<String> {
+fn forecast(view: &View, path: &[&str]) -> Option<String> {
+    let is_about_spend = matches!(
+        path,
+        ["budget"]
+            | ["budget", "iterations" | "cost_usd" | "tokens_per_iteration"]
+            | ["backstop", "max_tokens" | "max_cost_usd"]
+    );
+    let measured = view.summary.as_ref().and_then(|summary| summary.measured);
+    is_about_spend.then(|| Forecast::new(&view.analysis.spec, measured)?.arithmetic())?
+}
+
+fn worst_case(spec: &Spec, path: &[&str]) -> Option<String> {
     let cap = spec.backstop.max_iterations.get()?.0;
     let (iterations, lead) = match path {
         ["backstop"] | ["backstop", "max_iterations" | "max_time" | "iteration_timeout"] => {

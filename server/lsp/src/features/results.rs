@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use loopspec_engine::{CheckResult, text};
-use loopspec_spec::Span;
 use loopspec_spec::format::{Check, Setting};
+use loopspec_spec::{Span, prices};
 
 use crate::document::View;
 
@@ -21,7 +21,7 @@ pub fn verdicts(view: &View) -> Vec<Verdict<'_>> {
     let spec = &view.analysis.spec;
     let verdicts = spec.checks().zip(spec.check_names()).filter_map(|(check, name)| {
         let result = results.get(name.as_str())?;
-        Some(Verdict { check, result, is_stale: check.run.text() != Some(&result.run) })
+        Some(Verdict { check, result, is_stale: check.run.text().unwrap_or_default() != result.run })
     });
     verdicts.collect()
 }
@@ -69,5 +69,21 @@ pub fn remarks(view: &View) -> Vec<Remark> {
         ),
     ];
     remarks.extend(others.into_iter().filter_map(|(about, text)| Some(Remark { about: about?, text })));
+    let (spent, measured) = (&summary.spent, summary.measured);
+    let least = if spent.partial { "at least " } else { "" };
+    let spend = |total: Option<f64>, each: Option<f64>, show: fn(f64) -> String| match (total, each) {
+        (Some(total), Some(each)) => format!("· {} spent · about {} each", show(total), show(each)),
+        (Some(total), None) => format!("· {least}{} spent", show(total)),
+        (None, _) => "· not measured".to_owned(),
+    };
+    let cost = spend(spent.cost_usd, measured.and_then(|each| each.cost_usd), prices::dollars);
+    let tokens = spend(spent.tokens.map(|count| count as f64), measured.and_then(|each| each.tokens), prices::tokens);
+    let caps = [
+        (spec.backstop.max_cost_usd.place, &cost),
+        (spec.budget.cost_usd.place, &cost),
+        (spec.backstop.max_tokens.place, &tokens),
+    ];
+    remarks
+        .extend(caps.into_iter().filter_map(|(place, text)| Some(Remark { about: place?.value, text: text.clone() })));
     remarks
 }

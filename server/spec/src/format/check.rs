@@ -25,9 +25,9 @@ table!(Check {
     /// The least improvement of a metric that counts as progress.
     min_gain: Option<Rate>, pending(), example("1.0");
     /// Makes it a judge: the criteria on which a separate, read-only agent gives its verdict.
-    rubric: List<Text>, pending(), example(r#"["TODO: one criterion"]"#);
-    /// The agent that judges the rubric.
-    judge: Option<Agent>, pending(), example(r#"preset = "${1:codex}""#);
+    rubric: List<Text>, example(r#"["TODO: one criterion"]"#);
+    /// The agent that judges the rubric. Without it the maker's own agent does, and its verdict is no evidence.
+    judge: Option<Agent>, example(r#"preset = "${1:codex}""#);
     /// Makes it a holdout: the agent can't read these files, and learns only pass or fail.
     hidden: List<Glob>, pending(), example(r#"["tests/holdout/**"]"#);
 });
@@ -38,3 +38,17 @@ choice!(Better {
     /// A smaller number is better.
     Lower = "lower",
 });
+
+impl Check {
+    /// Whether it is a rubric that `maker`'s own model would judge.
+    pub fn is_self_graded(&self, maker: &Agent) -> bool {
+        fn model(agent: &Agent) -> Option<&str> {
+            agent.likely_model()?.rsplit('/').next()
+        }
+        let is_same = |judge: &Agent| match (model(judge), model(maker)) {
+            (None, None) => judge.preset.get() == maker.preset.get() && judge.command.text() == maker.command.text(),
+            (judges, makers) => judges == makers,
+        };
+        !self.rubric.is_empty() && self.judge.as_ref().is_none_or(is_same)
+    }
+}

@@ -8,7 +8,7 @@ table!(Spec {
     /// The kind of loop. It picks the template, and changes nothing in a run.
     family: Family = Family::Autonomous;
 
-    /// Who does the work: a preset or any command.
+    /// Who does the work: any `command`, or a `preset` such as `"claude"` in its place.
     ///
     /// **The runner** starts it afresh for each iteration, with the prompt on stdin.
     agent: Agent, required(), example(r#"command = "${1:TODO: a command that reads the prompt on stdin}""#);
@@ -102,6 +102,11 @@ impl Spec {
     /// Whether a top-level key is written.
     pub fn has(&self, name: &str) -> bool {
         self.span_of(name).is_some()
+    }
+
+    /// The maker, then each judge that a check names.
+    pub fn agents(&self) -> impl Iterator<Item = &Agent> {
+        [&self.agent.value].into_iter().chain(self.checks().filter_map(|check| check.judge.as_ref()))
     }
 
     /// The guardrail checks, then the evaluation checks: the order in which they run.

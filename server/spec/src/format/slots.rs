@@ -31,13 +31,13 @@ table!(Backstop {
     /// The most working time for the whole run, setup and checks included. Time between two steps is not counted.
     max_time: Option<Duration>, example(r#""2h""#);
     /// The most tokens for the whole run: input, cache writes and output.
-    max_tokens: Option<Count>, pending(), example("3_000_000");
+    max_tokens: Option<Count>, example("3_000_000");
     /// The most dollars for the whole run.
-    max_cost_usd: Option<Dollars>, pending(), example("10.0");
+    max_cost_usd: Option<Dollars>, example("10.0");
     /// Ends one agent call, not the run. What the agent has changed by then is still checked.
     iteration_timeout: Duration = Duration::minutes(30);
     /// The most dollars for one agent call.
-    iteration_cost_usd: Option<Dollars>, pending(), example("2.0");
+    iteration_cost_usd: Option<Dollars>, example("2.0");
 });
 
 table!(State {
@@ -161,14 +161,14 @@ table!(Handoff {
 table!(Budget {
     /// The planned number of iterations, below `max_iterations`. The run ends here unless you raise it.
     iterations: Option<Count>, example("6");
-    /// The planned dollars, below `max_cost_usd`.
-    cost_usd: Option<Dollars>, pending(), example("5.0");
+    /// The planned dollars, below `max_cost_usd`. The run ends after the iteration that reaches them.
+    cost_usd: Option<Dollars>, example("5.0");
     /// An estimate for the forecast, until an iteration has been measured.
-    tokens_per_iteration: Option<Count>, pending(), example("60_000");
+    tokens_per_iteration: Option<Count>, example("60_000");
     /// The pause between two iterations of `run`. It counts toward `max_time`.
     cadence: Pause = Pause::default();
-    /// The total time for which rate and usage limits are waited out.
-    max_wait: Pause = Pause(Duration::minutes(360)), pending();
+    /// The total time for which rate and usage limits are waited out. Waiting uses no iterations.
+    max_wait: Pause = Pause(Duration::minutes(360));
 });
 
 table!(Failure {

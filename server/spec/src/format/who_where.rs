@@ -4,18 +4,18 @@ use super::*;
 
 table!(Agent {
     /// A known agent CLI, in place of `command`.
-    preset: Option<Preset>, pending();
-    /// The model, passed to the preset.
-    model: Option<Text>, pending();
+    preset: Option<Preset>;
+    /// The model, passed to the preset. With `command` it only says whose price applies.
+    model: Option<Text>;
     /// More arguments for the preset.
-    args: List<Text>, pending();
+    args: List<Text>;
     /// Any agent, in place of `preset`. It reads the prompt on stdin, and may write a JSON report to `$LOOP_REPORT`.
     /// Give it its host in `guardrail.network` and its key in `guardrail.env`.
     command: Option<Command>;
     /// How `command` reports its usage.
     output: Output = Output::Text;
     /// Dollars for a million tokens, over the built-in prices.
-    price: Price, pending(), example("input = ${1:3.0}\noutput = ${2:15.0}");
+    price: Price, example("input = ${1:3.0}\noutput = ${2:15.0}");
 });
 
 choice!(Preset {
@@ -33,15 +33,15 @@ choice!(Output {
     /// It reports no usage.
     Text = "text",
     /// Each stdout line with a `usage` object adds to the spend.
-    Jsonl = "jsonl" if pending,
+    Jsonl = "jsonl",
     /// As Claude Code does.
-    Claude = "claude" if pending,
+    Claude = "claude",
     /// As Codex CLI does.
-    Codex = "codex" if pending,
+    Codex = "codex",
     /// As Gemini CLI does.
-    Gemini = "gemini" if pending,
+    Gemini = "gemini",
     /// As opencode does.
-    Opencode = "opencode" if pending,
+    Opencode = "opencode",
 });
 
 table!(Price {

@@ -28,6 +28,8 @@ pub struct Protection {
     scripts: BTreeSet<String>,
     /// Code that verifies and is not simply executed. It counts as tests.
     helpers: BTreeSet<String>,
+    /// Scripts that a check executes and that `writable` lists.
+    released: BTreeSet<String>,
     inferred: Globs,
     shadows: Vec<Globs>,
     tests: Globs,
@@ -97,6 +99,11 @@ impl Protection {
             contract: named.chain([spec_path.to_owned()]).collect(),
             protected: Globs::new(&dir, spec.guardrail.protect.texts()),
             scripts: scripts.chain(configuration).collect(),
+            released: calls
+                .iter()
+                .filter_map(|call| call.script.clone())
+                .filter(|script| listed.matches(script) && !is_test(script))
+                .collect(),
             helpers: named::verifying_code(&calls, files).into_iter().filter(|path| !listed.matches(path)).collect(),
             inferred: Globs::new("", inferred),
             shadows,
@@ -118,7 +125,7 @@ impl Protection {
             Access::Locked
         } else if self.writable.as_ref().is_some_and(|writable| !writable.matches(path)) {
             Access::NotWritable
-        } else if self.tests.matches(path) || self.helpers.contains(path) {
+        } else if (self.tests.matches(path) && !self.released.contains(path)) || self.helpers.contains(path) {
             if is_freed { Access::FreedTest } else { Access::Test }
         } else {
             Access::Free

@@ -1,5 +1,6 @@
 //! One file for each rule: its page, its check, its fixes and its tests.
 
+use crate::forecast::Measured;
 use crate::format::Fault;
 use crate::syntax::SyntaxError;
 use crate::{Files, Finding, Severity, Span, Spec};
@@ -22,9 +23,14 @@ rules![
     placeholder,
     missing_file,
     dead_glob,
+    self_graded,
     ungated_action,
     budget_exceeds_backstop,
+    forecast_exceeds_cap,
+    unenforceable_cap,
+    no_spend_cap,
     dead_limit,
+    cache_dead_zone,
     no_sandbox,
     unused_allowance,
 ];
@@ -46,6 +52,7 @@ struct Subject<'a> {
     syntax: &'a [SyntaxError],
     faults: &'a [Fault],
     files: &'a dyn Files,
+    measured: Option<Measured>,
 }
 
 impl Subject<'_> {
@@ -89,9 +96,10 @@ pub(crate) fn check(
     syntax: &[SyntaxError],
     faults: &[Fault],
     files: &dyn Files,
+    measured: Option<Measured>,
 ) -> Vec<Finding> {
     let nothing = Spec::default();
-    let subject = Subject { text, spec: spec.unwrap_or(&nothing), syntax, faults, files };
+    let subject = Subject { text, spec: spec.unwrap_or(&nothing), syntax, faults, files, measured };
     let mut report = Report { code: "", findings: Vec::new() };
     for rule in RULES.iter().filter(|rule| spec.is_some() || rule.code == self::syntax::RULE.code) {
         report.code = rule.code;

@@ -1,0 +1,92 @@
+//! Gemini CLI.
+
+use std::fs;
+
+use anyhow::Result;
+use loopspec_spec::prices::Tokens;
+use serde_json::{Value, json};
+
+use super::*;
+
+pub const PRESET: Preset = Preset {
+    program: "gemini",
+    package: "@google/gemini-cli",
+    tested: [0, 72, 0],
+    login_advice: "run `gemini` and log in, or set GEMINI_API_KEY",
+    keys: |_| vec!["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    variables: &["GEMINI_MODEL", "GOOGLE_GEMINI_", "GOOGLE_GENAI_", "GOOGLE_CLOUD_PROJECT"],
+    hosts: |_| vec!["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"],
+    files: || {
+        let names = "oauth_creds.json google_accounts.json settings.json .env GEMINI.md commands skills";
+        files_in(&folder("GEMINI_CLI_HOME", "").join(".gemini"), ".gemini/", names)
+    },
+    // Stdout has usage only at the end.
+    logs: ".gemini/tmp",
+    launch,
+    read,
+    // It exits with the status modulo 256, and with 41 if it has no login.
+    status_of_exit: |exit| {
+        [400, 401, 403, 404, 429, 500, 502, 503]
+            .into_iter()
+            .find(|status| status % 256 == u64::from(exit))
+            .or((exit == 41).then_some(401))
+    },
+};
+
+fn launch(call: &Call) -> Result<Launch> {
+    let dir = call.home.join(".gemini");
+    fs::create_dir_all(&dir)?;
+    let own = |name: &str| fs::read_to_string(dir.join(name)).unwrap_or_default();
+    // Its global context file joins the system prompt, which GEMINI_SYSTEM_MD would replace.
+    fs::write(dir.join("GEMINI.md"), format!("{}\n\n{}", own("GEMINI.md"), call.instructions))?;
+    let uncommented: String =
+        own("settings.json").lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+    let mut settings = serde_json::from_str(&uncommented).unwrap_or_default();
+    let login = if PRESET.has_login() && std::env::var_os("GEMINI_API_KEY").is_none() {
+        "oauth-personal"
+    } else {
+        "gemini-api-key"
+    };
+    let mut merged = json!({"security": {"auth": {"selectedType": login}}});
+    merge(
+        &mut settings,
+        json!({"general": {"maxAttempts": 1, "enableAutoUpdate": false}, "privacy": {"usageStatisticsEnabled": false}}),
+    );
+    merge(&mut merged, settings);
+    fs::write(dir.join("settings.json"), merged.to_string())?;
+    let mut args = words("--output-format stream-json --skip-trust --approval-mode yolo");
+    args.extend(call.agent.model.text().map(|model| format!("--model={model}")));
+    Ok(Launch { args, env: vec![("GEMINI_CLI_HOME", call.seen_home.to_owned())] })
+}
+
+/// Its input includes what was cached, and its output leaves out thinking.
+fn usage(input: &Value, cached: &Value, total: &Value) -> Tokens {
+    let (input, cache_read) = (count(input), count(cached));
+    Tokens {
+        input: input.saturating_sub(cache_read),
+        output: count(total).saturating_sub(input),
+        cache_read,
+        cache_write: 0,
+    }
+}
+
+fn read(event: &Value, meter: &mut Meter) {
+    let (used, stats) = (&event["tokens"], &event["stats"]);
+    match text(&event["type"]) {
+        "gemini" if used.is_object() => {
+            meter.request(
+                event["id"].as_str(),
+                event["model"].as_str(),
+                usage(&used["input"], &used["cached"], &used["total"]),
+                None,
+            );
+        }
+        "init" => meter.model = event["model"].as_str().map(str::to_owned),
+        "tool_use" => meter.action = Some(action(text(&event["tool_name"]), &event["parameters"])),
+        "result" => {
+            meter.total(usage(&stats["input_tokens"], &stats["cached"], &stats["total_tokens"]), None);
+            meter.trouble = (event["status"] == "error").then(|| Trouble::of(None, text(&event["error"]["message"])));
+        }
+        _ => {}
+    }
+}

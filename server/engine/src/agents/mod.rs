@@ -1,0 +1,133 @@
+//! The agent CLIs: how each is started, and what its events mean. A preset is one file, and a line in [`preset`].
+
+mod claude;
+mod codex;
+mod gemini;
+mod home;
+mod jsonl;
+mod meter;
+mod opencode;
+mod trouble;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use loopspec_spec::format::{Agent, Output};
+use loopspec_spec::prices::Tokens;
+use serde_json::Value;
+
+pub use home::Home;
+pub use meter::Meter;
+pub use trouble::Trouble;
+
+pub struct Preset {
+    pub program: &'static str,
+    pub package: &'static str,
+    /// The version that the tests run. An older one may lack the flags or the logs that are relied on.
+    pub tested: [u32; 3],
+    /// How to log in.
+    pub login_advice: &'static str,
+    /// Variables any one of which is a way in.
+    pub keys: fn(&Agent) -> Vec<&'static str>,
+    /// The starts of the names of its own variables.
+    variables: &'static [&'static str],
+    hosts: fn(&Agent) -> Vec<&'static str>,
+    /// The user's files that it loads, each with its place in the private home. The first is the login.
+    files: fn() -> Vec<(PathBuf, String)>,
+    /// The folder of the private home whose `.jsonl` files tell of each request as it happens.
+    logs: &'static str,
+    launch: fn(&Call) -> Result<Launch>,
+    /// Takes one event from stdout or from those logs.
+    read: fn(&Value, &mut Meter),
+    /// The HTTP status that an exit code stands for.
+    status_of_exit: fn(u8) -> Option<u64>,
+}
+
+/// One call, as a preset sees it.
+pub struct Call<'a> {
+    pub agent: &'a Agent,
+    /// The private home: here, and where the agent finds it.
+    pub home: &'a Path,
+    pub seen_home: &'a str,
+    pub instructions: &'a str,
+    pub dollars_left: Option<f64>,
+}
+
+#[derive(Default)]
+pub struct Launch {
+    args: Vec<String>,
+    env: Vec<(&'static str, String)>,
+}
+
+pub fn preset(dialect: Output) -> Option<&'static Preset> {
+    match dialect {
+        Output::Claude => Some(&claude::PRESET),
+        Output::Codex => Some(&codex::PRESET),
+        Output::Gemini => Some(&gemini::PRESET),
+        Output::Opencode => Some(&opencode::PRESET),
+        Output::Text | Output::Jsonl => None,
+    }
+}
+
+impl Preset {
+    /// The preset that starts `agent`, unless a command does.
+    pub fn of(agent: &Agent) -> Option<&'static Self> {
+        agent.preset.and_then(|_| preset(agent.dialect()))
+    }
+
+    pub fn install_advice(&self) -> String {
+        format!("`{}` is not on PATH: install it with `npm install -g {}`", self.program, self.package)
+    }
+
+    pub fn has_login(&self) -> bool {
+        (self.files)().first().is_some_and(|(login, _)| login.is_file())
+    }
+}
+
+fn words(line: &str) -> Vec<String> {
+    line.split(' ').map(str::to_owned).collect()
+}
+
+/// The folder that a variable names, or else one in the user's home.
+fn folder(variable: &str, default: &str) -> PathBuf {
+    std::env::var_os(variable).map_or_else(|| crate::workspace::home().join(default), PathBuf::from)
+}
+
+fn files_in(dir: &Path, place: &str, names: &str) -> Vec<(PathBuf, String)> {
+    names.split(' ').map(|name| (dir.join(name), format!("{place}{name}"))).collect()
+}
+
+fn count(value: &Value) -> u64 {
+    value.as_u64().or(value.as_f64().map(|number| number as u64)).unwrap_or(0)
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// From fields in the order input, output, cache read, cache write.
+fn tokens(usage: &Value, [input, output, cache_read, cache_write]: [&str; 4]) -> Tokens {
+    Tokens {
+        input: count(&usage[input]),
+        output: count(&usage[output]),
+        cache_read: count(&usage[cache_read]),
+        cache_write: count(&usage[cache_write]),
+    }
+}
+
+/// A tool's name, and the most telling of its arguments.
+fn action(tool: &str, arguments: &Value) -> String {
+    let telling = ["command", "file_path", "filePath", "path", "pattern", "description", "prompt"];
+    format!("{tool} {}", telling.iter().find_map(|name| arguments[name].as_str()).unwrap_or_default())
+}
+
+/// Lays `over` on `base`, object by object. Lists are joined.
+fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            over.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value))
+        }
+        (Value::Array(base), Value::Array(over)) => base.extend(over),
+        (base, over) => *base = over,
+    }
+}

@@ -1,0 +1,45 @@
+use serde::{Deserialize, Serialize};
+
+/// What agents and judges have used. Where some of it is not known, the figures are the least that it can be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spend {
+    pub tokens: u64,
+    pub cost_usd: f64,
+    pub lacks_tokens: bool,
+    pub lacks_cost: bool,
+    /// Seconds spent waiting out rate and usage limits.
+    pub waited: f64,
+}
+
+impl Spend {
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            tokens: self.tokens.saturating_add(more.tokens),
+            // Rounded, so that ten dimes make a dollar.
+            cost_usd: ((self.cost_usd + more.cost_usd).min(1e15) * 1e9).round() / 1e9,
+            lacks_tokens: self.lacks_tokens || more.lacks_tokens,
+            lacks_cost: self.lacks_cost || more.lacks_cost,
+            waited: self.waited + more.waited,
+        }
+    }
+
+    /// `None` if nothing at all is known: unknown spend is not zero.
+    pub fn known_tokens(self) -> Option<u64> {
+        (self.tokens > 0 || !self.lacks_tokens).then_some(self.tokens)
+    }
+
+    pub fn known_cost(self) -> Option<f64> {
+        (self.cost_usd > 0.0 || !self.lacks_cost).then_some(self.cost_usd)
+    }
+
+    /// As in "$1.42 · 181k tokens"; `None` while there is nothing to tell.
+    pub fn words(self) -> Option<String> {
+        let least = |is_partial: bool| if is_partial { "at least " } else { "" };
+        let cost = (self.cost_usd > 0.0)
+            .then(|| format!("{}{}", least(self.lacks_cost), loopspec_spec::prices::dollars(self.cost_usd)));
+        let tokens = (self.tokens > 0).then(|| {
+            format!("{}{} tokens", least(self.lacks_tokens), loopspec_spec::prices::tokens(self.tokens as f64))
+        });
+        Some(cost.into_iter().chain(tokens).collect::<Vec<_>>().join(" · ")).filter(|words| !words.is_empty())
+    }
+}

@@ -1,0 +1,89 @@
+//! What the planned iterations will use: by the spec's estimate until an iteration has been measured.
+
+use crate::Spec;
+use crate::format::Agent;
+use crate::prices::{self, Tokens, list_price};
+
+/// The mean of a run's iterations, judges included.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Measured {
+    pub tokens: Option<f64>,
+    pub cost_usd: Option<f64>,
+    pub seconds: f64,
+}
+
+pub struct Forecast<'a> {
+    spec: &'a Spec,
+    measured: Option<Measured>,
+    /// Over all of a queue's items.
+    pub iterations: u64,
+}
+
+/// An estimate is priced as this request: nine parts input to one of output.
+const SAMPLE: Tokens = Tokens { input: 9000, output: 1000, cache_read: 0, cache_write: 0 };
+
+impl<'a> Forecast<'a> {
+    pub fn new(spec: &'a Spec, measured: Option<Measured>) -> Option<Self> {
+        let cap = spec.backstop.max_iterations.get()?;
+        let planned = spec.budget.iterations.unwrap_or(cap).min(cap).0;
+        Some(Self {
+            spec,
+            measured,
+            iterations: planned.saturating_mul(spec.queue.max_items.map_or(1, |items| items.0)),
+        })
+    }
+
+    /// The maker, then each judge. Each is taken to use `tokens_per_iteration`.
+    pub fn callers(&self) -> impl Iterator<Item = &'a Agent> {
+        let spec = self.spec;
+        let judges = spec
+            .checks()
+            .filter(|check| !check.rubric.is_empty())
+            .map(|check| check.judge.as_ref().unwrap_or(&spec.agent));
+        [&spec.agent.value].into_iter().chain(judges)
+    }
+
+    pub fn tokens_each(&self) -> Option<f64> {
+        let estimate = || Some(self.spec.budget.tokens_per_iteration.get()?.0 as f64 * self.callers().count() as f64);
+        self.measured.and_then(|measured| measured.tokens).or_else(estimate)
+    }
+
+    pub fn cost_each(&self) -> Option<f64> {
+        self.measured.and_then(|measured| measured.cost_usd).or_else(|| {
+            let samples = self.spec.budget.tokens_per_iteration.get()?.0 as f64 / SAMPLE.counted() as f64;
+            let price = |agent: &Agent| agent.own_price(SAMPLE).or_else(|| list_price(agent.likely_model()?, SAMPLE));
+            Some(self.callers().map(price).sum::<Option<f64>>()? * samples)
+        })
+    }
+
+    /// The pause, and the work if it has been measured.
+    pub fn seconds_each(&self) -> f64 {
+        self.spec.budget.cadence.0.0.as_secs_f64() + self.measured.map_or(0.0, |measured| measured.seconds)
+    }
+
+    pub fn is_measured(&self) -> bool {
+        self.measured.is_some_and(|measured| measured.tokens.is_some())
+    }
+
+    /// The sums, in words.
+    pub fn arithmetic(&self) -> Option<String> {
+        let (each, count) = (self.tokens_each()?, self.iterations as f64);
+        let basis =
+            match (self.is_measured(), self.spec.agent.likely_model().filter(|_| self.spec.agent.price.is_absent())) {
+                (true, _) => "As measured".to_owned(),
+                (false, Some(model)) => {
+                    format!("As estimated, with a tenth of it output, at the price of {}", model.escape_debug())
+                }
+                (false, None) => "As estimated, with a tenth of it output".to_owned(),
+            };
+        let cost = self
+            .cost_each()
+            .map(|each| format!(", and {count} × {} = {}", prices::dollars(each), prices::dollars(each * count)));
+        Some(format!(
+            "{basis}: {count} × {} = {} tokens{}.",
+            prices::tokens(each),
+            prices::tokens(each * count),
+            cost.unwrap_or_default()
+        ))
+    }
+}

@@ -1,0 +1,76 @@
+use super::{Report, Rule, Subject};
+use crate::forecast::Forecast;
+use crate::format::Place;
+use crate::prices;
+
+pub const RULE: Rule = Rule {
+    code: "forecast-exceeds-cap",
+    what: "Planned iterations that will not fit the token, cost or time cap. The forecast goes by \
+           `tokens_per_iteration` until the run has measured an iteration.",
+    why: "The cap would end the run in mid-iteration, well before the plan says.",
+    bad: "[backstop]\nmax_iterations = 20\nmax_tokens = 200_000\n\n[budget]\niterations = 8\ntokens_per_iteration = 60_000",
+    good: "[backstop]\nmax_iterations = 20\nmax_tokens = 600_000\n\n[budget]\niterations = 8\ntokens_per_iteration = 60_000",
+    check,
+};
+
+/// No preset's default model costs as much, in dollars a token. A cap that allows it needs no price looked up.
+const DEARER_THAN_ANY_DEFAULT: f64 = 25e-6;
+
+fn check(subject: &Subject, report: &mut Report) {
+    let (spec, backstop) = (subject.spec, &subject.spec.backstop);
+    let has_plan = spec.budget.iterations.is_some() || spec.budget.tokens_per_iteration.is_some();
+    let Some(forecast) = Forecast::new(spec, subject.measured) else { return };
+    let planned = forecast.iterations as f64;
+    let mut compare = |name: &str, place: Option<Place>, cap: f64, each: f64, count: f64, show: fn(f64) -> String| {
+        if let Some(place) = place.filter(|_| each * count > cap) {
+            let (total, last) = (show(each * count), (cap / each).floor() + 1.0);
+            let message = format!("{planned} iterations need about {total}, so `{name}` ends the run at iteration {last}: raise it, or plan fewer");
+            report.warning(place.value, message);
+        }
+    };
+    if let Some((cap, each)) = backstop.max_tokens.get().zip(forecast.tokens_each()).filter(|_| has_plan) {
+        compare("max_tokens", backstop.max_tokens.place, cap.0 as f64, each, planned, |total| prices::tokens(total) + " tokens");
+    }
+    let is_safely_below = |cap: f64| {
+        !forecast.is_measured()
+            && forecast.callers().all(|agent| agent.model.is_absent() && agent.price.is_absent())
+            && forecast.tokens_each().is_none_or(|each| each * planned * DEARER_THAN_ANY_DEFAULT < cap)
+    };
+    if let Some(cap) = backstop.max_cost_usd.get().filter(|cap| has_plan && !is_safely_below(cap.0))
+        && let Some(each) = forecast.cost_each()
+    {
+        compare("max_cost_usd", backstop.max_cost_usd.place, cap.0, each, planned, prices::dollars);
+    }
+    if let Some(cap) = backstop.max_time.get().filter(|_| has_plan) {
+        let minutes = |seconds: f64| format!("{:.0} minutes", (seconds / 60.0).ceil());
+        compare("max_time", backstop.max_time.place, cap.0.as_secs_f64(), forecast.seconds_each(), planned - 1.0, minutes);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::forecast::Measured;
+    use crate::testing::marks;
+    use crate::{Analysis, NoFiles};
+
+    const CODE: &str = super::RULE.code;
+    const PLAN: &str = "budget = { iterations = 10, tokens_per_iteration = 100_000 }\nbackstop.max_iterations = 20\n";
+
+    #[test]
+    fn each_cap_is_held_against_the_plan() {
+        let priced = format!("{PLAN}agent.price = {{ input = 1, output = 11 }}\n");
+        marks(CODE, &format!("{priced}backstop.max_cost_usd = «1.9»\nbackstop.max_tokens = 1_000_000"));
+        marks(CODE, &format!("{priced}backstop.max_cost_usd = 2.1\nbackstop.max_tokens = «999_999»"));
+        marks(CODE, &format!("{priced}backstop.max_cost_usd = «2.1»\nevaluation.checks = [{{ rubric = ['a'] }}]"));
+        marks(CODE, &format!("{PLAN}agent.preset = 'claude'\nbackstop.max_cost_usd = «1»"));
+        marks(CODE, "budget = { iterations = 5, cadence = '1h' }\nbackstop = { max_iterations = 9, max_time = «'3h'» }");
+    }
+
+    #[test]
+    fn a_measurement_replaces_the_estimate() {
+        let measured = Some(Measured { tokens: Some(400_000.0), cost_usd: None, seconds: 1.0 });
+        let analysis = Analysis::with_measured(format!("{PLAN}backstop.max_tokens = 1_000_000"), &NoFiles, measured);
+        let finding = analysis.findings.iter().find(|finding| finding.code == CODE).unwrap();
+        assert!(finding.message.starts_with("10 iterations need about 4.0M tokens, so `max_tokens` ends the run at iteration 3"));
+    }
+}

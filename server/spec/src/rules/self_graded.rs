@@ -1,0 +1,27 @@
+use super::{Report, Rule, Subject};
+
+pub const RULE: Rule = Rule {
+    code: "self-graded",
+    what: "A rubric that is judged by the maker's own agent and model.",
+    why: "A model that grades its own work approves it. Such a verdict is no evidence, and the run ends `unproven`.",
+    bad: "[agent]\npreset = \"claude\"\n\n[[evaluation.checks]]\nrubric = [\"Each error names its cause.\"]",
+    good: "[agent]\npreset = \"claude\"\n\n[[evaluation.checks]]\nrubric = [\"Each error names its cause.\"]\njudge = { preset = \"codex\" }",
+    check,
+};
+
+fn check(subject: &Subject, report: &mut Report) {
+    for check in subject.spec.checks().filter(|check| check.is_self_graded(&subject.spec.agent)) {
+        let span = check.span_of("judge").unwrap_or(check.rubric.key_span());
+        report.warning(span, "the maker's own model would judge its work: give the check a `judge` with another model");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn another_model_or_another_agent_is_independent() {
+        for judge in ["«judge» = { preset = 'claude', model = 'opus' }", "judge = { preset = 'claude', model = 'sonnet' }", "judge.command = 'x'"] {
+            crate::testing::marks("self-graded", &format!("agent.preset = 'claude'\n[[evaluation.checks]]\nrubric = ['a']\n{judge}"));
+        }
+    }
+}

@@ -1,0 +1,54 @@
+use super::{Report, Rule, Subject};
+use crate::format::{Agent, Output};
+use crate::prices::{Tokens, list_price};
+
+pub const RULE: Rule = Rule {
+    code: "unenforceable-cap",
+    what: "A spend cap on an agent or judge that reports no usage, or a cost cap where it reports no dollars and its \
+           model has no known price.",
+    why: "Unknown spend is not zero, and a cap that can't be measured would never fire.",
+    bad: "[agent]\ncommand = \"my-agent\"\n\n[backstop]\nmax_tokens = 1_000_000",
+    good: "[agent]\ncommand = \"my-agent\"\noutput = \"jsonl\"\n\n[backstop]\nmax_tokens = 1_000_000",
+    check,
+};
+
+fn check(subject: &Subject, report: &mut Report) {
+    let (spec, backstop) = (subject.spec, &subject.spec.backstop);
+    let costs = [backstop.max_cost_usd.place, backstop.iteration_cost_usd.place, spec.budget.cost_usd.place];
+    let is_silent = |agent: &Agent| agent.command.is_some() && agent.dialect() == Output::Text;
+    let is_unpriced = |agent: &&Agent| {
+        matches!(agent.dialect(), Output::Codex | Output::Gemini)
+            && agent.price.is_absent()
+            && agent.model.is_some()
+            && agent.likely_model().is_some_and(|model| list_price(model, Tokens::default()).is_none())
+    };
+    if spec.agents().any(is_silent) && !subject.is_half_typed(&["agent"], "output") {
+        for cap in costs.iter().chain([&backstop.max_tokens.place]).flatten() {
+            report.error(cap.key, "a `command` that reports no usage cannot be held to this: set its `output`, or use a preset");
+        }
+    } else if let Some(agent) = costs.iter().any(Option::is_some).then(|| spec.agents().find(is_unpriced)).flatten() {
+        let model = agent.model.text().unwrap_or_default().escape_debug();
+        for cap in costs.iter().flatten() {
+            report.error(cap.key, format!("the price of `{model}` is not known: give the agent a `price`, or use `max_tokens`"));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::marks;
+
+    #[test]
+    fn a_cap_needs_usage_and_a_cost_cap_a_price() {
+        for (agent, cost) in [
+            ("{ preset = 'codex', model = 'homemade' }", "«max_cost_usd»"),
+            ("{ preset = 'codex', model = 'homemade', price = { input = 1, output = 1 } }", "max_cost_usd"),
+            ("{ preset = 'codex', model = 'gpt-5.5' }", "max_cost_usd"),
+            ("{ preset = 'claude', model = 'homemade' }", "max_cost_usd"),
+            ("{ command = 'x', output = 'jsonl' }", "max_cost_usd"),
+        ] {
+            marks(super::RULE.code, &format!("agent = {agent}\nbackstop = {{ max_tokens = 5, {cost} = 5 }}"));
+        }
+        marks(super::RULE.code, "agent.preset = 'claude'\nbackstop.«max_tokens» = 5\nevaluation.checks = [{ judge.command = 'x' }]");
+    }
+}
