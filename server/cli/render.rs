@@ -37,6 +37,9 @@ pub fn patch(patch: &str) -> io::Result<()> {
 
 fn write_check(out: &mut impl Write, check: &CheckResult, failures: usize) -> io::Result<()> {
     let (name, seconds) = (text::one_line(&check.name, 80), text::seconds(check.seconds));
+    if check.awaits_judge() {
+        return writeln!(out, "  {} {name}: {}", check.mark(), check.headline());
+    }
     writeln!(out, "  {} {name}: {} {DIM}· {seconds}{DIM:#}", mark(check.passed()), check.headline())?;
     check.evidence(failures).lines().try_for_each(|line| writeln!(out, "      {}", text::shorten(line, 300)))
 }

@@ -57,6 +57,11 @@ pub fn seconds(seconds: f64) -> String {
     }
 }
 
+/// Rounded up, so that a stored time is never less than one seen before it.
+pub(crate) fn to_millisecond(seconds: f64) -> f64 {
+    (seconds * 1000.0).ceil() / 1000.0
+}
+
 /// As in "1 file" and "2 files".
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);

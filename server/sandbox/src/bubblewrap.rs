@@ -25,14 +25,14 @@ fn program() -> io::Result<PathBuf> {
 pub(crate) fn wrap(command: &mut Command, confinement: &Confinement, dir: &Path) -> io::Result<()> {
     command.arg(program()?).args(["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
     command.args(["--proc", "/proc", "--dev", "/dev"]);
-    let mut mounts = vec![Mount::Scratch("/tmp".into()), Mount::shown("/sys/devices/system/cpu")];
+    let mut mounts =
+        vec![Mount::Scratch("/tmp".into()), Mount::Scratch("/var/tmp".into()), Mount::shown("/sys/devices/system/cpu")];
     for folder in SYSTEM {
         match std::fs::read_link(folder) {
             Ok(target) => drop(command.arg("--symlink").arg(target).arg(folder)),
             Err(_) => mounts.push(Mount::shown(folder)),
         }
     }
-    command.args(["--symlink", "/tmp", "/var/tmp"]);
     if rustix::process::geteuid().is_root() {
         mounts.extend(ROOTS_SECRETS.iter().map(Path::new).filter(|path| path.exists()).map(
             |path| match path.is_dir() {

@@ -58,7 +58,7 @@ fn a_silent_malformed_or_failing_judge_never_passes() {
         &verdicts("true", "1"),
         &format!("{}; exit 1", verdicts("true", "true")),
     ] {
-        run("echo 3 > value", "true", Some(judge)).0.ends(1, "no-progress", 4);
+        run("echo 3 > value", "true", Some(judge)).0.ends(1, "no-progress", 3);
     }
     run("echo 3 > value", "true", Some("no-such-judge")).0.ends(5, "check-error", 1);
 }
@@ -67,7 +67,7 @@ fn a_silent_malformed_or_failing_judge_never_passes() {
 fn a_tree_is_judged_once_however_often_the_maker_asks() {
     let (run, _project) =
         run("echo 3 > value", "true", Some(&verdicts("true", "$([ $LOOP_ITERATION = 1 ] && echo false || echo true)")));
-    run.ends(1, "no-progress", 4);
+    run.ends(1, "max-iterations", 4);
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl Log {
     }
 
     pub fn append(&mut self, elapsed: f64, spend: Spend, event: Event) -> Result<()> {
-        let line = Line { at: jiff::Timestamp::now(), elapsed: (elapsed * 1000.0).ceil() / 1000.0, spend, event };
+        let line = Line { at: jiff::Timestamp::now(), elapsed: crate::text::to_millisecond(elapsed), spend, event };
         let mut bytes = serde_json::to_vec(&line)?;
         bytes.push(b'\n');
         let write = || {

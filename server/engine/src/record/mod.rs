@@ -8,6 +8,7 @@ mod log;
 mod markdown;
 mod spend;
 mod summary;
+mod wording;
 
 pub use ending::{Ending, Outcome, Reason};
 pub use events::*;
@@ -16,3 +17,4 @@ pub use lock::{Liveness, Lock, Pulse};
 pub use log::Log;
 pub use spend::Spend;
 pub use summary::Summary;
+pub use wording::NOT_JUDGED;

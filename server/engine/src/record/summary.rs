@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use loopspec_spec::forecast::Measured;
 use serde::Serialize;
 
-use super::{AgentEnding, CheckResult, FORMAT, Iteration, Liveness, Log, Outcome, Pulse, Reason};
+use super::{CheckResult, FORMAT, Iteration, Liveness, Log, Outcome, Pulse, Reason};
 use crate::decide::{Terms, Used};
 use crate::text;
 
@@ -196,27 +196,5 @@ impl Summary {
             .filter(|step| step.0)
             .map(|(_, command, what)| (format!("loopspec {command} {spec}"), what))
             .collect()
-    }
-}
-
-impl Iteration {
-    /// What became of it, and what the agent said.
-    pub fn line(&self) -> String {
-        let fate = match () {
-            _ if self.interrupted => "interrupted".to_owned(),
-            _ if !self.kept && self.undone.is_some() => "rolled back".to_owned(),
-            _ if self.changed.is_empty() => "no change".to_owned(),
-            _ => format!("{} changed", text::count(self.changed.len(), "file")),
-        };
-        let agent = match &self.agent {
-            AgentEnding::Failed { exit, .. } => format!(", the agent exited with {exit}"),
-            AgentEnding::Missing { .. } => ", the agent did not start".to_owned(),
-            AgentEnding::Refused { .. } => ", the agent was refused".to_owned(),
-            AgentEnding::Capped => ", a spend cap ended the agent".to_owned(),
-            AgentEnding::TimedOut => ", the agent timed out".to_owned(),
-            AgentEnding::Finished | AgentEnding::Interrupted => String::new(),
-        };
-        let summary = self.summary.as_ref().map(|summary| format!(": {summary}")).unwrap_or_default();
-        format!("#{} {fate}{agent}{summary}", self.number)
     }
 }

@@ -162,7 +162,7 @@ impl<'a> Control<'a> {
         // A verdict from a full disk says nothing about the code.
         ensure_room(disk)?;
         watch.tell_news();
-        let seconds = (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
+        let seconds = text::to_millisecond(started.elapsed().as_secs_f64());
         let output = watch.capture.into_text();
         Ok(Finished { exit, output: self.secrets.clean(&output), seconds })
     }

@@ -50,7 +50,7 @@ impl Runner<'_> {
         }
         site.workspace.settle_git(&iteration.head.id, iteration.undone.is_some())?;
         iteration.violations.truncate(MAX_LISTED_VIOLATIONS);
-        iteration.seconds = ((self.control.elapsed() - started) * 1000.0).round() / 1000.0;
+        iteration.seconds = text::to_millisecond(self.control.elapsed() - started);
         self.record(Event::Iteration(iteration.into()))?;
         if self.log.history.head == head { Ok(()) } else { self.move_branch(&head.id) }
     }

@@ -77,7 +77,7 @@ impl Runner<'_> {
         let answer = self.call(site, &errand)?;
         iteration.unmetered |= answer.is_unmetered;
         let mut result = CheckResult {
-            seconds: self.control.elapsed() - started,
+            seconds: text::to_millisecond(self.control.elapsed() - started),
             agents_own: check.is_self_graded(&spec.agent),
             ..pending
         };
