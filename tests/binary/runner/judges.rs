@@ -52,15 +52,12 @@ fn a_judge_gives_a_verdict_for_each_criterion_and_never_hears_the_maker() {
 #[test]
 fn a_silent_malformed_or_failing_judge_never_passes() {
     let short = r#"echo '{"criteria": [{"met": true}]}' > "$LOOP_REPORT""#;
-    for judge in [
-        "echo 'All criteria are met.'",
-        short,
-        &verdicts("true", "1"),
-        &format!("{}; exit 1", verdicts("true", "true")),
-    ] {
+    for judge in ["echo 'All criteria are met.'", short, &verdicts("true", "1")] {
         run("echo 3 > value", "true", Some(judge)).0.ends(1, "no-progress", 3);
     }
-    run("echo 3 > value", "true", Some("no-such-judge")).0.ends(5, "check-error", 1);
+    for judge in ["no-such-judge", &format!("{}; exit 1", verdicts("true", "true"))] {
+        run("echo 3 > value", "true", Some(judge)).0.ends(5, "check-error", 1);
+    }
 }
 
 #[test]
@@ -74,4 +71,29 @@ fn a_tree_is_judged_once_however_often_the_maker_asks() {
 fn the_makers_own_judgement_proves_nothing() {
     let both = format!("if grep -q 'Your task'; then {}; else echo 3 > value; fi", verdicts("true", "true"));
     run(&both, "true", None).0.ends(3, "unproven", 1);
+}
+
+#[test]
+fn the_maker_cannot_write_its_own_judge() {
+    let maker = format!("cat > judge.sh <<'END'\n{}\nEND", verdicts("true", "true"));
+    assert_eq!(
+        run(&maker, "true", Some("bash judge.sh")).0.ends(5, "check-error", 1).violations(),
+        ["protected judge.sh"]
+    );
+}
+
+#[test]
+fn a_guardrails_judge_sees_every_iteration_and_is_no_evidence() {
+    let project = Project::counter();
+    let attempt = |met: &str, check: &str| {
+        let guardrail = format!(
+            "guardrail.checks = [{{ rubric = ['Tidy.', 'Safe.'], judge.command = '''{}\n''' }}]",
+            verdicts("true", met)
+        );
+        project.attempt(&format!("echo 1 > value; {}", crate::support::report("done")), check, &guardrail)
+    };
+    attempt("true", "true").ends(3, "unproven", 1);
+    for (met, is_kept) in [("true", true), ("false", false), ("null", false)] {
+        assert_eq!(attempt(met, "false").ends(6, "", 1).json["last"]["kept"], is_kept);
+    }
 }

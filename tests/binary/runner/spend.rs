@@ -72,3 +72,17 @@ fn a_preset_that_is_not_installed_blocks_before_the_baseline() {
     assert!(project.run().ends(5, "agent-error", 0).stdout.contains("npm install -g @google/gemini-cli"));
     assert!(project.cli("doctor").stdout.contains("✗ agent: `gemini` is not on PATH"));
 }
+
+#[test]
+fn odd_usage_lines_are_counted_if_they_can_be_and_owned_up_to_if_not() {
+    let spent = |line: &str| {
+        let step = Project::counter().attempt(
+            &format!("{REQUEST}; echo '{line}'"),
+            "false",
+            &format!("{JSONL}backstop.max_tokens = 999"),
+        );
+        json!([step.ends(6, "", 1).json["spent"]["tokens"], step.json["spent"]["partial"]])
+    };
+    assert_eq!(spent(r#"working...{"usage": {"input_tokens": "50", "cost_usd": "0.1"}}"#), json!([150, false]));
+    assert_eq!(spent(r#"{"usage": {"input_tok"#), json!([100, true]));
+}

@@ -44,6 +44,8 @@ function M.attach(client, buffer)
   vim.diagnostic.config({ virtual_lines = below_lines, virtual_text = false }, namespace)
   refresh_lenses(buffer)
   if not vim.lsp.codelens.enable then
+    -- Neovim 0.11 does neither of these by itself: expand a completed snippet, or ask for lenses again.
+    vim.lsp.completion.enable(true, client.id, buffer)
     vim.api.nvim_clear_autocmds({ group = group, buffer = buffer })
     vim.api.nvim_create_autocmd({ "TextChanged", "InsertLeave" }, {
       group = group,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use loopspec_spec::format::{Agent, Output};
 use loopspec_spec::prices::{Tokens, list_price};
 use serde_json::Value;
@@ -36,6 +37,8 @@ pub struct Meter<'a> {
     /// The request that is being streamed.
     pub(super) current: String,
     pub lacks_tokens: bool,
+    /// Some usage could not be read, so the count is the least that it can be.
+    pub has_gaps: bool,
     pub action: Option<String>,
     pub trouble: Option<Trouble>,
     /// When a limit ends, in Unix seconds.
@@ -58,18 +61,26 @@ impl Lines {
                 self.0.extend(piece);
             }
             if piece.ends_with(b"\n") {
-                // A line that was cut short may have a whole one run on to it.
-                let starts = (0..self.0.len())
-                    .filter(|&at| self.0[at..].starts_with(b"{\"usage\"") || self.0[at..].starts_with(b"{\"type\""));
-                let parse = |at: usize| serde_json::from_slice::<Value>(&self.0[at..]).ok();
-                if self.0.trim_ascii_start().starts_with(b"{") {
-                    events.extend(parse(0).or_else(|| starts.skip_while(|at| *at == 0).take(8).find_map(parse)));
-                }
+                events.extend(parse(&self.0));
                 self.0.clear();
             }
         }
         events
     }
+}
+
+/// A line that was cut short may have a whole one run on to it. A line that tells of usage and cannot be read is `Null`.
+fn parse(line: &[u8]) -> Option<Value> {
+    let is_object = line.trim_ascii_start().starts_with(b"{");
+    let run_on = || {
+        line.find_iter("{\"usage\"")
+            .chain(line.find_iter("{\"type\"").filter(|_| is_object))
+            .filter(|at| *at > 0)
+            .take(8)
+    };
+    let from = |at: usize| serde_json::from_slice(&line[at..]).ok();
+    let whole = is_object.then(|| from(0)).flatten();
+    whole.or_else(|| run_on().find_map(from)).or((is_object && line.contains_str("\"usage\"")).then_some(Value::Null))
 }
 
 impl<'a> Meter<'a> {
@@ -86,6 +97,7 @@ impl<'a> Meter<'a> {
             model,
             current,
             lacks_tokens: false,
+            has_gaps: false,
             action,
             trouble,
             resumes_at,

@@ -97,8 +97,13 @@ fn files_in(dir: &Path, place: &str, names: &str) -> Vec<(PathBuf, String)> {
     names.split(' ').map(|name| (dir.join(name), format!("{place}{name}"))).collect()
 }
 
+/// A figure that is not negative. Shell scripts often put quotes around theirs.
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|number: &f64| number.is_finite() && *number >= 0.0)
+}
+
 fn count(value: &Value) -> u64 {
-    value.as_u64().or(value.as_f64().map(|number| number as u64)).unwrap_or(0)
+    number(value).map_or(0, |number| number as u64)
 }
 
 fn text(value: &Value) -> &str {

@@ -45,7 +45,7 @@ impl<'a> Terms<'a> {
     /// Whether the agent must also report `done`.
     pub fn awaits_signal(&self, baseline: &Baseline) -> bool {
         match self.spec.stop.when.get() {
-            When::Auto => baseline.checks.iter().all(CheckResult::passed),
+            When::Auto => baseline.failing().next().is_none(),
             when => when == When::Signal,
         }
     }
@@ -147,13 +147,13 @@ fn at_baseline(terms: Terms, history: &History, baseline: &Baseline) -> Option<E
             check.evidence(5)
         )));
     }
-    if let Some(check) = baseline.checks.iter().find(|check| check.guardrail && !check.judge && !check.passed()) {
+    if let Some(check) = baseline.failing().find(|check| check.guardrail) {
         let advice = "mend it, or make it an evaluation check";
         let detail =
             format!("The guardrail `{}` fails before the agent has run: {advice}.\n{}", check.name, check.evidence(5));
         return Some(Reason::CheckError.because(detail));
     }
-    let is_green = baseline.checks.iter().all(CheckResult::passed);
+    let is_green = baseline.failing().next().is_none();
     (is_green && terms.spec.stop.when.get() == When::ChecksPass && history.iterations == 0)
         .then(|| Reason::AlreadyDone.because("The checks passed at the start, so the agent was not called."))
 }
@@ -163,8 +163,7 @@ fn success(terms: Terms, history: &History, baseline: &Baseline, last: &Iteratio
     if !(last.kept && last.verified && is_signalled && last.checks.iter().all(CheckResult::passed)) {
         return None;
     }
-    let was_red =
-        |check: &&CheckResult| baseline.checks.iter().any(|before| before.name == check.name && !before.passed());
+    let was_red = |check: &&CheckResult| baseline.failing().any(|before| before.name == check.name);
     let mended: Vec<_> =
         last.checks.iter().filter(was_red).filter(|_| history.head.tree != history.start.snapshot.tree).collect();
     Some(match mended.iter().find(|check| !check.agents_own) {
@@ -205,7 +204,11 @@ fn unmeasured(last: &Iteration) -> Option<Ending> {
         );
     }
     let detail = "A spend cap is set, and the agent reported no usage, or its model has no known price. Check `output` and `price`.";
-    last.unmetered.then(|| Reason::Unmetered.because(detail))
+    let failure = match &last.agent {
+        AgentEnding::Failed { exit, output } => format!("\nIt also exited with {exit}:\n{output}"),
+        _ => String::new(),
+    };
+    last.unmetered.then(|| Reason::Unmetered.because(format!("{detail}{failure}")))
 }
 
 fn misconduct(spec: &Spec, last: &Iteration) -> Option<Ending> {

@@ -92,7 +92,8 @@ impl Standing {
         let advances = |check: &CheckResult| {
             self.tracks.get(&check.name).is_none_or(|track| track.is_advanced_by(check, is_real_change))
         };
-        checks.iter().any(advances) || (awaits_signal && is_real_change && checks.iter().all(CheckResult::passed))
+        checks.iter().filter(|check| !check.guardrail).any(advances)
+            || (awaits_signal && is_real_change && checks.iter().all(CheckResult::passed))
     }
 
     pub fn judgement(&self, name: &str, tree: &str) -> Option<&CheckResult> {

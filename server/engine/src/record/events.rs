@@ -240,6 +240,13 @@ impl Violation {
     }
 }
 
+impl Baseline {
+    /// The checks that fail before the agent has run. A guardrail's judge has nothing to judge yet, and is not one.
+    pub fn failing(&self) -> impl Iterator<Item = &CheckResult> {
+        self.checks.iter().filter(|check| !(check.passed() || (check.guardrail && check.judge)))
+    }
+}
+
 impl Iteration {
     /// Whether all checks pass, judges aside.
     pub(crate) fn commands_pass(&self) -> bool {

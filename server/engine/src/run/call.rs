@@ -214,9 +214,10 @@ impl Runner<'_> {
         let has_failed_early = trouble.is_some() || (attempt.home.is_some() && finished.exit != Exit::Code(0));
         let is_unknown =
             !attempt.meter.has_usage() && !has_failed_early && !matches!(ending, AgentEnding::Missing { .. });
+        let is_partial = is_unknown || attempt.meter.has_gaps;
         self.control.set_spend(self.control.spend().plus(Spend {
-            lacks_tokens: is_unknown,
-            lacks_cost: is_unknown,
+            lacks_tokens: is_partial,
+            lacks_cost: is_partial,
             ..Spend::default()
         }));
         self.control.proceed()?;

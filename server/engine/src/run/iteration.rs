@@ -182,12 +182,15 @@ impl Runner<'_> {
                 }
             }
             iteration.checks.push(checked.result);
-            if broken_guardrail(iteration).is_some() {
+            if plan.is_guardrail && !iteration.commands_pass() {
                 break;
             }
         }
         site.tidy()?;
         let is_signalled = iteration.status == Status::Done || !self.terms.awaits_signal(baseline);
+        if iteration.checks.iter().all(|check| check.judge || check.passed() || !check.guardrail) {
+            self.run_judges(site, candidate, iteration, true)?;
+        }
         if let Some(refusal) = broken_guardrail(iteration) {
             return Ok(Some(refusal));
         }
@@ -195,11 +198,10 @@ impl Runner<'_> {
             self.verify(site, candidate, iteration)?;
             iteration.verified = iteration.commands_pass();
         }
-        if !iteration.commands_pass() {
-            return Ok(None);
+        if iteration.commands_pass() {
+            self.run_judges(site, candidate, iteration, false)?;
         }
-        self.run_judges(site, candidate, iteration)?;
-        Ok(broken_guardrail(iteration))
+        Ok(None)
     }
 
     pub(super) fn users_tests(&self, site: &Site, candidate: &Candidate) -> Result<UsersTests> {
@@ -240,11 +242,12 @@ fn message(iteration: &Iteration) -> String {
     format!("Iteration {}{summary}", iteration.number)
 }
 
+/// Work that a guardrail's judge gave no verdict on is not kept either.
 fn broken_guardrail(iteration: &Iteration) -> Option<Violation> {
-    let is_broken = |check: &&CheckResult| check.guardrail && !check.passed() && (!check.judge || check.failed > 0);
-    let name = &iteration.checks.iter().find(is_broken)?.name;
-    Some(Violation::general(
-        ViolationKind::Guardrail,
-        format!("broke the guardrail `{name}`; the iteration was rolled back"),
-    ))
+    let unmet = iteration.checks.iter().filter(|check| check.guardrail && !check.passed());
+    let message = format!(
+        "did not pass the guardrail `{}`; the iteration was rolled back",
+        unmet.min_by_key(|check| check.judge)?.name
+    );
+    Some(Violation::general(ViolationKind::Guardrail, message))
 }

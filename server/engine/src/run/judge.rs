@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use loopspec_spec::format::Check;
+use loopspec_spec::format::{Check, Setting};
 use serde::Deserialize;
 
 use super::call::{Errand, REPORT};
@@ -28,10 +28,19 @@ struct Judgement {
 }
 
 impl Runner<'_> {
-    /// Replaces each judge's "not judged yet", as long as all before it pass and the caps leave room.
-    pub(super) fn run_judges(&self, site: &Site, candidate: &Candidate, iteration: &mut Iteration) -> Result<()> {
+    /// Replaces "not judged yet" for the guardrails' judges or for the others, as long as all before it pass and the caps leave room.
+    pub(super) fn run_judges(
+        &self,
+        site: &Site,
+        candidate: &Candidate,
+        iteration: &mut Iteration,
+        guardrails: bool,
+    ) -> Result<()> {
         let spec = &self.contract.spec;
-        for (index, check) in spec.checks().enumerate().filter(|(_, check)| !check.rubric.is_empty()) {
+        let is_due = |(index, check): &(usize, &Setting<Check>)| {
+            !check.rubric.is_empty() && site.plans[*index].is_guardrail == guardrails
+        };
+        for (index, check) in spec.checks().enumerate().filter(is_due) {
             let pending = iteration.checks[index].clone();
             iteration.checks[index] = match self.log.history.standing.judgement(&pending.name, &candidate.commit.tree) {
                 Some(earlier) => earlier.clone(),
@@ -108,12 +117,18 @@ impl Runner<'_> {
                     result.failed = result.failures.len();
                     (if result.failed == 0 { Verdict::Pass } else { Verdict::Fail }, None)
                 }
-                (AgentEnding::Missing { output } | AgentEnding::Refused { output }, _) => {
+                (
+                    AgentEnding::Missing { output }
+                    | AgentEnding::Refused { output }
+                    | AgentEnding::Failed { output, .. },
+                    _,
+                ) => {
                     result.output = output;
-                    (Verdict::Error, Some("the judge could not start"))
+                    (Verdict::Error, Some("the judge failed"))
                 }
                 (AgentEnding::Finished, None) => (Verdict::Fail, Some("no verdict for each criterion")),
-                _ => (Verdict::Fail, Some("the judge did not finish")),
+                (AgentEnding::Capped, _) => (Verdict::Fail, Some("a spend cap ended the judge")),
+                _ => (Verdict::Fail, Some("the judge timed out")),
             };
         Ok(CheckResult { verdict, problem: problem.map(str::to_owned), ..result })
     }

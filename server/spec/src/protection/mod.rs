@@ -93,12 +93,16 @@ impl Protection {
             .chain(agent_calls.iter().filter(|call| call.via.is_none()))
             .filter_map(|call| call.script.clone())
             .filter(|script| files.exists(script) && !listed.matches(script));
+        // A judge's script is locked even before it is there, or the maker could write its own judge.
+        let judges = spec.agents().skip(1).filter_map(|judge| judge.command.text());
+        let judges: Vec<_> =
+            judges.flat_map(|command| expander.expand(command, &dir)).filter_map(|call| call.script).collect();
         let named = [&spec.channels.instructions_file, &spec.state.schema];
         let named = named.into_iter().filter_map(|path| join(&dir, path.text()?));
         Self {
             contract: named.chain([spec_path.to_owned()]).collect(),
             protected: Globs::new(&dir, spec.guardrail.protect.texts()),
-            scripts: scripts.chain(configuration).collect(),
+            scripts: scripts.chain(configuration).chain(judges).collect(),
             released: calls
                 .iter()
                 .filter_map(|call| call.script.clone())

@@ -47,8 +47,10 @@ mod tests {
     }
 
     #[test]
-    fn curly_quotes_are_named() {
-        assert!(analyse("name = “x”").errors().any(|error| error.message.contains("curly")));
+    fn characters_that_are_hard_to_see_are_named() {
+        for (text, cause) in [("name = “x”", "curly"), ("name\u{a0}= 'x'", "non-breaking"), ("name =\u{a0}'x'", "non-breaking"), ("a = 1\rb = 2", "carriage")] {
+            assert!(analyse(text).errors().any(|error| error.message.contains(cause)), "{text}");
+        }
     }
 
     #[test]

@@ -91,6 +91,11 @@ fn move_behind_gate(subject: &Subject, site: &Site, acts: &[Range<usize>], verb:
     if script.commands.iter().filter(is_nested).any(|command| acts.contains(&command.span)) {
         return None;
     }
+    // The grammar reads `a && b 2>&1 | c` as one pipeline, and `a` must not be moved with it.
+    let hides_steps = |step: &Range<usize>| acts.iter().any(|act| step.contains(&act.start) && site.command[step.start..act.start].contains("&&"));
+    if script.steps.iter().any(hides_steps) {
+        return None;
+    }
     let last_act = script.steps.iter().rposition(holds_act)?;
     let (mut kept, mut moved) = (Vec::new(), Vec::new());
     for (index, step) in script.steps.iter().enumerate() {
@@ -119,6 +124,9 @@ fn move_behind_gate(subject: &Subject, site: &Site, acts: &[Range<usize>], verb:
 
 fn add_action(subject: &Subject, verb: &str, command: &str) -> Vec<Change> {
     let gate = &subject.spec.gate;
+    if gate.actions.iter().any(|action| action.run.text() == Some(command)) {
+        return Vec::new();
+    }
     let is_taken = |name: &String| gate.actions.iter().any(|action| action.name.text() == Some(name));
     let mut names = [verb.to_owned()].into_iter().chain((2..).map(|number| format!("{verb}-{number}")));
     let (name, run) = (quote(&names.find(|name| !is_taken(name)).unwrap_or_default()), quote(command));
@@ -158,6 +166,10 @@ mod tests {
             "«rsync -a dist/ web.example.com:/srv»",
             "echo done | «mail -s result team@example.com»",
             "«uv run twine upload dist/*»",
+            "«docker buildx build --push .»",
+            "«./gradlew :app:publishToSonatype»",
+            "«npm publish --dry-run=false»",
+            "«trap 'git push' EXIT»",
         ] {
             marks("ungated-action", &in_check(command));
         }
@@ -170,6 +182,8 @@ mod tests {
             "pytest -k \"publish or push\"",
             "echo git push",
             "git stash push",
+            "docker push localhost:5000/app",
+            "./gradlew publishToMavenLocal",
             "command -v sendmail",
             "npm test || { echo failed; exit 1; }",
             "curl -X POST http://localhost:8080/x -d 1",

@@ -167,7 +167,10 @@ impl Walk<'_, '_> {
 
     /// The packages whose script a command runs. Of a monorepo's members, one that is picked is known by its folder.
     fn package_dirs(&self, words: &Words, dir: &str) -> Vec<String> {
-        let picked = words.value_of(&["--workspace", "--filter"]).and_then(|name| name.rsplit('/').next());
+        let picked = words
+            .value_of(&["--workspace", "--filter"])
+            .or(words.value_of(&["-w"]).filter(|_| words.is("npm") && !words.has(&["-ws"])))
+            .and_then(|name| name.rsplit('/').next());
         if picked.is_none() && !words.has(&["--workspaces", "-ws", "-r", "--recursive"]) {
             return join(dir, words.value_of(&["--prefix", "--cwd", "--dir", "-C"]).unwrap_or("."))
                 .into_iter()
@@ -181,7 +184,9 @@ impl Walk<'_, '_> {
 
     fn package_script(&mut self, words: &Words, site: Site) -> Option<()> {
         let dir = site.dir.clone();
-        let (at, name) = words.operands().find(|(_, word)| !["run", "run-script"].contains(word))?;
+        let (at, name) = words.operands().find(|&(at, word)| {
+            !["run", "run-script"].contains(&word) && !(words.is("npm") && words.0[at - 1] == "-w")
+        })?;
         let name = if name == "t" { "test" } else { name };
         let manifest = join(&dir, "package.json")?;
         let package: serde_json::Value = serde_json::from_str(&self.expander.read(&manifest)?).ok()?;
@@ -191,12 +196,15 @@ impl Walk<'_, '_> {
             return Some(());
         }
         // A script of the same name does not hide npm's own commands.
-        if words.is("npm") && !words.is("npm run|run-script|t|test|start") {
+        if words.is("npm")
+            && !words.args().iter().any(|word| ["run", "run-script", "t", "test", "start"].contains(&word.as_str()))
+        {
             return None;
         }
         let extra = words.0[at + 1..].iter().filter(|word| word.starts_with('-') && *word != "--");
         let main = script("").map(|main| extra.fold(main.to_owned(), |line, option| line + " " + option));
-        for source in [script("pre"), main.as_deref(), script("post")].into_iter().flatten() {
+        let hook = |prefix| script(prefix).filter(|_| !words.has(&["--ignore-scripts"]));
+        for source in [hook("pre"), main.as_deref(), hook("post")].into_iter().flatten() {
             self.source(source, Site { dir: dir.clone(), via: Some(manifest.clone()), ..site.clone() });
         }
         Some(())
@@ -235,8 +243,11 @@ fn wrapped(words: &Words) -> Option<Words> {
     Some(words.from(start))
 }
 
-/// The text of `bash -c TEXT`.
+/// The text of `bash -c TEXT`, `eval TEXT` or `trap TEXT`.
 fn inline_source(words: &Words) -> Option<&str> {
+    if words.is("eval|trap") {
+        return words.args().first().map(String::as_str);
+    }
     let is_flag = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
     let index = words.is(SHELLS).then(|| words.0.iter().position(is_flag))??;
     words.0.get(index + 1).map(String::as_str)

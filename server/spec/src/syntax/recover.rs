@@ -31,7 +31,7 @@ impl SyntaxError {
 
 /// Gives `read` whatever is valid in `text`, at its own offsets. A text that is refused or beyond repair gives `None`.
 pub(crate) fn parse<R>(text: &str, read: impl FnOnce(&DeTable) -> R) -> (Option<R>, Vec<SyntaxError>) {
-    if let Some(refusal) = past_a_limit(text).or_else(|| pasted_json(text)) {
+    if let Some(refusal) = past_a_limit(text).or_else(|| pasted_json(text)).or_else(|| bare_carriage_returns(text)) {
         return (None, vec![refusal]);
     }
     let mut errors = Vec::new();
@@ -78,6 +78,11 @@ fn blame(text: &str, reported: Span, message: &str) -> (Span, SyntaxError) {
     let (span, message) = if let Some(unclosed) = unclosed {
         let closer = if layout.entries[unclosed].kind == EntryKind::Array { ']' } else { '}' };
         (head, format!("this value has no closing `{closer}`"))
+    } else if entry.keys.iter().any(|key| key.of(text).contains('\u{a0}'))
+        || reported.of(text).contains('\u{a0}')
+        || text[reported.start()..].starts_with('\u{a0}')
+    {
+        (head, "a non-breaking space stands here: use an ordinary one".to_owned())
     } else if entry.kind == EntryKind::Pair && entry.after_equals.is_none() {
         (head, "expected `key = value`".to_owned())
     } else if entry.after_equals == Some(entry.span.end()) {
@@ -129,4 +134,9 @@ fn pasted_json(text: &str) -> Option<SyntaxError> {
             "this is JSON, and a spec is TOML: write `[goal]`, then `key = value`",
         )
     })
+}
+
+fn bare_carriage_returns(text: &str) -> Option<SyntaxError> {
+    let first = text.find('\r').filter(|_| !text.contains('\n'))?;
+    Some(SyntaxError::new(Span::at(first), "the lines end in a bare carriage return: save the file with LF or CRLF"))
 }

@@ -6,6 +6,10 @@ use crate::shell::Words;
 const ACTS: &[(&str, &str, &[&str])] = &[
     ("push", "git push", &["-n"]),
     ("push", "docker|podman|helm push", &[]),
+    ("push", "docker|podman compose|image push", &[]),
+    ("publish", "rake release", &[]),
+    ("deploy", "mkdocs gh-deploy", &[]),
+    ("deploy", "gh-pages", &["-n", "--no-push"]),
     ("merge", "gh|glab pr|mr merge", &[]),
     ("send", "gh|glab pr|mr|issue create|comment|close|review", &[]),
     ("publish", "gh|glab release create|upload|delete", &[]),
@@ -16,11 +20,10 @@ const ACTS: &[(&str, &str, &[&str])] = &[
     ("publish", "twine|maturin upload|publish", &[]),
     ("publish", "gem|nuget push", &[]),
     ("publish", "dotnet nuget push", &[]),
-    ("publish", "gradle|gradlew publish", &[]),
     ("publish", "goreleaser release", &["--snapshot"]),
     ("publish", "semantic-release", &["-d"]),
-    ("deploy", "mvn|mvnw deploy", &[]),
-    ("deploy", "mvn|mvnw * deploy", &[]),
+    ("deploy", "mvn|mvnw deploy", &["-Dmaven.deploy.skip"]),
+    ("deploy", "mvn|mvnw * deploy", &["-Dmaven.deploy.skip"]),
     ("deploy", "terraform|tofu|terragrunt apply|destroy", &[]),
     ("deploy", "pulumi up|destroy", &[]),
     ("deploy", "kubectl apply|create|delete|replace|patch|scale", &[]),
@@ -43,10 +46,22 @@ pub fn irreversible_act(words: &Words) -> Option<&'static str> {
         "psql" | "mysql" | "mariadb" | "mongosh" | "redis-cli" => writes_remote_database(words).then_some("write"),
         "scp" | "rsync" => (copies_out(words) && !words.has(&["-n"])).then_some("deploy"),
         "aws" if words.is("aws s3 cp|sync|mv") => (copies_out(words) && !words.has(&["--dryrun"])).then_some("deploy"),
+        "docker" if words.has(&["--push"]) => Some("push"),
+        "gh" if words.is("gh api") => {
+            words.value_of(&["-X", "--method"]).filter(|method| *method != "GET").map(|_| "send")
+        }
+        "gradle" | "gradlew" => {
+            let mut tasks = words.operands().filter_map(|(_, task)| task.rsplit(':').next());
+            tasks.any(|task| task.starts_with("publish") && !task.contains("Local")).then_some("publish")
+        }
         "vercel" if words.has(&["--prod"]) && !words.is("vercel build") => Some("deploy"),
         _ => ACTS.iter().find(|(_, command, harmless)| words.is(command) && !words.has(harmless)).map(|act| act.0),
     };
-    act.filter(|_| !words.has(&["--dry-run", "--help", "--version"]))
+    let is_rehearsal =
+        words.has(&["--dry-run", "--help", "--version"]) && words.value_of(&["--dry-run"]) != Some("false");
+    let names_local_registry = |word: &String| ["localhost:", "127.0.0.1:"].iter().any(|host| word.contains(host));
+    let stays_here = matches!(act, Some("push" | "publish")) && words.args().iter().any(names_local_registry);
+    act.filter(|_| !is_rehearsal && !stays_here)
 }
 
 /// A host that is named outright and is not this machine. One behind a variable is given the benefit of the doubt.
