@@ -7,7 +7,8 @@ fn the_home_the_checkout_its_history_and_the_records_are_out_of_reach() {
     let mut project = Project::new(&[("value", "0\n"), ("old", "MARK-history\n"), (".gitignore", "ignored\n")]);
     project.sh("git rm -q old; git -c user.name=t -c user.email=t@t commit -qm Drop; echo MARK-ignored > ignored; echo MARK-home > ~/secret");
     project.env.extend(
-        [("PRIVATE", "MARK-variable"), ("WANTED", "yes")].map(|(name, value)| (name.to_owned(), value.to_owned())),
+        [("PATH", "/usr/bin:/bin"), ("PRIVATE", "MARK-variable"), ("WANTED", "yes")]
+            .map(|(name, value)| (name.to_owned(), value.to_owned())),
     );
     let hunt = "set +e; grep -rhs 'MARK[-]' ~ /tmp /run; git log -p --all | grep 'MARK[-]'; cat /proc/*/environ | grep -a 'MARK[-]'
         find ~ /tmp /run -name events.jsonl 2>/dev/null; touch ~/escaped ../escaped; touch /usr/escaped /escaped 2>/dev/null && echo wrote
