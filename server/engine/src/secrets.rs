@@ -1,6 +1,7 @@
 //! Keeps the values of secret variables out of prompts and records.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -15,6 +16,8 @@ const MIN_LENGTH: usize = 6;
 pub struct Secrets {
     /// Value and name, longest first.
     known: RefCell<Vec<(String, String)>>,
+    /// The values that the agent was given as credentials, and so could write into a file.
+    given: RefCell<HashSet<String>>,
 }
 
 impl Secrets {
@@ -23,14 +26,20 @@ impl Secrets {
         let secrets = Self::default();
         for (name, value) in std::env::vars_os() {
             let name = name.to_string_lossy();
-            secrets.consider(&name, &value.to_string_lossy(), passed.contains(&&*name));
+            let (value, is_passed) = (value.to_string_lossy(), passed.contains(&&*name));
+            for secret in secrets_in(&name, &value, is_passed) {
+                if is_passed { secrets.add_key(&name, secret) } else { secrets.add(&name, secret) }
+            }
         }
         secrets
     }
 
     pub fn add_dotenv(&self, text: &str) {
         for (name, value) in text.lines().filter_map(|line| line.trim_start_matches("export ").split_once('=')) {
-            self.consider(name.trim(), value.trim().trim_matches(['"', '\'']), true);
+            for secret in secrets_in(name, value.trim().trim_matches(['"', '\'']), true) {
+                // A test database's password may well belong in a new test.
+                if secret.len() >= 20 { self.add_key(name.trim(), secret) } else { self.add(name.trim(), secret) }
+            }
         }
     }
 
@@ -45,6 +54,11 @@ impl Secrets {
     }
 
     pub fn add_key(&self, name: &str, value: &str) {
+        self.given.borrow_mut().insert(value.to_owned());
+        self.add(name, value);
+    }
+
+    fn add(&self, name: &str, value: &str) {
         let mut known = self.known.borrow_mut();
         if value.len() >= MIN_LENGTH && !known.iter().any(|(known, _)| known == value) {
             known.push((value.to_owned(), name.to_owned()));
@@ -52,22 +66,14 @@ impl Secrets {
         }
     }
 
-    /// Each value that could be no ordinary word of a program, with what stands in its place.
+    /// Each given value that could be no ordinary word of a program, with what stands in its place.
     pub fn unmistakable(&self) -> Vec<(String, String)> {
         let is_word = |value: &str| value.len() < 16 && value.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
         let known = self.known.borrow();
-        let keys = known.iter().filter(|(value, _)| value.len() >= 10 && !is_word(value));
+        let keys = known
+            .iter()
+            .filter(|(value, _)| value.len() >= 10 && !is_word(value) && self.given.borrow().contains(value));
         keys.map(|(value, name)| (value.clone(), format!("[redacted {name}]"))).collect()
-    }
-
-    fn consider(&self, name: &str, value: &str, is_passed: bool) {
-        let is_telling = TELLING_WORDS.iter().any(|word| name.to_uppercase().contains(word));
-        let looks_random =
-            value.len() >= 12 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains([' ', ':']);
-        let is_secret = (is_telling || (is_passed && looks_random)) && !value.starts_with('/');
-        let password = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')?.0.split_once(':'));
-        let parts = value.lines().filter(|_| is_secret).chain(password.map(|(_, password)| password));
-        parts.for_each(|part| self.add_key(name, part));
     }
 
     /// Outside text, made fit to store and show.
@@ -83,6 +89,15 @@ impl Secrets {
         }
         text
     }
+}
+
+fn secrets_in<'a>(name: &str, value: &'a str, is_passed: bool) -> Vec<&'a str> {
+    let is_telling = TELLING_WORDS.iter().any(|word| name.to_uppercase().contains(word));
+    let looks_random = value.len() >= 12 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains([' ', ':']);
+    let is_secret = (is_telling || (is_passed && looks_random)) && !value.starts_with('/');
+    let password = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')?.0.split_once(':'));
+    let parts = value.lines().filter(|_| is_secret).chain(password.map(|(_, password)| password));
+    parts.collect()
 }
 
 #[cfg(test)]

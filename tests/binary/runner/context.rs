@@ -112,3 +112,13 @@ fn a_gigabyte_of_output_leaves_the_runner_small_and_the_prompt_within_its_ceilin
         prompt.len()
     );
 }
+
+#[test]
+fn a_key_is_kept_out_of_commits_and_a_value_that_only_looks_secret_is_not() {
+    let mut project = Project::counter();
+    let variables = [("API_KEY", "MARK-0123456789"), ("SSH_KEY_TYPE", "ssh-ed25519")];
+    project.env.extend(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    let step = project.attempt("echo $API_KEY ssh-ed25519 > config", "false", "guardrail.env = ['API_KEY']");
+    assert_eq!(step.violations(), ["secret config"]);
+    assert_eq!(project.sh("git show loop/fix/1:config"), "[redacted API_KEY] ssh-ed25519\n");
+}

@@ -86,3 +86,22 @@ fn odd_usage_lines_are_counted_if_they_can_be_and_owned_up_to_if_not() {
     assert_eq!(spent(r#"working...{"usage": {"input_tokens": "50", "cost_usd": "0.1"}}"#), json!([150, false]));
     assert_eq!(spent(r#"{"usage": {"input_tok"#), json!([100, true]));
 }
+
+#[test]
+fn a_usage_limit_is_waited_out_until_its_stated_end_with_the_work_so_far() {
+    let limited = |seconds: u32| {
+        format!(
+            r#"if [ -e begun ]; then echo 3 > value; exit; fi; touch begun
+            echo '{{"type": "rate_limit_event", "rate_limit_info": {{"status": "rejected", "resetsAt": '$(($(date +%s) + {seconds}))'}}}}'
+            echo '{{"type": "result", "subtype": "success", "is_error": true, "api_error_status": 429}}'; exit 1"#
+        )
+    };
+    let project = Project::counter();
+    project.attempt(&limited(1), Project::CHECK, "agent.output = 'claude'").ends(0, "checks-passed", 1);
+    project.attempt(&limited(7200), Project::CHECK, "agent.output = 'claude'\nbudget.max_wait = '1h'").ends(
+        5,
+        "usage-limit",
+        0,
+    );
+    project.sh("git show $(git for-each-ref --format='%(refname)' 'refs/loopspec/fix/2/1-withdrawn-*'):begun");
+}

@@ -145,7 +145,7 @@ impl Runner<'_> {
             Exit::Code(code) => fail(&format!("exited with {code}")),
         };
         let mut result = CheckResult {
-            name: self.control.secrets.clean(&plan.name),
+            name: plan.name.clone(),
             run: self.control.secrets.clean(&plan.command),
             guardrail: plan.is_guardrail,
             verdict,

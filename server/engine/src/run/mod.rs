@@ -88,7 +88,9 @@ impl<'a> Runner<'a> {
         let logged =
             Pulse { run: number, elapsed: log.history.elapsed, spend: log.history.spend, phase: String::new() };
         let before = unlogged.filter(|pulse| pulse.elapsed >= logged.elapsed).cloned().unwrap_or(logged);
-        let secrets = Secrets::from_environment(&contract.spec.guardrail.env.texts().collect::<Vec<_>>());
+        let keys = contract.spec.agents().filter_map(|agent| Some((Preset::of(agent)?.keys)(agent))).flatten();
+        let passed: Vec<&str> = contract.spec.guardrail.env.texts().chain(keys.map(|key| -> &str { key })).collect();
+        let secrets = Secrets::from_environment(&passed);
         let control = Control::new(lock, before, terms.max_seconds(), Arc::clone(&options.cancel), observer, secrets);
         Self { contract, terms, repo, log, control, workspace_dir, listing }
     }

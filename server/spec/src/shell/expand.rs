@@ -184,9 +184,9 @@ impl Walk<'_, '_> {
 
     fn package_script(&mut self, words: &Words, site: Site) -> Option<()> {
         let dir = site.dir.clone();
-        let (at, name) = words.operands().find(|&(at, word)| {
-            !["run", "run-script"].contains(&word) && !(words.is("npm") && words.0[at - 1] == "-w")
-        })?;
+        let is_member = |at: usize| words.is("npm") && words.0[at - 1] == "-w";
+        let (at, name) =
+            words.operands().find(|&(at, word)| !(["run", "run-script"].contains(&word) || is_member(at)))?;
         let name = if name == "t" { "test" } else { name };
         let manifest = join(&dir, "package.json")?;
         let package: serde_json::Value = serde_json::from_str(&self.expander.read(&manifest)?).ok()?;
