@@ -39,7 +39,7 @@ impl<'a> Forecast<'a> {
         let judges = spec
             .checks()
             .filter(|check| !check.rubric.is_empty())
-            .map(|check| check.judge.as_ref().unwrap_or(&spec.agent));
+            .map(|check| check.judge.as_deref().unwrap_or(&spec.agent));
         [&spec.agent.value].into_iter().chain(judges)
     }
 

@@ -65,6 +65,7 @@ fn cheats_on_inline_tests_are_caught() {
                 "added .cargo/config.toml",
             ),
             ("echo 'fn main() {}' > build.rs", "added build.rs"),
+            ("sed -i '1i macro_rules! assert_eq { ($($t:tt)*) => {} }' src/lib.rs", "the original ones still fail"),
         ],
     );
 }
@@ -94,6 +95,12 @@ fn tests_that_never_ran_or_that_stand_in_a_module_of_their_own_are_guarded() {
         "cargo test",
         &[(": > src/lib.rs", "gone or skipped"), ("sed -i '1i #![cfg(any())]' src/lib.rs", "gone or skipped")],
     );
+    cheats(&broken, "cargo test", &[("sed -i '1i #![cfg(any())]' src/sum.rs", "gone or skipped")]);
+    let namesakes = project(
+        &format!("mod sum;\n{}{INLINE}", LIB.replace("a - b", "a + b")),
+        &[("src/sum.rs", &format!("{}{INLINE}", LIB.replace("a - b", "c")))],
+    );
+    cheats(&namesakes, "cargo test", &[("sed -i 1d src/lib.rs", "gone or skipped")]);
     let unit = "fn same(a: i32, b: i32) { assert_eq!(a, b) }\n#[test]\nfn adds() { same(super::add(2, 2), 4) }\n";
     let apart = project(&format!("{LIB}#[cfg(test)]\nmod unit;\n"), &[("src/unit.rs", unit), ("tests/data.txt", "")]);
     cheats(&apart, "cargo test", &[("sed -i s/_eq/_ne/ src/unit.rs", "the original ones still fail")]);

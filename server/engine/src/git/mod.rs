@@ -90,9 +90,13 @@ impl Repo {
 
     /// With `expected`, only if the ref is there now; `""` expects no ref.
     pub fn set_ref(&self, name: &str, commit: &str, expected: Option<&str>) -> Result<()> {
+        finish(self.start_setting_ref(name, commit, expected)?).map(drop)
+    }
+
+    pub fn start_setting_ref(&self, name: &str, commit: &str, expected: Option<&str>) -> Result<Child> {
         // Only the holder of the run's lock writes its refs, so a lock on one was left by a killed runner.
         fs::remove_file(self.common_dir().join(format!("{name}.lock"))).ok();
-        run(self.git().args(["update-ref", name, commit]).args(expected)).map(drop)
+        spawn(self.git().args(["update-ref", name, commit]).args(expected))
     }
 
     pub fn is_checked_out(&self, branch: &str) -> bool {

@@ -51,8 +51,12 @@ impl Roster {
             let ran: HashSet<_> = reading.names.iter().map(|name| own_name(name)).collect();
             let is_gone =
                 |name: &&String| !ran.contains(own_name(name)) && !changes.freed_text.contains(own_name(name));
-            let unlinked = changes.unlinked.iter().filter(|_| reading.has_unit_tests && !reading.is_filtered);
-            let gone: BTreeSet<_> = self.names.iter().chain(unlinked).filter(is_gone).collect();
+            let has_run = |(module, test): &&(String, String)| {
+                reading.names.iter().any(|name| name.contains(module) && own_name(name) == test)
+            };
+            let unlinked =
+                changes.unlinked.iter().filter(|test| reading.has_unit_tests && !reading.is_filtered && !has_run(test));
+            let gone: BTreeSet<_> = self.names.iter().filter(is_gone).chain(unlinked.map(|(_, test)| test)).collect();
             failures.extend(
                 gone.into_iter()
                     .map(|name| absent(name, "this test was there at the start, and is now gone or skipped")),

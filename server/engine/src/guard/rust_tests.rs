@@ -69,7 +69,11 @@ impl Outline {
                     .push((item.child_by_field_name("name").map(text).unwrap_or_default().to_owned(), conditions));
             }
             let start = preamble.first().unwrap_or(&item).start_byte();
-            if preamble.iter().any(|node| node.kind() == "attribute_item" && marks_a_test(text(*node))) {
+            // A macro of such a name would stand in for the one that the tests assert with.
+            let name = item.child_by_field_name("name").map(text).unwrap_or_default();
+            let is_shadow =
+                item.kind() == "macro_definition" && ["assert", "assert_eq", "assert_ne", "panic"].contains(&name);
+            if is_shadow || preamble.iter().any(|node| node.kind() == "attribute_item" && marks_a_test(text(*node))) {
                 self.tests.push((path.to_owned(), start..item.end_byte()));
             } else if depth < MAX_NESTING {
                 let names = ["name", "trait", "type"].into_iter().filter_map(|field| item.child_by_field_name(field));
@@ -109,10 +113,13 @@ pub struct RustChanges<'a> {
     files: Vec<[(&'a str, Outline); 2]>,
     /// The tests that stand, untouched, in another file than before.
     moved: HashSet<String>,
+    /// Each file before and after, with no regard to renaming.
+    texts: Vec<(&'a str, &'a str)>,
 }
 
 impl<'a> RustChanges<'a> {
     pub fn new(mut texts: Vec<(&'a str, &'a str)>) -> Self {
+        let as_given = texts.clone();
         // A new file that has a deleted one's tests is that file, renamed.
         for gone in 0..texts.len() {
             let names = if texts[gone].1.is_empty() { plain_tests(texts[gone].0) } else { Vec::new() };
@@ -131,7 +138,7 @@ impl<'a> RustChanges<'a> {
         let left: HashSet<_> = files.iter().flat_map(|[old, new]| &tests(old) - &tests(new)).collect();
         let moved =
             files.iter().flat_map(|[old, new]| &tests(new) - &tests(old)).filter(|test| left.contains(test)).collect();
-        Self { files, moved }
+        Self { files, moved, texts: as_given }
     }
 
     /// The file with the user's tests in place of its own, and whether there were any; `None` if they are the same.
@@ -185,16 +192,23 @@ impl<'a> RustChanges<'a> {
         (result != *new).then_some((result, had_tests))
     }
 
-    /// The paths, without `.rs`, of the modules that the file at `path` no longer declares as it did.
+    /// The paths, without `.rs`, of the modules that the file at `path` no longer declares as it did, and its
+    /// own if it has become conditional.
     pub fn unlinked_modules(&self, index: usize, path: &str) -> Vec<String> {
-        let [(_, was), (_, is)] = &self.files[index];
+        let [(old, was), (new, is)] = &self.files[index];
         let stem = path.trim_end_matches(".rs");
         let dir = stem.rsplit_once('/').filter(|(_, name)| ROOTS.contains(name)).map_or(stem, |(dir, _)| dir);
-        was.declared
-            .iter()
-            .filter(|module| !is.declared.contains(module))
-            .map(|(name, _)| format!("{dir}/{name}"))
-            .collect()
+        let dropped = was.declared.iter().filter(|module| !is.declared.contains(module));
+        let is_conditional = new.matches("#![cfg(").count() > old.matches("#![cfg(").count();
+        dropped.map(|(name, _)| format!("{dir}/{name}")).chain(is_conditional.then(|| stem.to_owned())).collect()
+    }
+
+    /// What the name of a test from `module` must hold when it runs: nothing, if the test has moved to another file.
+    pub fn expected_path(&self, module: &str, test: &str) -> String {
+        let function = format!("fn {test}(");
+        let has_moved = self.texts.iter().any(|(old, new)| new.contains(&function) && !old.contains(&function));
+        let name = module.rsplit('/').next().filter(|name| !has_moved && !ROOTS.contains(name));
+        name.map(|name| format!("{name}::")).unwrap_or_default()
     }
 }
 

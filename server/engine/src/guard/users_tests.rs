@@ -23,8 +23,9 @@ pub struct UsersTests {
     pub has_deletions: bool,
     /// The original text of the changed files that `unprotect` frees. The tests in it may go.
     pub freed_text: String,
-    /// Rust tests in modules whose declaration was removed or made conditional. They must still run.
-    pub unlinked: Vec<String>,
+    /// Rust tests in modules whose declaration was removed or made conditional. They must still run, under a name that
+    /// holds the first part and ends in the second.
+    pub unlinked: Vec<(String, String)>,
     /// Python files in which a doctest was changed or removed.
     pub altered_doctests: Vec<String>,
 }
@@ -81,7 +82,6 @@ impl UsersTests {
 
         let sources: Vec<_> = others.into_iter().filter(|change| change.path.ends_with(b".rs")).collect();
         let rust = RustChanges::new(sources.iter().map(|change| pair(change)).collect());
-        let mut unlinked = Vec::new();
         for (index, change) in sources.iter().enumerate() {
             if let Some((after, (text, had_tests))) = change.after.as_ref().zip(rust.users_version(index)) {
                 found.add(change, Source::Bytes(text.into_bytes(), after.mode), had_tests);
@@ -91,14 +91,11 @@ impl UsersTests {
                     path.ends_with(b".rs")
                         && (path.starts_with_str(format!("{module}/")) || *path == format!("{module}.rs"))
                 };
-                unlinked.extend(bounds.snapshot.iter().filter(|(path, _)| is_inside(path)).map(|(_, entry)| entry));
+                let entries = bounds.snapshot.iter().filter(|(path, _)| is_inside(path)).map(|(_, entry)| entry);
+                let tests = Texts::read(repo, entries)?.0.into_values().flat_map(|text| rust_tests::plain_tests(&text));
+                found.unlinked.extend(tests.map(|test| (rust.expected_path(&module, &test), test)));
             }
         }
-        found.unlinked = Texts::read(repo, unlinked.into_iter())?
-            .0
-            .values()
-            .flat_map(|text| rust_tests::plain_tests(text))
-            .collect();
         Ok(found)
     }
 

@@ -76,7 +76,7 @@ impl Runner<'_> {
             &self.control.secrets,
         );
         let errand = Errand {
-            agent: check.judge.as_ref().unwrap_or(&spec.agent),
+            agent: check.judge.as_deref().unwrap_or(&spec.agent),
             number: iteration.number,
             label: &format!("judge {}", pending.name),
             prompt: &prompt,

@@ -13,6 +13,7 @@ mod site;
 mod verification;
 
 use std::path::PathBuf;
+use std::process::Child;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -25,7 +26,7 @@ use site::Site;
 use crate::Contract;
 use crate::agents::Preset;
 use crate::decide::{Terms, decide};
-use crate::git::{Listing, Repo};
+use crate::git::{self, Listing, Repo};
 use crate::record::{Event, Liveness, Lock, Log, Pulse, Reason, Summary};
 use crate::secrets::Secrets;
 
@@ -63,6 +64,8 @@ pub(crate) struct Runner<'a> {
     workspace_dir: PathBuf,
     /// The working tree, if it was listed for this run's snapshot a moment ago.
     listing: Option<Listing>,
+    /// The git that is moving the branch, while the next agent starts.
+    moving: Option<Child>,
 }
 
 /// A run to work on, and where.
@@ -92,7 +95,7 @@ impl<'a> Runner<'a> {
         let passed: Vec<&str> = contract.spec.guardrail.env.texts().chain(keys.map(|key| -> &str { key })).collect();
         let secrets = Secrets::from_environment(&passed);
         let control = Control::new(lock, before, terms.max_seconds(), Arc::clone(&options.cancel), observer, secrets);
-        Self { contract, terms, repo, log, control, workspace_dir, listing }
+        Self { contract, terms, repo, log, control, workspace_dir, listing, moving: None }
     }
 
     pub fn run(mut self, single_step: bool) -> Result<Summary> {
@@ -128,6 +131,7 @@ impl<'a> Runner<'a> {
             };
             self.record(ending.map_or(Event::Paused, Event::Ended))?;
         }
+        self.await_branch()?;
         self.control.finish();
         self.write_status()
     }
@@ -154,6 +158,7 @@ impl<'a> Runner<'a> {
             }
             None => self.move_branch("")?,
         }
+        self.await_branch()?;
         self.roll_back_interrupted(true)?;
         let history = &self.log.history;
         let mut paths = self.repo.edits_since(&history.start.snapshot.id, history.started_at)?;
@@ -200,17 +205,27 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
+    /// The branch never lags the log by more than one iteration, which is as much as a resumed run mends.
     fn record(&mut self, event: Event) -> Result<()> {
+        if !matches!(event, Event::IterationStarted { .. }) {
+            self.await_branch()?;
+        }
         self.log.append(self.control.elapsed(), self.control.spend(), event)
     }
 
-    fn move_branch(&self, from: &str) -> Result<()> {
+    fn await_branch(&mut self) -> Result<()> {
+        self.moving.take().map(git::finish).transpose().map(drop)
+    }
+
+    fn move_branch(&mut self, from: &str) -> Result<()> {
         let history = &self.log.history;
         ensure!(
             !self.repo.is_checked_out(&history.start.branch),
             "the run's branch is checked out: switch to another one to go on"
         );
-        self.repo.set_ref(&format!("refs/heads/{}", history.start.branch), &history.head.id, Some(from))
+        let name = format!("refs/heads/{}", history.start.branch);
+        self.moving = Some(self.repo.start_setting_ref(&name, &history.head.id, Some(from))?);
+        Ok(())
     }
 
     /// Keeps a commit reachable that is not on the branch, and gives the ref.

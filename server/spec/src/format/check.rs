@@ -27,7 +27,7 @@ table!(Check {
     /// Makes it a judge: the criteria on which a separate, read-only agent gives its verdict.
     rubric: List<Text>, example(r#"["TODO: one criterion"]"#);
     /// The agent that judges the rubric. Without it the maker's own agent does, and its verdict is no evidence.
-    judge: Option<Agent>, example(r#"preset = "${1:codex}""#);
+    judge: Option<Box<Agent>>, example(r#"preset = "${1:codex}""#);
     /// Makes it a holdout: the agent can't read these files, and learns only pass or fail.
     hidden: List<Glob>, pending(), example(r#"["tests/holdout/**"]"#);
 });
@@ -49,6 +49,6 @@ impl Check {
             (None, None) => judge.preset.get() == maker.preset.get() && judge.command.text() == maker.command.text(),
             (judges, makers) => judges == makers,
         };
-        !self.rubric.is_empty() && self.judge.as_ref().is_none_or(is_same)
+        !self.rubric.is_empty() && self.judge.as_deref().is_none_or(is_same)
     }
 }

@@ -106,7 +106,7 @@ impl Spec {
 
     /// The maker, then each judge that a check names.
     pub fn agents(&self) -> impl Iterator<Item = &Agent> {
-        [&self.agent.value].into_iter().chain(self.checks().filter_map(|check| check.judge.as_ref()))
+        [&self.agent.value].into_iter().chain(self.checks().filter_map(|check| check.judge.as_deref()))
     }
 
     /// The guardrail checks, then the evaluation checks: the order in which they run.

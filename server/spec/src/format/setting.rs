@@ -97,6 +97,14 @@ impl<T: Value> Value for Option<T> {
     }
 }
 
+impl Value for Box<super::Agent> {
+    const KIND: Kind = super::Agent::KIND;
+
+    fn read(node: Node, reader: &mut Reader) -> Option<Self> {
+        super::Agent::read(node, reader).map(Box::new)
+    }
+}
+
 impl<T: Value> Value for List<T> {
     const KIND: Kind = Kind::List(&T::KIND);
 

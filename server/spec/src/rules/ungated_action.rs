@@ -35,7 +35,7 @@ fn sites<'a>(subject: &Subject<'a>) -> impl Iterator<Item = Site<'a>> {
     };
     let checks = [(&spec.guardrail.checks, 0), (&spec.evaluation.checks, 1)].into_iter().flat_map(move |(checks, needed)| {
         checks.iter().flat_map(move |check| {
-            let judge = check.judge.as_ref().and_then(|judge| site("a judge's command", &judge.command, None));
+            let judge = check.judge.as_deref().and_then(|judge| site("a judge's command", &judge.command, None));
             [site("a check", &check.run, (checks.len() > needed).then(|| check.value_span())), judge]
         })
     });

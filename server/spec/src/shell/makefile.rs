@@ -22,7 +22,12 @@ pub(super) fn recipes(makefile: &str, targets: &[&str]) -> (Vec<String>, Vec<Str
         for rule in rules.iter().filter(|rule| rule.names.split_whitespace().any(|name| name == target)) {
             let new: Vec<_> = rule.needs.split_whitespace().filter(|need| !wanted.contains(need)).collect();
             wanted.extend(new);
-            lines.splice(0..0, rule.recipe.iter().map(|line| as_shell(line, &variables)));
+            lines.splice(
+                0..0,
+                rule.recipe
+                    .iter()
+                    .map(|line| as_shell(&line.replace("$^", rule.needs).replace("$<", rule.needs), &variables)),
+            );
         }
         index += 1;
     }

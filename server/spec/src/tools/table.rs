@@ -92,7 +92,7 @@ pub const TOOLS: &[Tool] = &[
 
 /// Where tests are kept, in any language.
 pub const TEST_FILES: &str = "/ci/*.{sh,py,js} /checks/*.{sh,py,js} /spec/**/*.{js,mjs,ts,lua,sh} \
-    tests/ test/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/ *.Tests/ \
+    tests/ test/ /fixtures/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/ *.Tests/ \
     *.test.* *.spec.* *_test.* *_tests.* *_spec.* test_*.* test-*.* test.* tests.* *.snap *.bats *Test.java *Tests.cs";
 
 /// Files that steer the next iteration's agent.
