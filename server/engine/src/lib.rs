@@ -26,4 +26,4 @@ pub use project::Project;
 pub use record::{
     CheckResult, Failure, Iteration, Liveness, Outcome, Reason, Stage, Summary, Verdict, Violation, ViolationKind,
 };
-pub use run::{Observer, Options, Probe, Silent};
+pub use run::{Observer, Options, Probe};

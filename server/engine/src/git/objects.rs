@@ -65,6 +65,11 @@ impl Change {
         Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
     }
 
+    /// What a commit needs in order to make this change.
+    pub fn outcome(&self) -> (BString, Source) {
+        (self.path.clone(), self.after.clone().into())
+    }
+
     pub fn name(&self) -> String {
         self.path.to_string()
     }

@@ -100,7 +100,7 @@ impl Runner<'_> {
 
     pub(super) fn candidate_of(&self, changes: Vec<Change>, iteration: &Iteration) -> Result<Candidate> {
         let head = &self.log.history.head;
-        let files: Vec<_> = changes.iter().map(|change| (change.path.clone(), change.after.clone().into())).collect();
+        let files: Vec<_> = changes.iter().map(Change::outcome).collect();
         let commit = match files.is_empty() {
             true => head.clone(),
             false => self.repo.commit(Some(&head.id), false, &message(iteration), &files)?.0,

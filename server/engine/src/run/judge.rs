@@ -10,6 +10,7 @@ use super::call::{Errand, REPORT};
 use super::iteration::Candidate;
 use super::patch::Patch;
 use super::{Runner, Site};
+use crate::git::Change;
 use crate::record::{AgentEnding, CheckResult, Criterion, Failure, Iteration, Verdict};
 use crate::workspace::untrusted;
 use crate::{prompt, text};
@@ -66,7 +67,7 @@ impl Runner<'_> {
         let snapshot = &self.log.history.start.snapshot.id;
         // A commit of its own, as the run's commits carry the maker's summaries.
         let changes = self.repo.changes(snapshot, &candidate.commit.id)?;
-        let files: Vec<_> = changes.into_iter().map(|change| (change.path, change.after.into())).collect();
+        let files: Vec<_> = changes.iter().map(Change::outcome).collect();
         let (commit, _) = self.repo.commit(Some(snapshot), false, "The work to be judged", &files)?;
         let judged = site.workspace.check_out_for_judge(&commit.id)?;
         let prompt = prompt::for_judge(

@@ -51,10 +51,6 @@ pub trait Observer {
     fn result(&self, _summary: &Summary) {}
 }
 
-pub struct Silent;
-
-impl Observer for Silent {}
-
 pub(crate) struct Runner<'a> {
     contract: &'a Contract,
     terms: Terms<'a>,

@@ -86,7 +86,8 @@ impl Protection {
             ["jest.config", "vitest.config", "vite.config", "package.json"].iter().any(|name| path.contains(name))
         };
         let runs_js_tests = calls.iter().any(|call| call.words.is("jest|vitest"));
-        let configuration = named::configuration(&calls, files.all(&|path| runs_js_tests && is_js_config(path)), files);
+        let js_configs = if runs_js_tests { files.all(&is_js_config) } else { Vec::new() };
+        let configuration = named::configuration(&calls, js_configs, files);
         let targets: Vec<_> = calls.iter().flat_map(|call| &call.targets).map(|target| format!("/{target}")).collect();
         shadows.push(Globs::new("", targets.iter().map(String::as_str)));
         let scripts = verifiers
