@@ -2,7 +2,7 @@
 # Installs what the tests and linters need, once, and puts it on PATH. Sourced from the repository's root.
 
 export LOOPSPEC_TEST_TOOLS=${LOOPSPEC_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/loopspec-tools}
-export PATH=$LOOPSPEC_TEST_TOOLS/tools/bin:$LOOPSPEC_TEST_TOOLS/editor/bin:$PATH
+export PATH=$LOOPSPEC_TEST_TOOLS/tools/bin:$LOOPSPEC_TEST_TOOLS/editor/bin:$LOOPSPEC_TEST_TOOLS/extras/bin:$PATH
 
 # once STAMP KEY COMMAND...: runs the command unless it has succeeded with this key before.
 once() {
@@ -16,7 +16,8 @@ once() {
 
 install_debian() {
   local missing=() pair sudo=()
-  for pair in bwrap:bubblewrap chromium:chromium tmux:tmux git:git curl:curl make:make cc:build-essential; do
+  for pair in bwrap:bubblewrap chromium:chromium tmux:tmux git:git curl:curl make:make cc:build-essential \
+    pg_lsclusters:postgresql; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
@@ -60,6 +61,7 @@ install_debian
 install_conda editor code-server=4.114.0
 install_conda tools nvim=0.12.2 go=1.26.3 uv=0.12.21 python=3.12 pip taplo=0.10.0 \
   stylua=2.5.2 selene=0.29.0 lua-language-server=3.17.1 shellcheck=0.11.0 go-shfmt=3.13.1
+install_conda extras helix=25.07.1 actionlint=1.7.12 zizmor=1.23.1
 install_wheels pytest==9.2.0 pytest-cov==7.1.0 setuptools==84.2.1
 install_npm editors/vscode
 install_npm tests/editors

@@ -2,10 +2,13 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::demo::Family;
+
 const EXIT_CODES: &str = "Exit codes of step, run and status:
-  0  done, and verified      3  waits for a person
+  0  done, and verified      4  waits for a file that a person returns
   1  stopped unfinished      5  blocked; goes on once the cause is mended
-  2  unusable input          6  the run is still open";
+  2  unusable input          6  the run is still open
+  3  waits for a person";
 
 /// Describe a coding-agent loop in TOML, check it as you type, and run it with every limit enforced.
 #[derive(Parser)]
@@ -26,14 +29,26 @@ pub enum Command {
     Demo {
         /// A new or empty folder [default: a temporary one]
         dir: Option<PathBuf>,
+        #[arg(long, value_enum, default_value_t = Family::Autonomous)]
+        family: Family,
     },
     /// Print the findings in specs; exits with 1 on errors
     #[command(after_help = example("check --format json fix-tests.loop.toml"))]
-    Check {
-        /// Specs, or folders to look for them in [default: this folder]
-        paths: Vec<PathBuf>,
-        #[arg(long, value_enum, default_value_t = Format::Text)]
-        format: Format,
+    Check(CheckArgs),
+    /// Give the verdict: whether the task suits a loop, and whether the design is safe
+    #[command(after_help = example("assess --json"))]
+    Assess {
+        /// The spec; may be left out where there is just one
+        spec: Option<PathBuf>,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the page of a rule, a slot or a key
+    #[command(after_help = example("explain swallowed-exit"))]
+    Explain {
+        /// A finding's code, a slot such as LSC-3, or a key [default: list the rules]
+        topic: Option<String>,
     },
     /// Run one iteration
     #[command(after_help = example("step fix-tests.loop.toml\n\n") + EXIT_CODES)]
@@ -52,16 +67,37 @@ pub enum Command {
     },
     /// Print the change from the start of the run to its result
     #[command(after_help = example("diff | less"))]
-    Diff {
-        /// The spec; may be left out where there is just one
-        spec: Option<PathBuf>,
+    Diff(Target),
+    /// Write the run as one HTML page, and print its path
+    #[command(after_help = example("report --output run.html"))]
+    Report {
+        #[command(flatten)]
+        target: Target,
+        /// Where to write it [default: beside the run's records]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Say yes to what the run waits for; `run` then goes on
+    #[command(after_help = example("approve && loopspec run"))]
+    Approve {
+        #[command(flatten)]
+        to: AnswerArgs,
+        /// Run an action that is in doubt once more
+        #[arg(long)]
+        again: bool,
+    },
+    /// Say no to what the run waits for, which ends it unless a note is given
+    #[command(after_help = example("reject --note 'Keep the old flag working.'"))]
+    Reject {
+        #[command(flatten)]
+        to: AnswerArgs,
+        /// What the agent is to mend; `run` then goes on
+        #[arg(long)]
+        note: Option<String>,
     },
     /// Take the result into the checkout, uncommitted
     #[command(after_help = example("apply"))]
-    Apply {
-        /// The spec; may be left out where there is just one
-        spec: Option<PathBuf>,
-    },
+    Apply(Target),
     /// Halt a running loop, wherever it was started; the run stays open
     #[command(after_help = example("stop --all"))]
     Stop {
@@ -114,6 +150,27 @@ pub enum Command {
     },
 }
 
+#[derive(Args)]
+pub struct Target {
+    /// The spec; may be left out where there is just one
+    pub spec: Option<PathBuf>,
+    /// Only this item of the queue
+    #[arg(long, value_name = "N")]
+    pub item: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct AnswerArgs {
+    #[command(flatten)]
+    pub target: Target,
+    /// Answer every item that is waiting
+    #[arg(long, conflicts_with = "item")]
+    pub all: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
 #[derive(Args, Default)]
 pub struct RunArgs {
     /// The spec; may be left out where there is just one
@@ -124,6 +181,9 @@ pub struct RunArgs {
     /// Lower the spec's cap
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     pub max_iterations: Option<u64>,
+    /// Work only on this item of the queue, counted from 1
+    #[arg(long, value_name = "N")]
+    pub item: Option<usize>,
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
@@ -133,4 +193,21 @@ pub struct RunArgs {
 pub enum Format {
     Text,
     Json,
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Specs, or folders to look for them in [default: this folder]
+    pub paths: Vec<PathBuf>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Apply each fix that needs no choice, and report what is left
+    #[arg(long)]
+    pub fix: bool,
+    /// Exit with 1 on warnings too
+    #[arg(long)]
+    pub strict: bool,
 }

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
-use loopspec_engine::{Contract, Loop, Options, Project, Summary, text};
-use serde::Serialize;
+use loopspec_engine::{Addressee, Answer, Contract, Loop, Options, Project, Summary, text};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::args::RunArgs;
+use crate::args::{AnswerArgs, RunArgs, Target};
 use crate::render::{self, Terminal};
 use crate::{check, specs};
 
@@ -28,13 +27,9 @@ fn load(given: Option<PathBuf>) -> Result<(Loop, Contract, Options)> {
     Ok((Loop::of(&path, &project)?, contract, Options { cancel, ..Options::default() }))
 }
 
-fn print_json(value: &impl Serialize) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(value)?)?)
-}
-
 fn print_summary(summary: &Summary, json: bool, with_round: bool) -> Result<u8> {
     if json {
-        print_json(summary)?
+        render::json(summary)?
     } else {
         render::summary(summary, with_round)?
     }
@@ -43,7 +38,8 @@ fn print_summary(summary: &Summary, json: bool, with_round: bool) -> Result<u8> 
 
 pub fn run(args: RunArgs, single_step: bool) -> Result<u8> {
     let (runs, contract, options) = load(args.spec)?;
-    let options = Options { fresh: args.fresh, single_step, max_iterations: args.max_iterations, ..options };
+    let options =
+        Options { fresh: args.fresh, single_step, max_iterations: args.max_iterations, item: args.item, ..options };
     let summary = runs.run(&contract, &options, &Terminal::new(!single_step))?;
     print_summary(&summary, args.json, single_step)
 }
@@ -52,18 +48,34 @@ pub fn status(spec: Option<PathBuf>, json: bool) -> Result<u8> {
     print_summary(&specs::runs_of(spec)?.status()?.context(Loop::NEVER_RUN)?, json, true)
 }
 
-pub fn diff(spec: Option<PathBuf>) -> Result<u8> {
+pub fn answer(AnswerArgs { target, all, json }: AnswerArgs, answer: Answer) -> Result<u8> {
+    let addressee = target.item.map_or(if all { Addressee::All } else { Addressee::TheOnlyOne }, Addressee::Item);
+    let (runs, contract) = match answer {
+        Answer::Approve { .. } => load(target.spec).map(|(runs, contract, _)| (runs, Some(contract)))?,
+        Answer::Reject { .. } => (specs::runs_of(target.spec)?, None),
+    };
+    print_summary(&runs.answer(&answer, addressee, contract.as_ref())?, json, false).map(|_| 0)
+}
+
+pub fn report(Target { spec, item }: Target, output: Option<PathBuf>) -> Result<u8> {
+    let (page, usual) = specs::runs_of(spec)?.report(item)?;
+    let path = output.unwrap_or(usual);
+    std::fs::write(&path, page).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(writeln!(io::stdout(), "{}", path.display()).map(|()| 0)?)
+}
+
+pub fn diff(Target { spec, item }: Target) -> Result<u8> {
     let runs = specs::runs_of(spec)?;
     if !io::IsTerminal::is_terminal(&io::stdout()) {
-        return runs.diff(&mut io::stdout().lock()).map(|()| 0);
+        return runs.diff(item, &mut io::stdout().lock()).map(|()| 0);
     }
     let mut patch = Vec::new();
-    runs.diff(&mut patch)?;
+    runs.diff(item, &mut patch)?;
     Ok(render::patch(&String::from_utf8_lossy(&patch)).map(|()| 0)?)
 }
 
-pub fn apply(spec: Option<PathBuf>) -> Result<u8> {
-    let written = specs::runs_of(spec)?.apply()?;
+pub fn apply(Target { spec, item }: Target) -> Result<u8> {
+    let written = specs::runs_of(spec)?.apply(item)?;
     writeln!(io::stdout(), "{}", text::applied(&written))?;
     Ok(0)
 }
@@ -86,9 +98,9 @@ pub fn prompt(spec: Option<PathBuf>) -> Result<u8> {
 
 pub fn probe(spec: Option<PathBuf>, json: bool) -> Result<u8> {
     let (runs, contract, options) = load(spec)?;
-    let probes = runs.probe(&contract, &options, &Terminal::new(false))?;
+    let probes = runs.probe(&contract, 10, &options, &Terminal::new(false))?;
     if json {
-        print_json(&probes)?;
+        render::json(&probes)?;
     } else {
         probes.iter().try_for_each(|probe| render::marked(!probe.flaky, &probe.line()))?;
     }
@@ -101,7 +113,7 @@ pub fn doctor(spec: Option<PathBuf>, json: bool) -> Result<u8> {
     let analysis = path.map(|path| specs::analyse(&path, &project)).transpose()?;
     let diagnoses = loopspec_engine::doctor(&project, analysis.as_ref().map(|analysis| &analysis.spec));
     if json {
-        print_json(&diagnoses)?;
+        render::json(&diagnoses)?;
     } else {
         diagnoses
             .iter()

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod demo;
 mod loops;
+mod pages;
 mod render;
 mod specs;
 
@@ -13,6 +14,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use args::{Cli, Command};
 use clap::Parser;
+use loopspec_engine::Answer;
 
 /// The exit code for an unusable spec, arguments or repository.
 const UNUSABLE: u8 = 2;
@@ -34,15 +36,20 @@ fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<u8> {
     match command {
         Command::Lsp { .. } => loopspec_lsp::serve(),
-        Command::Demo { dir } => demo::run(dir),
-        Command::Check { paths, format } => check::run(paths, format),
+        Command::Demo { dir, family } => demo::run(dir, family),
+        Command::Check(args) => check::run(args),
+        Command::Assess { spec, json } => pages::assess(spec, json),
+        Command::Explain { topic } => pages::explain(topic),
         Command::Schema => Ok(io::stdout().write_all(loopspec_spec::schema::json_schema().as_bytes()).map(|()| 0)?),
         Command::Doctor { spec, json } => loops::doctor(spec, json),
         Command::Step(args) => loops::run(args, true),
         Command::Run(args) => loops::run(args, false),
         Command::Status { spec, json } => loops::status(spec, json),
-        Command::Diff { spec } => loops::diff(spec),
-        Command::Apply { spec } => loops::apply(spec),
+        Command::Diff(target) => loops::diff(target),
+        Command::Report { target, output } => loops::report(target, output),
+        Command::Approve { to, again } => loops::answer(to, Answer::Approve { again }),
+        Command::Reject { to, note } => loops::answer(to, Answer::Reject { note }),
+        Command::Apply(target) => loops::apply(target),
         Command::Stop { spec, all } => loops::stop(spec, all),
         Command::Prompt { spec } => loops::prompt(spec),
         Command::Probe { spec, json } => loops::probe(spec, json),

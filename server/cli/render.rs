@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anstream::{stderr, stdout};
 use anstyle::{AnsiColor, Style};
-use loopspec_engine::{CheckResult, Observer, Summary, text};
+use loopspec_engine::{CheckResult, Item, Observer, Summary, text};
 
 const GOOD: Style = AnsiColor::Green.on_default();
 const BAD: Style = AnsiColor::Red.on_default();
@@ -13,8 +13,29 @@ const WARNING: Style = AnsiColor::Yellow.on_default();
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 
+const MAX_LISTED_ITEMS: usize = 30;
+
 pub fn error(error: &anyhow::Error) {
     writeln!(stderr(), "{BAD}error{BAD:#}: {}", text::plain(&format!("{error:#}"))).ok();
+}
+
+pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(value)?)?)
+}
+
+/// Headings and `**strong**` words are made bold, and fenced code is indented.
+pub fn markdown(page: &str) -> io::Result<()> {
+    let (mut out, mut is_code) = (stdout().lock(), false);
+    for line in text::plain(page).lines() {
+        let strong = line.strip_prefix("**").and_then(|rest| rest.split_once("**"));
+        match line.strip_prefix("# ").map(|heading| (heading, "")).or(strong) {
+            _ if line.starts_with("```") => is_code = !is_code,
+            _ if is_code => writeln!(out, "{}", format!("    {line}").trim_end())?,
+            Some((bold, rest)) => writeln!(out, "{BOLD}{bold}{BOLD:#}{rest}")?,
+            None => writeln!(out, "{line}")?,
+        }
+    }
+    Ok(())
 }
 
 pub fn marked(is_good: bool, line: &str) -> io::Result<()> {
@@ -37,11 +58,19 @@ pub fn patch(patch: &str) -> io::Result<()> {
 
 fn write_check(out: &mut impl Write, check: &CheckResult, failures: usize) -> io::Result<()> {
     let (name, seconds) = (text::one_line(&check.name, 80), text::seconds(check.seconds));
-    if check.awaits_judge() {
+    if check.is_pending() {
         return writeln!(out, "  {} {name}: {}", check.mark(), check.headline());
     }
-    writeln!(out, "  {} {name}: {} {DIM}· {seconds}{DIM:#}", mark(check.passed()), check.headline())?;
-    check.evidence(failures).lines().try_for_each(|line| writeln!(out, "      {}", text::shorten(line, 300)))
+    let mark = if check.verdict == loopspec_engine::Verdict::Warn {
+        format!("{WARNING}!{WARNING:#}")
+    } else {
+        mark(check.passed())
+    };
+    writeln!(out, "  {mark} {name}: {} {DIM}· {seconds}{DIM:#}", check.headline())?;
+    check
+        .evidence(if check.value.is_some() { 0 } else { failures })
+        .lines()
+        .try_for_each(|line| writeln!(out, "      {}", text::shorten(line, 300)))
 }
 
 /// The last iteration, or the baseline.
@@ -49,7 +78,7 @@ fn write_round(out: &mut impl Write, summary: &Summary, failures: usize) -> io::
     let checks = summary.last.as_ref().map_or(&summary.checks, |last| &last.checks);
     match &summary.last {
         Some(last) => writeln!(out, "{}", last.line())?,
-        None if checks.is_empty() => return Ok(()),
+        None if checks.is_empty() || !summary.items.is_empty() => return Ok(()),
         None => writeln!(out, "baseline")?,
     }
     for violation in summary.last.iter().flat_map(|last| &last.violations) {
@@ -61,8 +90,25 @@ fn write_round(out: &mut impl Write, summary: &Summary, failures: usize) -> io::
 /// `with_round` is false where the last round has just been shown as it happened.
 pub fn summary(summary: &Summary, with_round: bool) -> io::Result<()> {
     let mut out = stdout().lock();
+    for waiting in summary.waiting.iter().filter(|waiting| !waiting.is_unproven).take(Summary::MOST_SHOWN) {
+        let (style, item) = (WARNING.bold(), waiting.item.map(|number| format!(", item {number}")).unwrap_or_default());
+        writeln!(
+            out,
+            "{}{style}Waiting for you{item}.{style:#} {}",
+            if with_round { "" } else { "\n" },
+            waiting.message
+        )?;
+        text::plain(&waiting.detail).lines().try_for_each(|line| writeln!(out, "  {line}"))?;
+        write!(out, "{}", if with_round { "\n" } else { "" })?;
+    }
     if with_round {
         write_round(&mut out, summary, 10)?;
+    }
+    // Of a long queue, only the items that need a look.
+    let is_shown = |item: &&Item| summary.items.len() <= MAX_LISTED_ITEMS || item.has_failed();
+    for item in summary.items.iter().filter(is_shown).take(MAX_LISTED_ITEMS) {
+        let mark = if item.is_done() || item.has_failed() { mark(item.is_done()) } else { "○".to_owned() };
+        writeln!(out, "{mark} {}", item.line())?;
     }
     let colour = match summary.exit_code() {
         0 => GOOD,
@@ -71,10 +117,14 @@ pub fn summary(summary: &Summary, with_round: bool) -> io::Result<()> {
     };
     let style = colour.bold();
     writeln!(out, "\n{style}{}: {}{style:#}", summary.name, summary.headline())?;
+    let detail = summary
+        .detail
+        .iter()
+        .filter(|_| summary.waiting.iter().all(|waiting| waiting.is_unproven || waiting.item.is_some()));
     let doing = summary.phase.as_ref().map(|phase| format!("Phase: {phase}"));
     let undone =
         summary.last.iter().flat_map(|last| &last.undone).map(|name| format!("What was undone is kept in {name}."));
-    for note in summary.detail.iter().chain(&summary.notes).cloned().chain(doing).chain(undone) {
+    for note in detail.chain(&summary.notes).cloned().chain(doing).chain(undone) {
         writeln!(out, "{}", text::plain(&note))?;
     }
     let (iterations, seconds) = (text::count(summary.iterations, "iteration"), text::seconds(summary.spent.seconds));
@@ -123,6 +173,14 @@ impl Observer for Terminal {
         if self.shows_rounds {
             self.show("");
             write_round(&mut stderr().lock(), summary, 5).ok();
+        }
+    }
+
+    fn item_result(&self, item: &Item, summary: &Summary) {
+        self.show("");
+        let mut out = stderr().lock();
+        if summary.last.is_some() {
+            write!(out, "item {}: ", item.number).and_then(|()| write_round(&mut out, summary, 3)).ok();
         }
     }
 }

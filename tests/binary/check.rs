@@ -24,7 +24,7 @@ fn findings_come_as_text_with_a_snippet_and_as_json() {
         json!({"file": "fix.loop.toml", "line": 11, "column": 20, "code": "ungated-action", "severity": "error", "message": message})
     );
     assert_eq!([text.code, json.code], [1, 1]);
-    assert_eq!(project.spec("true", "true", "budget.iterations = 9").cli("check").code, 0);
+    assert_eq!(project.spec("true", Project::GREEN, "budget.iterations = 9").cli("check").code, 0);
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn any_spelling_runs_like_a_clean_spec() {
 #[test]
 fn a_bad_spec_gets_a_finding_at_the_right_place_and_runs_nothing() {
     let project = Project::counter();
-    let with = |extra| spec("true", "true", extra);
+    let with = |extra| spec("true", Project::GREEN, extra);
     for (text, code, line, column) in [
         (String::new(), "missing-slot", 1, 1),
         ("\n {\"goal\": {}}".to_owned(), "syntax", 2, 2),
@@ -65,25 +65,70 @@ fn a_bad_spec_gets_a_finding_at_the_right_place_and_runs_nothing() {
 }
 
 #[test]
-fn a_setting_that_cannot_be_enforced_is_refused_by_name() {
-    let project = Project::counter();
-    for setting in [
-        "gate.notify = 'true'",
-        "failure.runaway = \"escalate\"",
-        "guardrail.dependencies = true",
-        "workspace.services = ['a']",
+fn fix_keeps_the_files_form_and_strict_fails_on_what_is_left() {
+    let project = Project::new(&[]);
+    let text = spec("true", "cargo fmt && cargo test || true", "guardrail.sandbox = false # why").replace('\n', "\r\n");
+    project.write("a/fix.loop.toml", &text);
+    assert!(project.cli("check").stdout.contains("`--fix` mends 2"));
+    assert_eq!([project.cli("check --fix").code, project.cli("check --strict").code], [0, 1]);
+    assert_eq!(project.read("a/fix.loop.toml"), text.replace("fmt && cargo test || true", "fmt --check && cargo test"));
+}
+
+#[test]
+fn sarif_and_annotations_give_the_same_places() {
+    let project = Project::new(&[]);
+    let extra = "workspace.copy = ['.env']\nqueue = { run = 'ls', max_items = 1 }\nguardrail.network = ['example.com']";
+    project.write("a, b.loop.toml", &spec("true", "make", extra));
+    let run = &project.cli("check --format sarif").json["runs"][0];
+    let result = run["results"].as_array().unwrap().iter().find(|result| result["level"] == "error").unwrap();
+    let region = json!({"startLine": 3, "startColumn": 22, "endLine": 3, "endColumn": 35});
+    assert_eq!(
+        result["locations"][0]["physicalLocation"],
+        json!({"artifactLocation": {"uri": "a%2C%20b.loop.toml"}, "region": region})
+    );
+    assert_eq!(result["relatedLocations"][1]["message"]["text"], "the untrusted input");
+    assert!(run["tool"]["driver"]["rules"].as_array().unwrap().iter().any(|rule| rule["id"] == result["ruleId"]));
+    let line =
+        "::error file=a%2C b.loop.toml,line=3,endLine=3,col=22,endColumn=35,title=lethal-trifecta::with this way out";
+    assert!(project.cli("check --format github").stdout.contains(line));
+}
+
+#[test]
+fn a_credential_is_not_repeated() {
+    let project = Project::new(&[]);
+    let output =
+        project.spec("true", &format!("GH_TOKEN=ghp_{} gh pr merge", "Zk3vQ9x1".repeat(4)), "").cli("check").stdout;
+    assert!(
+        output.contains("secret-literal") && output.contains("ungated-action") && !output.contains("Zk3v"),
+        "{output}"
+    );
+}
+
+#[test]
+fn assess_gives_three_answers_and_explain_gives_pages() {
+    let project = Project::new(&[]);
+    let verdict = project.spec("true", "pytest || true", "").cli("assess --json").json;
+    assert_eq!(
+        json!([verdict["task_fit"], verdict["design"], verdict["redesign_fit"]]),
+        json!(["red", "unsafe", "green"])
+    );
+    assert!(project.cli("assess").stdout.starts_with("Task fit: red\n- `tests` cannot fail"));
+    for (topic, words) in [
+        ("swallowed-exit", "Good:"),
+        ("LSC-3", "runs away"),
+        ("gate.actions", "`verify`"),
+        ("max_time", "working time"),
     ] {
-        project.spec("true", "true", setting).step().refuses(setting.split(' ').next().unwrap());
+        assert!(project.cli(&format!("explain {topic}")).stdout.contains(words), "{topic}");
     }
-    assert!(!project.has_run());
-    project.spec("echo 3 > value", Project::CHECK, "guardrail.dependencies = false").run().ends(0, "checks-passed", 1);
+    project.cli("explain swalowed-exit").refuses("did you mean `swallowed-exit`");
 }
 
 #[test]
 fn a_newcomers_mistakes_say_what_to_do() {
     let project = Project::counter();
     project.run().refuses("no loop.toml");
-    project.spec("true", "true", "").cli("status").refuses("`loopspec step`");
+    project.spec("true", Project::GREEN, "").cli("status").refuses("`loopspec step`");
     project.write("other.loop.toml", "");
     project.run().refuses("name one: fix.loop.toml, other.loop.toml");
     project.sh("rm -rf .git other.loop.toml");

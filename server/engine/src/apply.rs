@@ -8,13 +8,10 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use bstr::BString;
 
-use crate::git::{self, Entry, Mode, Repo};
+use crate::git::{Mode, Repo, Version, merge};
 use crate::record::History;
 use crate::text;
 use crate::workspace::{as_path, untrusted};
-
-/// A file's mode and bytes, or its absence.
-type Version = Option<(Mode, Vec<u8>)>;
 
 /// Brings the change from the snapshot to the head into the working tree, and gives the paths that it wrote.
 pub fn apply(repo: &Repo, history: &History) -> Result<Vec<String>> {
@@ -26,14 +23,13 @@ pub fn apply(repo: &Repo, history: &History) -> Result<Vec<String>> {
     paths.sort();
     paths.dedup();
 
-    let stored =
-        |entry: Option<&Entry>| entry.map(|entry| anyhow::Ok((entry.mode, repo.read_blob(entry)?))).transpose();
     let (mut writes, mut conflicts) = (Vec::new(), Vec::new());
     for &path in &paths {
         let current = on_disk(&repo.root, as_path(path))?;
-        let (original, result) = (stored(start.get(path))?, stored(head.get(path))?);
+        let (original, result) = (repo.version(start.get(path))?, repo.version(head.get(path))?);
         // If the user still has what an earlier `apply` wrote, only the rest is new to them.
-        let earlier = if applied.get(path) == start.get(path) { original.clone() } else { stored(applied.get(path))? };
+        let earlier =
+            if applied.get(path) == start.get(path) { original.clone() } else { repo.version(applied.get(path))? };
         let has_earlier = earlier != original && merge(&current, &original, &earlier)?.as_ref() == Some(&current);
         match merge(&current, if has_earlier { &earlier } else { &original }, &result)? {
             Some(merged) if merged == current => {}
@@ -80,27 +76,6 @@ fn is_obstructed(root: &Path, path: &Path, is_removed: &dyn Fn(&Path) -> bool) -
     };
     path.ancestors().skip(1).any(|dir| is_in_the_way(&root.join(dir)))
         || (full.symlink_metadata().is_ok_and(|found| found.is_dir()) && holds_more())
-}
-
-/// `current` with the change from `base` to `result`, or `None` if the two conflict.
-fn merge(current: &Version, base: &Version, result: &Version) -> Result<Option<Version>> {
-    if current == base || current == result {
-        return Ok(Some(result.clone()));
-    } else if base == result {
-        return Ok(Some(current.clone()));
-    }
-    let (Some(current), Some(base), Some(result)) = (current, base, result) else { return Ok(None) };
-    if [current, base, result].iter().any(|(mode, _)| *mode == Mode::Link) {
-        return Ok(None);
-    }
-    let scratch = tempfile::tempdir()?;
-    for (name, (_, bytes)) in [("current", current), ("base", base), ("result", result)] {
-        fs::write(scratch.path().join(name), bytes)?;
-    }
-    let merged = git::spawn(git::git_in(scratch.path()).args(["merge-file", "-p", "current", "base", "result"]))?
-        .wait_with_output()?;
-    let mode = if current.0 == base.0 { result.0 } else { current.0 };
-    Ok(merged.status.success().then_some(Some((mode, merged.stdout))))
 }
 
 /// Stages every file first, so that a full disk leaves the checkout as it was.

@@ -16,7 +16,7 @@ pub struct Contract {
 }
 
 impl Contract {
-    /// Refuses a spec with errors, or with a setting that the runner would have to ignore.
+    /// Refuses a spec with errors.
     pub fn new(analysis: &Analysis, project: &Project) -> Result<Self> {
         if let Some(first) = analysis.errors().next() {
             bail!(
@@ -24,10 +24,6 @@ impl Contract {
                 text::count(analysis.errors().count(), "error"),
                 first.message
             );
-        }
-        if !analysis.pending.is_empty() {
-            let names: Vec<_> = analysis.pending.iter().map(|pending| format!("`{}`", pending.name)).collect();
-            bail!("nothing was run: this version cannot enforce {}, and ignores no setting", names.join(", "));
         }
         let (spec, dir) = (analysis.spec.clone(), analysis.spec.dir());
         let read = |setting: &Setting<Option<RepoPath>>| {
@@ -49,6 +45,27 @@ impl Contract {
     /// Changes when the workspace would have to be prepared differently.
     pub(crate) fn workspace_version(&self) -> Result<String> {
         let guardrail = &self.spec.guardrail;
-        Ok(text::digest(serde_json::to_vec(&(&self.spec.workspace, guardrail.sandbox.get(), &guardrail.env))?))
+        let (hidden, confinement) =
+            (Vec::from_iter(self.spec.hidden()), (&guardrail.sandbox, &guardrail.env, &guardrail.dependencies));
+        Ok(text::digest(serde_json::to_vec(&(&self.spec.workspace, confinement, hidden))?))
+    }
+
+    /// Changes with what the agent is to do and how that is judged, and not with the gates or the caps.
+    pub(crate) fn work_version(&self) -> Result<String> {
+        let spec = &self.spec;
+        let work =
+            (&spec.goal, &spec.stop, &spec.evaluation.checks, &spec.guardrail.checks, &spec.queue, &self.instructions);
+        Ok(text::digest(serde_json::to_vec(&work)?))
+    }
+
+    /// Leaves out every check but the one of this name, for a look at that alone.
+    pub fn with_only_check(mut self, name: &str) -> Result<Self> {
+        let index = self.spec.check_names().iter().position(|own| own == name);
+        let mut check =
+            index.and_then(|index| self.spec.checks().nth(index)).context("the spec has no such check")?.clone();
+        check.value.name.value = Some(name.into());
+        self.spec.guardrail.value.checks.value.clear();
+        self.spec.evaluation.value.checks.value = vec![check];
+        Ok(self)
     }
 }

@@ -46,10 +46,7 @@ fn try_sandbox() -> Result<(), String> {
     let network = Network::Only { allowed: Vec::new(), sockets: Default::default() };
     let confinement = Some(Confinement { mounts: Vec::new(), hidden: Vec::new(), network });
     let env = std::env::var_os("PATH").map(|path| ("PATH".into(), path)).into_iter().collect();
-    loopspec_sandbox::self_test(
-        Job { command: String::new(), dir: "/".into(), env, input: None, parts_streams: false, confinement },
-        secret.path(),
-    )
+    loopspec_sandbox::self_test(Job { dir: "/".into(), env, confinement, ..Job::default() }, secret.path())
 }
 
 fn examine(agent: &Agent, project: &Project) -> Vec<(&'static str, Result<String, String>)> {

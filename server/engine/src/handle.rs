@@ -1,7 +1,6 @@
 //! Finds a spec's runs, and starts new ones.
 
 use std::fs;
-use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -9,17 +8,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::git::{self, Repo};
-use crate::record::{Event, FORMAT, Liveness, Lock, Log, Outcome, Start, Summary};
+use crate::record::{Event, FORMAT, History, Liveness, Lock, Log, Outcome, Question, Start, Summary};
 use crate::run::{Assignment, Runner};
-use crate::workspace::{Workspace, workspaces_dir};
-use crate::{Contract, Observer, Options, Probe, Project, apply, text};
+use crate::workspace::{Workspace, as_path, workspaces_dir};
+use crate::{Contract, Observer, Options, Probe, Project, text};
 
 const STOP_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The runs of one spec. A spec is known by its path, so that editing it never starts its counters afresh.
 #[derive(Clone)]
 pub struct Loop {
-    repo: Repo,
+    pub(crate) repo: Repo,
     spec: String,
     dir: PathBuf,
 }
@@ -71,7 +70,11 @@ impl Loop {
         Ok(Some((number, Log::read(&self.dir.join(number.to_string()))?)).filter(|(_, log)| !log.is_empty()))
     }
 
-    fn require_latest(&self) -> Result<Log> {
+    pub(crate) fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub(crate) fn require_latest(&self) -> Result<Log> {
         Ok(self.latest()?.context(Self::NEVER_RUN)?.1)
     }
 
@@ -98,32 +101,47 @@ impl Loop {
     }
 
     pub fn run(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<Summary> {
+        ensure!(options.item.is_none() || contract.spec.has("queue"), "`--item` is for a spec that has a `[queue]`");
         let lock = Lock::acquire(&self.dir)?;
         let run = match if options.fresh { None } else { self.latest()? } {
-            Some((number, log)) if has_spent_nothing(&log) => {
-                // It starts again from the working tree, where the user has mended what blocked it.
-                let start = &log.history.start;
-                ensure!(
-                    !self.repo.is_checked_out(&start.branch),
-                    "the run's branch is checked out: switch to another one first"
-                );
-                git::run(self.repo.git().args([
-                    "update-ref",
-                    "-d",
-                    &format!("refs/heads/{}", start.branch),
-                    &start.snapshot.id,
-                ]))
-                .ok();
-                self.begin(contract, number)?
+            Some((number, log))
+                if has_spent_nothing(&log) && lock.inherited.as_ref().is_none_or(|pulse| pulse.spend.tokens == 0) =>
+            {
+                self.begin_again(contract, number, &log.history)?
             }
             Some((number, log)) => self.resume(number, log),
             None => self.begin(contract, self.run_numbers().into_iter().max().unwrap_or(0) + 1)?,
         };
-        Runner::new(contract, run, &lock, options, observer).run(options.single_step)
+        let summary = Runner::new(contract, run, &lock, options, observer).run()?;
+        let item = summary.items.iter().find(|item| Some(item.number) == options.item && item.branch.is_some());
+        let own = item.map(|item| Log::read(&self.require_latest()?.item_dir(&item.key))).transpose()?;
+        Ok(own.map_or(summary, |log| Summary::new(&log, Liveness::Idle, None)))
+    }
+
+    /// Starts from the working tree once more, where the user has mended what blocked the run. An approval stands.
+    fn begin_again(&self, contract: &Contract, number: u64, before: &History) -> Result<Assignment> {
+        let start = &before.start;
+        for branch in before.items.values().filter_map(|item| item.branch.as_ref()).chain([&start.branch]) {
+            self.repo.ensure_not_checked_out(branch)?;
+            git::run(self.repo.git().args(["update-ref", "-d", &format!("refs/heads/{branch}"), &start.snapshot.id]))
+                .ok();
+        }
+        let mut run = self.begin(contract, number)?;
+        if let Some(contract) = before.gates.approved_start.clone() {
+            run.log.note(Event::Approved { question: Question::Start, contract, again: false })?;
+        }
+        Ok(run)
     }
 
     fn resume(&self, number: u64, log: Log) -> Assignment {
-        Assignment { number, repo: self.repo.clone(), log, workspace_dir: self.workspace_dir(number), listing: None }
+        Assignment {
+            number,
+            repo: self.repo.clone(),
+            log,
+            workspace_dir: self.workspace_dir(number),
+            listing: None,
+            share: None,
+        }
     }
 
     fn begin(&self, contract: &Contract, number: u64) -> Result<Assignment> {
@@ -147,14 +165,21 @@ impl Loop {
             own.iter().find_map(|own| name.strip_prefix(own))?.split('/').next()?.parse::<u64>().ok()
         });
         let branch = format!("{prefix}/{}", numbers.max().unwrap_or(0) + 1);
-        let run =
-            self.snapshot(name, branch.clone(), number, self.dir.join(number.to_string()), self.workspace_dir(number))?;
+        let run = self.snapshot(
+            contract,
+            name,
+            branch.clone(),
+            number,
+            self.dir.join(number.to_string()),
+            self.workspace_dir(number),
+        )?;
         self.repo.set_ref(&format!("refs/heads/{branch}"), &run.log.history.head.id, Some(""))?;
         Ok(run)
     }
 
     fn snapshot(
         &self,
+        contract: &Contract,
         name: String,
         branch: String,
         number: u64,
@@ -163,7 +188,14 @@ impl Loop {
     ) -> Result<Assignment> {
         create_workspaces_dir()?;
         Workspace::remove(&workspace_dir)?;
-        let listing = self.repo.list_working_tree()?;
+        let mut listing = self.repo.list_working_tree()?;
+        // Holdouts are often kept out of git.
+        let hidden =
+            self.repo.ignored_matching(&listing.ignored, &Vec::from_iter(contract.spec.hidden()), &contract.dir, true);
+        let mode = |path: &[u8]| git::Mode::of(&self.repo.root.join(as_path(path)).symlink_metadata().ok()?);
+        listing
+            .files
+            .extend(hidden.into_iter().filter_map(|path| Some((mode(&path)?, path))).map(|(mode, path)| (path, mode)));
         let snapshot = self.repo.snapshot(&listing)?;
         crate::workspace::untrusted::remove(&record)?;
         fs::create_dir_all(&record)?;
@@ -171,9 +203,9 @@ impl Loop {
         log.append(
             0.0,
             Default::default(),
-            Event::Started(Start { format: FORMAT, name, spec: self.spec.clone(), branch, snapshot }),
+            Event::Started(Start { format: FORMAT, name, spec: self.spec.clone(), branch, snapshot, queue: None }),
         )?;
-        Ok(Assignment { number, repo: self.repo.clone(), log, workspace_dir, listing: Some(listing) })
+        Ok(Assignment { number, repo: self.repo.clone(), log, workspace_dir, listing: Some(listing), share: None })
     }
 
     fn default_name(&self) -> String {
@@ -197,7 +229,7 @@ impl Loop {
         let scratch = tempfile::Builder::new().prefix("scratch-").tempdir_in(workspaces_dir())?;
         let lock = Lock::acquire(scratch.path())?;
         let (record, workspace) = (scratch.path().join("record"), scratch.path().join("workspace"));
-        let run = self.snapshot(self.default_name(), String::new(), 1, record, workspace.clone())?;
+        let run = self.snapshot(contract, self.default_name(), String::new(), 1, record, workspace.clone())?;
         let outcome = work(Runner::new(contract, run, &lock, options, observer));
         Workspace::remove(&workspace)?;
         outcome
@@ -214,18 +246,15 @@ impl Loop {
         Runner::new(contract, self.resume(number, log), &lock, options, observer).next_prompt()
     }
 
-    /// Runs the checks ten times on the working tree as it is now.
-    pub fn probe(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<Vec<Probe>> {
-        self.in_scratch_run(contract, options, observer, |runner| runner.probe(10))
-    }
-
-    /// Writes the patch from the start snapshot to the result, in a form that `git apply` takes.
-    pub fn diff(&self, out: &mut dyn Write) -> Result<()> {
-        let history = self.require_latest()?.history;
-        let mut git =
-            git::spawn(self.repo.diff(&history.start.snapshot.id, &history.head.id).args(["-p", "--binary", "-M"]))?;
-        std::io::copy(&mut git.stdout.take().context("git has no output")?, out)?;
-        git::finish(git).map(drop)
+    /// Runs the checks several times on the working tree as it is now.
+    pub fn probe(
+        &self,
+        contract: &Contract,
+        runs: usize,
+        options: &Options,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Probe>> {
+        self.in_scratch_run(contract, options, observer, |runner| runner.probe(runs))
     }
 
     /// Saves a text beside the records, for an editor to open.
@@ -233,17 +262,6 @@ impl Loop {
         fs::create_dir_all(&self.dir)?;
         fs::write(self.dir.join(name), bytes)?;
         Ok(self.dir.join(name))
-    }
-
-    /// Takes the result into the checkout, uncommitted, and gives the paths that were written.
-    pub fn apply(&self) -> Result<Vec<String>> {
-        self.require_latest()?;
-        let _lock = Lock::acquire(&self.dir)?;
-        let mut log = self.require_latest()?;
-        let written = apply::apply(&self.repo, &log.history)?;
-        log.append(log.history.elapsed, log.history.spend, Event::Applied { commit: log.history.head.id.clone() })?;
-        log.write_status(&Summary::new(&log, Liveness::Idle, None))?;
-        Ok(written)
     }
 
     /// Asks the runner to halt, wherever it was started, and waits until it has. False if none was running.
@@ -275,6 +293,8 @@ impl Loop {
 fn has_spent_nothing(log: &Log) -> bool {
     log.history.iterations == 0
         && log.history.spend.tokens == 0
+        && log.history.items.values().all(|item| item.branch.is_none() || item.ending.is_some())
+        && !log.dir.join(crate::run::PLAN).exists()
         && log.history.ending.as_ref().is_none_or(|ending| ending.reason.outcome() == Outcome::Blocked)
 }
 

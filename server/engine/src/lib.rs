@@ -3,6 +3,7 @@
 //! Data flows one way: spec → events → [`History`](record::History) → [`Summary`].
 
 mod agents;
+mod answer;
 mod apply;
 mod contract;
 mod decide;
@@ -14,16 +15,22 @@ mod output;
 mod project;
 mod prompt;
 mod record;
+mod report;
+mod results;
 mod run;
 mod secrets;
 pub mod text;
 mod workspace;
 
+pub use answer::{Addressee, Answer};
 pub use contract::Contract;
 pub use doctor::{Diagnosis, doctor};
 pub use handle::{Loop, Revision};
 pub use project::Project;
 pub use record::{
-    CheckResult, Failure, Iteration, Liveness, Outcome, Reason, Stage, Summary, Verdict, Violation, ViolationKind,
+    CheckResult, Failure, Item, Iteration, Liveness, Outcome, Question, Reason, Stage, Summary, Verdict, Violation,
+    ViolationKind, Waiting,
 };
+pub use results::Sides;
 pub use run::{Observer, Options, Probe};
+pub use workspace::cache_dir;

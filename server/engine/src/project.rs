@@ -26,9 +26,14 @@ impl Project {
         Self { root, git_dir, listing: OnceLock::new() }
     }
 
-    /// Makes `dir` a new repository.
-    pub fn init(dir: &Path) -> anyhow::Result<Self> {
-        crate::git::run(crate::git::git_in(dir).args(["init", "-q"]))?;
+    /// Makes `dir` a repository with its files committed, and with a remote that lies inside its own git folder.
+    pub fn init_for_demo(dir: &Path) -> anyhow::Result<Self> {
+        let commit = "-c user.name=loopspec -c user.email=loopspec@localhost commit -q --no-gpg-sign -m Start";
+        for words in
+            ["init -q", "add -Af", commit, "init -q --bare .git/remote.git", "remote add origin .git/remote.git"]
+        {
+            crate::git::run(crate::git::git_in(dir).args(words.split(' ')))?;
+        }
         Ok(Self::around(dir))
     }
 
@@ -87,6 +92,11 @@ impl Files for Project {
         let path = self.root.join(path);
         path.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_BYTES as u64)?;
         fs::read_to_string(path).ok()
+    }
+
+    fn is_committed(&self, path: &str) -> bool {
+        let mut git = crate::git::git_in(&self.root);
+        crate::git::run(git.args(["--literal-pathspecs", "ls-files", "--error-unmatch", "--", path])).is_ok()
     }
 
     fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool {

@@ -8,7 +8,6 @@ use regex::Regex;
 
 use crate::text;
 
-const TELLING_WORDS: &[&str] = &["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "PRIVATE"];
 /// A shorter value would be found all over ordinary output.
 const MIN_LENGTH: usize = 6;
 
@@ -92,7 +91,7 @@ impl Secrets {
 }
 
 fn secrets_in<'a>(name: &str, value: &'a str, is_passed: bool) -> Vec<&'a str> {
-    let is_telling = TELLING_WORDS.iter().any(|word| name.to_uppercase().contains(word));
+    let is_telling = loopspec_spec::is_secret_name(name);
     let looks_random = value.len() >= 12 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains([' ', ':']);
     let is_secret = (is_telling || (is_passed && looks_random)) && !value.starts_with('/');
     let password = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')?.0.split_once(':'));

@@ -57,6 +57,12 @@ pub fn seconds(seconds: f64) -> String {
     }
 }
 
+/// A measurement, to five significant digits or as a whole number.
+pub fn number(value: f64) -> String {
+    let rounded = if value.abs() < 1e5 { format!("{value:.4e}").parse().unwrap_or(value) } else { value.round() };
+    if rounded == 0.0 || (1e-5..1e15).contains(&rounded.abs()) { rounded.to_string() } else { format!("{value:.3e}") }
+}
+
 /// Rounded up, so that a stored time is never less than one seen before it.
 pub(crate) fn to_millisecond(seconds: f64) -> f64 {
     (seconds * 1000.0).ceil() / 1000.0
@@ -81,12 +87,6 @@ pub fn applied(written: &[String]) -> String {
         [] => "Nothing to apply: the checkout already has the result.".to_owned(),
         _ => format!("Applied to the checkout, uncommitted: {}", some_of(written)),
     }
-}
-
-/// `word`, quoted if a shell would need that.
-pub fn shell_word(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "./_-".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {

@@ -5,81 +5,84 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use loopspec_engine::{Contract, Loop, Options, Probe, text};
+use loopspec_engine::{Addressee, Answer, Contract, Loop, Options, Probe, Question, Summary, text};
+use loopspec_spec::verdict::Assessment;
+use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::unbounded_channel;
 
 use crate::document::{Home, View};
 use crate::lsp::{self, MessageType, ShowDocumentParams, Url};
-use crate::progress::{self, Reporter};
+use crate::progress::{self, News, Reporter};
 use crate::state::{Job, State};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Command {
-    Step,
-    Run,
-    Fresh,
-    Stop,
-    Status,
-    Diff,
-    Apply,
-    Prompt,
-    Probe,
+macro_rules! commands {
+    ($($command:ident = $id:literal,)+) => {
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub enum Command { $($command,)+ }
+
+        impl Command {
+            pub const ALL: &[(Self, &str)] = &[$((Self::$command, concat!("loopspec.", $id)),)+];
+        }
+    };
+}
+
+commands! {
+    Step = "step",
+    Run = "run",
+    Fresh = "fresh",
+    Stop = "stop",
+    Status = "status",
+    Diff = "diff",
+    Apply = "apply",
+    Prompt = "prompt",
+    Check = "check",
+    Probe = "probe",
+    Approve = "approve",
+    Reject = "reject",
+    Report = "report",
+    Assess = "assess",
+}
+
+/// A command's second argument, after the spec's URI.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Arguments {
+    /// The name of the one check to run or probe.
+    pub check: Option<String>,
+    pub item: Option<usize>,
+    /// For `reject`: what the agent is to mend.
+    pub note: Option<String>,
 }
 
 impl Command {
-    pub const ALL: &[Self] = &[
-        Self::Step,
-        Self::Run,
-        Self::Fresh,
-        Self::Stop,
-        Self::Status,
-        Self::Diff,
-        Self::Apply,
-        Self::Prompt,
-        Self::Probe,
-    ];
-
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::Step => "loopspec.step",
-            Self::Run => "loopspec.run",
-            Self::Fresh => "loopspec.fresh",
-            Self::Stop => "loopspec.stop",
-            Self::Status => "loopspec.status",
-            Self::Diff => "loopspec.diff",
-            Self::Apply => "loopspec.apply",
-            Self::Prompt => "loopspec.prompt",
-            Self::Probe => "loopspec.probe",
-        }
-    }
-
-    pub fn titled(self, title: impl Into<String>, uri: &Url) -> lsp::Command {
-        lsp::Command { title: title.into(), command: self.id().to_owned(), arguments: Some(vec![uri.as_str().into()]) }
+    pub fn titled(self, title: impl Into<String>, uri: &Url, arguments: &Arguments) -> lsp::Command {
+        let more = (*arguments != Arguments::default()).then(|| serde_json::json!(arguments));
+        let arguments = Some([uri.as_str().into()].into_iter().chain(more).collect());
+        lsp::Command { title: title.into(), command: Self::ALL[self as usize].1.to_owned(), arguments }
     }
 
     /// Whether it runs the spec's commands, and so takes time and can be cancelled.
     fn is_job(self) -> bool {
-        matches!(self, Self::Step | Self::Run | Self::Fresh | Self::Prompt | Self::Probe)
+        matches!(self, Self::Step | Self::Run | Self::Fresh | Self::Prompt | Self::Check | Self::Probe | Self::Approve)
     }
 }
 
-enum Answer {
+enum Reply {
     Say(MessageType, String),
     Show(PathBuf),
     Nothing,
 }
 
 /// With no `uri`, the command is for the spec that was touched last.
-pub fn start(state: &Arc<State>, command: Command, uri: Option<Url>) {
+pub fn start(state: &Arc<State>, command: Command, uri: Option<Url>, arguments: Arguments) {
     let uri = uri.or_else(|| state.last_touched.lock().ok()?.clone());
     // Taken now, so that the command works on the text as it was when the user gave it.
     let view = uri.and_then(|uri| state.view(&uri));
     let state = Arc::clone(state);
     tokio::spawn(async move {
-        match carry_out(&state, command, view).await {
-            Ok(Answer::Say(kind, message)) => state.client.show_message(kind, progress::notice(&message)).await,
-            Ok(Answer::Show(path)) => show(&state, path).await,
-            Ok(Answer::Nothing) => {}
+        match carry_out(&state, command, view, arguments).await {
+            Ok(Reply::Say(kind, message)) => state.client.show_message(kind, progress::notice(&message)).await,
+            Ok(Reply::Show(path)) => show(&state, path).await,
+            Ok(Reply::Nothing) => {}
             Err(error) => {
                 state.client.show_message(MessageType::ERROR, progress::notice(&format!("loopspec: {error:#}"))).await
             }
@@ -89,15 +92,27 @@ pub fn start(state: &Arc<State>, command: Command, uri: Option<Url>) {
 
 async fn show(state: &State, path: PathBuf) {
     let Ok(uri) = Url::from_file_path(&path) else { return };
-    let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
+    let params = ShowDocumentParams {
+        uri,
+        external: path.ends_with("report.html").then_some(true),
+        take_focus: Some(true),
+        selection: None,
+    };
     if state.client.show_document(params).await != Ok(true) {
         state.client.show_message(MessageType::INFO, progress::notice(&format!("Open {}", path.display()))).await;
     }
 }
 
-async fn carry_out(state: &Arc<State>, command: Command, view: Option<View>) -> Result<Answer> {
+async fn carry_out(state: &Arc<State>, command: Command, view: Option<View>, arguments: Arguments) -> Result<Reply> {
     static JOBS_STARTED: AtomicU64 = AtomicU64::new(0);
     let view = view.context("open a loop spec first: a file named loop.toml or NAME.loop.toml")?;
+    if command == Command::Assess {
+        ensure!(view.can_be_assessed(), "a spec that is not TOML cannot be assessed");
+        return Ok(Reply::Show(crate::pages::save(
+            "verdict.md",
+            &Assessment::of(&view.analysis, view.files()).markdown(),
+        )?));
+    }
     // The repository may have been made since the document was opened.
     let home = Home::of(&view.uri).context("save the spec in a git repository first, as NAME.loop.toml")?;
     let (uri, options) = (view.uri.clone(), Options::default());
@@ -106,7 +121,7 @@ async fn carry_out(state: &Arc<State>, command: Command, view: Option<View>) -> 
         ensure!(!command.is_job(), "this loop is already running");
         if command == Command::Stop {
             job.cancel.store(true, Ordering::Relaxed);
-            return Ok(Answer::Nothing);
+            return Ok(Reply::Nothing);
         }
     }
     if command.is_job() {
@@ -115,7 +130,9 @@ async fn carry_out(state: &Arc<State>, command: Command, view: Option<View>) -> 
     }
     let (sender, news) = unbounded_channel();
     let worker_home = home.clone();
-    let work = tokio::task::spawn_blocking(move || perform(command, &view, &worker_home, options, &Reporter(sender)));
+    let work = tokio::task::spawn_blocking(move || {
+        perform(command, arguments, &view, &worker_home, options, &Reporter(sender))
+    });
     if command.is_job() {
         progress::follow(state, &uri, token, news).await;
     }
@@ -130,43 +147,82 @@ async fn carry_out(state: &Arc<State>, command: Command, view: Option<View>) -> 
     answer?
 }
 
-fn perform(command: Command, view: &View, home: &Home, options: Options, reporter: &Reporter) -> Result<Answer> {
-    let runs = home.runs()?;
+fn tell(summary: &Summary) -> Reply {
+    let kind = if matches!(summary.exit_code(), 1 | 5) { MessageType::WARNING } else { MessageType::INFO };
+    // What waits is spelled out at its key, where there is room for it.
+    let detail = summary
+        .detail
+        .iter()
+        .filter(|_| summary.exit_code() != 0 && summary.waiting.iter().all(|waiting| waiting.is_unproven));
+    let headline = format!("{}: {}", summary.name, summary.headline());
+    Reply::Say(
+        kind,
+        detail.chain(&summary.notes).fold(headline, |line, remark| format!("{}. {remark}", line.trim_end_matches('.'))),
+    )
+}
+
+fn perform(
+    command: Command,
+    arguments: Arguments,
+    view: &View,
+    home: &Home,
+    options: Options,
+    reporter: &Reporter,
+) -> Result<Reply> {
+    let (runs, Arguments { check, item, note }) = (home.runs()?, arguments);
     let contract = || Contract::new(&view.analysis, &home.project);
-    let inform = |message: String| Answer::Say(MessageType::INFO, message);
+    let inform = |message: String| Reply::Say(MessageType::INFO, message);
+    let status = || runs.status()?.context(Loop::NEVER_RUN);
+    let addressee = item.map_or(Addressee::TheOnlyOne, Addressee::Item);
+    let patch = || {
+        let mut patch = Vec::new();
+        runs.diff(item, &mut patch).map(|()| patch)
+    };
     Ok(match command {
         Command::Step | Command::Run | Command::Fresh => {
             let fresh =
                 command == Command::Fresh || runs.status()?.is_some_and(|last| !last.can_go_on(&view.analysis.spec));
-            let summary =
-                runs.run(&contract()?, &Options { fresh, single_step: command != Command::Run, ..options }, reporter)?;
-            let kind = if matches!(summary.exit_code(), 1 | 5) { MessageType::WARNING } else { MessageType::INFO };
-            let remarks = summary.detail.iter().filter(|_| summary.exit_code() != 0).chain(&summary.notes);
-            let headline = format!("{}: {}", summary.name, summary.headline());
-            Answer::Say(
-                kind,
-                remarks.fold(headline, |line, remark| format!("{}. {remark}", line.trim_end_matches('.'))),
-            )
+            tell(&runs.run(
+                &contract()?,
+                &Options { fresh, single_step: command != Command::Run, item, ..options },
+                reporter,
+            )?)
         }
-        Command::Stop => inform(if runs.stop()? { "Stopped." } else { "Nothing is running." }.to_owned()),
-        Command::Status => {
-            Answer::Show(runs.save_view("STATUS.md", runs.status()?.context(Loop::NEVER_RUN)?.markdown().as_bytes())?)
-        }
-        Command::Diff => {
-            let mut patch = Vec::new();
-            runs.diff(&mut patch)?;
-            if patch.is_empty() {
-                inform("The run has changed nothing.".to_owned())
-            } else {
-                Answer::Show(runs.save_view("result.diff", &patch)?)
+        Command::Approve => {
+            let (contract, mut waiting) = (contract()?, status()?.waiting.into_iter());
+            let asked = waiting.find(|waiting| item.is_none() || waiting.item == item);
+            let answered = runs.answer(&Answer::Approve { again: false }, addressee, Some(&contract))?;
+            // Approved actions run at once. Whether the agent works on is the user's next choice.
+            match asked.filter(|asked| matches!(asked.question, Question::Approval(_) | Question::Doubt { .. })) {
+                Some(asked) => {
+                    tell(&runs.run(&contract, &Options { single_step: true, item: asked.item, ..options }, reporter)?)
+                }
+                None => tell(&answered),
             }
         }
-        Command::Apply => inform(text::applied(&runs.apply()?)),
+        Command::Reject => tell(&runs.answer(&Answer::Reject { note }, addressee, None)?),
+        Command::Stop => inform(if runs.stop()? { "Stopped." } else { "Nothing is running." }.to_owned()),
+        Command::Status => {
+            let markdown = status()?.markdown();
+            runs.save_view("result.diff", &patch()?)?;
+            Reply::Show(runs.save_view("STATUS.md", markdown.as_bytes())?)
+        }
+        Command::Diff => match patch()? {
+            patch if patch.is_empty() => inform("The run has changed nothing.".to_owned()),
+            patch => Reply::Show(runs.save_view("result.diff", &patch)?),
+        },
+        Command::Report => Reply::Show(runs.save_view("report.html", runs.report(item)?.0.as_bytes())?),
+        Command::Apply => inform(text::applied(&runs.apply(item)?)),
         Command::Prompt => {
-            Answer::Show(runs.save_view("next-prompt.txt", runs.prompt(&contract()?, &options, reporter)?.as_bytes())?)
+            Reply::Show(runs.save_view("next-prompt.txt", runs.prompt(&contract()?, &options, reporter)?.as_bytes())?)
         }
-        Command::Probe => {
-            inform(runs.probe(&contract()?, &options, reporter)?.iter().map(Probe::line).collect::<Vec<_>>().join("; "))
+        Command::Check | Command::Probe => {
+            let contract = check.map_or_else(contract, |name| contract()?.with_only_check(&name))?;
+            let probes = runs.probe(&contract, if command == Command::Probe { 10 } else { 1 }, &options, reporter)?;
+            let message = probes.iter().map(Probe::line).collect::<Vec<_>>().join("; ");
+            reporter.0.send(News::Probed(probes)).ok();
+            inform(message)
         }
+        Command::Assess => Reply::Nothing,
     })
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use loopspec_engine::{Loop, Project, Revision, Summary};
+use loopspec_engine::{Loop, Probe, Project, Revision, Summary};
 use loopspec_spec::{Analysis, Files, NoFiles, Span, is_spec_name};
 use ropey::Rope;
 
@@ -16,6 +16,8 @@ pub struct Document {
     pub version: i32,
     pub home: Option<Home>,
     pub summary: Option<Arc<Summary>>,
+    /// Checks that were run by themselves since the run's last result.
+    probes: Vec<Arc<Probe>>,
     /// Its diagnostics are yet to be sent.
     pub is_unpublished: bool,
     revision: Option<Revision>,
@@ -59,6 +61,7 @@ pub struct View {
     pub analysis: Arc<Analysis>,
     pub home: Option<Home>,
     pub summary: Option<Arc<Summary>>,
+    pub probes: Vec<Arc<Probe>>,
     /// A command that this server started for it is at work.
     pub is_busy: bool,
     rope: Rope,
@@ -71,6 +74,7 @@ impl Document {
             version,
             home,
             summary: None,
+            probes: Vec::new(),
             is_unpublished: true,
             revision: None,
             rope,
@@ -103,7 +107,16 @@ impl Document {
 
     /// The forecast goes by what the run has measured, so the findings may change too.
     pub fn set_summary(&mut self, summary: Option<Summary>) {
+        let progress = |summary: &Summary| (summary.record.clone(), summary.iterations, summary.checks.len());
+        if self.summary.as_deref().map(progress) != summary.as_ref().map(progress) {
+            self.probes.clear();
+        }
         (self.summary, self.analysis) = (summary.map(Arc::new), None);
+    }
+
+    pub fn add_probes(&mut self, probes: Vec<Probe>) {
+        self.probes.retain(|old| probes.iter().all(|new| new.name != old.name));
+        self.probes.extend(probes.into_iter().map(Arc::new));
     }
 
     /// Gives its home if its run has changed since the last call.
@@ -124,7 +137,15 @@ impl Document {
             Arc::new(analysis)
         });
         let (home, summary, rope) = (self.home.clone(), self.summary.clone(), self.rope.clone());
-        View { uri: uri.clone(), analysis: Arc::clone(analysis), home, summary, is_busy, rope }
+        View {
+            uri: uri.clone(),
+            analysis: Arc::clone(analysis),
+            home,
+            summary,
+            probes: self.probes.clone(),
+            is_busy,
+            rope,
+        }
     }
 }
 
@@ -140,6 +161,11 @@ impl Files for Consulting<'_> {
 
     fn read(&self, path: &str) -> Option<String> {
         self.exists(path).then(|| self.home.project.read(path))?
+    }
+
+    fn is_committed(&self, path: &str) -> bool {
+        self.exists(".git/index");
+        self.home.project.is_committed(path)
     }
 
     fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool {
@@ -177,6 +203,18 @@ impl View {
 
     pub fn range(&self, span: Span) -> Range {
         Range::new(self.position(span.start()), self.position(span.end()))
+    }
+
+    pub fn files(&self) -> &dyn Files {
+        self.home.as_ref().map_or(&NoFiles, |home| &*home.project)
+    }
+
+    pub fn can_run(&self) -> bool {
+        self.home.is_some() && self.analysis.errors().next().is_none()
+    }
+
+    pub fn can_be_assessed(&self) -> bool {
+        self.analysis.spec.has("evaluation") && self.analysis.errors().all(|error| error.code != "syntax")
     }
 
     pub fn is_running(&self) -> bool {

@@ -4,6 +4,7 @@
 mod commands;
 mod document;
 mod features;
+mod pages;
 mod progress;
 mod server;
 mod state;

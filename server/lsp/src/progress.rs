@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use loopspec_engine::{Observer, Summary, text};
+use loopspec_engine::{Item, Observer, Probe, Summary, text};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
 use crate::lsp::notification::Progress;
@@ -15,6 +15,7 @@ pub enum News {
     Phase(String),
     Activity(String),
     Result(Box<Summary>),
+    Probed(Vec<Probe>),
 }
 
 /// Hands the engine's news from its thread to [`follow`].
@@ -31,6 +32,10 @@ impl Observer for Reporter {
 
     fn result(&self, summary: &Summary) {
         self.0.send(News::Result(Box::new(summary.clone()))).ok();
+    }
+
+    fn item_result(&self, item: &Item, summary: &Summary) {
+        self.activity(&format!("item {}: {}", item.number, summary.headline()));
     }
 }
 
@@ -76,6 +81,10 @@ pub async fn follow(state: &Arc<State>, uri: &Url, token: String, mut news: Unbo
                 send(report(&format!("{phase}: {line}"))).await;
             }
             News::Result(summary) => state.show_summary(uri, Some(*summary)),
+            News::Probed(probes) => {
+                state.update(uri, |document| document.add_probes(probes));
+                state.redraw();
+            }
         }
     }
     send(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;

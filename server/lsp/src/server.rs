@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use serde_json::{Value, json};
+use loopspec_engine::Sides;
+use serde_json::Value;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 
 use crate::commands::{self, Command};
-use crate::document::{self, Document, View};
-use crate::features::{actions, completion, hints, hover, lenses, outline, shape};
+use crate::document::{self, Document, Home, View};
+use crate::features::{actions, completion, diagnostics, hints, hover, lenses, links, outline, shape, status};
 use crate::lsp::*;
-use crate::state::State;
+use crate::state::{State, Supports};
 
 pub struct Server(Arc<State>);
 
@@ -19,6 +20,7 @@ pub fn build() -> (LspService<Server>, ClientSocket, Arc<State>) {
     let (service, socket) = LspService::build(|client| Server(Arc::new(State::new(client))))
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
         .custom_method("loopspec/status", Server::status)
+        .custom_method("loopspec/sides", Server::sides)
         .finish();
     let state = Arc::clone(&service.inner().0);
     (service, socket, state)
@@ -38,16 +40,31 @@ impl Server {
         cancelled.for_each(|job| job.cancel.store(true, Ordering::Relaxed));
     }
 
-    /// The latest run, for a client that draws it itself.
+    /// The latest run of a spec, which need not be open.
     async fn status(&self, document: TextDocumentIdentifier) -> Result<Option<Value>> {
-        self.answer(&document, |view| {
-            let (summary, home) = view.summary.as_ref().zip(view.home.as_ref())?;
-            Some(json!({"result": **summary, "markdown": summary.markdown(), "root": home.project.root.to_string_lossy()}))
-        })
+        let from_disk =
+            || Home::of(&document.uri).and_then(|home| Some(status::status(&home.runs().ok()?.status().ok()??, &home)));
+        Ok(self
+            .answer(&document, |view| Some(status::status(view.summary.as_ref()?, view.home.as_ref()?)))?
+            .or_else(from_disk))
+    }
+
+    /// Copies of the changed files, for a client with a diff view of its own.
+    async fn sides(&self, params: SidesParams) -> Result<Vec<Sides>> {
+        let home = Home::of(&params.uri).ok_or_else(|| Error::invalid_params("a spec must be a file"))?;
+        home.runs()
+            .and_then(|runs| runs.sides(params.item))
+            .map_err(|error| Error::invalid_params(format!("{error:#}")))
     }
 }
 
-fn capabilities() -> ServerCapabilities {
+#[derive(serde::Deserialize)]
+struct SidesParams {
+    uri: Url,
+    item: Option<usize>,
+}
+
+fn capabilities(supports: Supports) -> ServerCapabilities {
     let sync = TextDocumentSyncOptions {
         open_close: Some(true),
         change: Some(TextDocumentSyncKind::INCREMENTAL),
@@ -55,7 +72,7 @@ fn capabilities() -> ServerCapabilities {
         ..Default::default()
     };
     let triggers = ["[", ".", "\"", "/"].map(String::from).into();
-    let commands = Command::ALL.iter().map(|command| command.id().to_owned()).collect();
+    let commands = Command::ALL.iter().map(|(_, id)| id.to_string()).collect();
     ServerCapabilities {
         text_document_sync: Some(sync.into()),
         completion_provider: Some(CompletionOptions { trigger_characters: Some(triggers), ..Default::default() }),
@@ -63,7 +80,24 @@ fn capabilities() -> ServerCapabilities {
         document_symbol_provider: Some(OneOf::Left(true)),
         folding_range_provider: Some(true.into()),
         selection_range_provider: Some(true.into()),
-        code_action_provider: Some(true.into()),
+        code_action_provider: Some(
+            CodeActionOptions {
+                code_action_kinds: Some(vec![CodeActionKind::EMPTY, CodeActionKind::QUICKFIX, actions::FIX_ALL]),
+                ..Default::default()
+            }
+            .into(),
+        ),
+        document_link_provider: Some(DocumentLinkOptions {
+            resolve_provider: None,
+            work_done_progress_options: Default::default(),
+        }),
+        definition_provider: Some(OneOf::Left(true)),
+        diagnostic_provider: supports.pull.then(|| {
+            DiagnosticServerCapabilities::Options(DiagnosticOptions {
+                inter_file_dependencies: true,
+                ..Default::default()
+            })
+        }),
         code_lens_provider: Some(CodeLensOptions { resolve_provider: Some(false) }),
         inlay_hint_provider: Some(OneOf::Left(true)),
         execute_command_provider: Some(ExecuteCommandOptions { commands, ..Default::default() }),
@@ -78,7 +112,7 @@ impl LanguageServer for Server {
         tokio::spawn(Arc::clone(&self.0).watch(params.process_id));
         let server_info =
             Some(ServerInfo { name: "loopspec".to_owned(), version: Some(env!("CARGO_PKG_VERSION").to_owned()) });
-        Ok(InitializeResult { capabilities: capabilities(), server_info })
+        Ok(InitializeResult { capabilities: capabilities(self.0.supports()), server_info })
     }
 
     async fn shutdown(&self) -> Result<()> {
@@ -151,6 +185,30 @@ impl LanguageServer for Server {
         })
     }
 
+    async fn diagnostic(&self, params: DocumentDiagnosticParams) -> Result<DocumentDiagnosticReportResult> {
+        let supports = self.0.supports();
+        let found = self.answer(&params.text_document, |view| {
+            let results = (supports.pull_refresh || !supports.pull).then(|| diagnostics::results(view, supports));
+            Some([diagnostics::findings(view), results.unwrap_or_default()].concat())
+        })?;
+        let full_document_diagnostic_report =
+            FullDocumentDiagnosticReport { result_id: None, items: found.unwrap_or_default() };
+        Ok(DocumentDiagnosticReport::Full(RelatedFullDocumentDiagnosticReport {
+            related_documents: None,
+            full_document_diagnostic_report,
+        })
+        .into())
+    }
+
+    async fn document_link(&self, params: DocumentLinkParams) -> Result<Option<Vec<DocumentLink>>> {
+        self.answer(&params.text_document, |view| Some(links::links(view)))
+    }
+
+    async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
+        let TextDocumentPositionParams { text_document, position } = params.text_document_position_params;
+        self.answer(&text_document, |view| Some(links::definition(view, position)?.into()))
+    }
+
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
         self.answer(&params.text_document, |view| Some(lenses::lenses(view)))
     }
@@ -160,11 +218,14 @@ impl LanguageServer for Server {
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        let command = Command::ALL.iter().find(|command| command.id() == params.command);
+        let command = Command::ALL.iter().find(|(_, id)| *id == params.command).map(|(command, _)| command);
         let command = command.ok_or_else(|| Error::invalid_params(format!("unknown command {}", params.command)))?;
         let uri = params.arguments.first().map(|uri| serde_json::from_value(uri.clone()));
         let uri = uri.transpose().map_err(|_| Error::invalid_params("the first argument must be a spec's URI"))?;
-        commands::start(&self.0, *command, uri);
+        let arguments = params.arguments.get(1).map(|more| serde_json::from_value(more.clone())).transpose();
+        let arguments =
+            arguments.map_err(|error| Error::invalid_params(format!("the second argument is unusable: {error}")))?;
+        commands::start(&self.0, *command, uri, arguments.unwrap_or_default());
         Ok(None)
     }
 }

@@ -39,6 +39,19 @@ pub struct Supports {
     pub progress: bool,
     pub hint_refresh: bool,
     pub lens_refresh: bool,
+    /// It asks for diagnostics, and can be told to ask again.
+    pub pull: bool,
+    pub pull_refresh: bool,
+    /// It wants `loopspec/changed`.
+    pub run_news: bool,
+}
+
+/// A run, or a command at work on one, has news.
+enum Changed {}
+
+impl crate::lsp::notification::Notification for Changed {
+    type Params = ();
+    const METHOD: &str = "loopspec/changed";
 }
 
 impl State {
@@ -55,6 +68,9 @@ impl State {
             progress: is_on(client.window.as_ref().and_then(|window| window.work_done_progress)),
             hint_refresh: is_on(workspace.and_then(|workspace| workspace.inlay_hint.as_ref()?.refresh_support)),
             lens_refresh: is_on(workspace.and_then(|workspace| workspace.code_lens.as_ref()?.refresh_support)),
+            pull: text.is_some_and(|text| text.diagnostic.is_some()),
+            pull_refresh: is_on(workspace.and_then(|workspace| workspace.diagnostic.as_ref()?.refresh_support)),
+            run_news: client.experimental.as_ref().is_some_and(|more| more["loopspecChanged"] == true),
         });
     }
 
@@ -82,8 +98,12 @@ impl State {
             let due =
                 |document: &mut Document| std::mem::take(&mut document.is_unpublished).then_some(document.version);
             let version = state.documents.get_mut(&uri).and_then(|mut document| due(&mut document));
+            let supports = state.supports();
+            let version = version.filter(|_| !(supports.pull && supports.pull_refresh));
             if let Some((version, view)) = version.and_then(|version| Some((version, state.view(&uri)?))) {
-                let found = diagnostics::diagnostics(&view, state.supports());
+                // A client that pulls and cannot be told when to would never learn of a run's results.
+                let mut found = if supports.pull { Vec::new() } else { diagnostics::findings(&view) };
+                found.extend(diagnostics::results(&view, supports));
                 drop(view);
                 state.client.publish_diagnostics(uri, found, Some(version)).await;
             }
@@ -95,9 +115,18 @@ impl State {
         self.redraw();
     }
 
-    /// Has the client ask for lenses and hints again. A client that never answers holds up nothing.
+    /// Has the client ask for lenses, hints and diagnostics again. A client that never answers holds up nothing.
     pub fn redraw(&self) {
         let (lenses, hints) = (self.client.clone(), self.client.clone());
+        let (client, supports) = (self.client.clone(), self.supports());
+        tokio::spawn(async move {
+            if supports.run_news {
+                client.send_notification::<Changed>(()).await;
+            }
+            if supports.pull && supports.pull_refresh {
+                client.workspace_diagnostic_refresh().await.ok();
+            }
+        });
         if self.supports().lens_refresh {
             tokio::spawn(async move { lenses.code_lens_refresh().await });
         }
@@ -126,6 +155,7 @@ impl State {
             for (uri, has_stale_files) in open {
                 if has_stale_files {
                     self.update(&uri, |document| document.reread_project(&uri));
+                    self.redraw();
                 }
                 let changed = self.documents.get_mut(&uri).and_then(|mut document| document.poll_run());
                 if let Some(home) = changed.filter(|_| !self.jobs.contains_key(&uri)) {

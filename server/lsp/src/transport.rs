@@ -82,6 +82,13 @@ fn decode(body: &[u8]) -> Incoming {
     {
         message.remove("params");
     }
+    // lsp-types knows this capability only under a misspelled name.
+    if let Some(Value::Object(workspace)) =
+        message.get_mut("params").and_then(|params| params.pointer_mut("/capabilities/workspace"))
+        && let Some(diagnostics) = workspace.remove("diagnostics")
+    {
+        workspace.insert("diagnostic".to_owned(), diagnostics);
+    }
     let decoded = match message.contains_key("method") {
         true => serde_json::from_value(message.into()).map(Incoming::Request),
         false => serde_json::from_value(message.into()).map(Incoming::Response),

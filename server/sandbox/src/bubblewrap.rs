@@ -22,7 +22,7 @@ fn program() -> io::Result<PathBuf> {
 }
 
 /// Adds the words that confine whatever follows them.
-pub(crate) fn wrap(command: &mut Command, confinement: &Confinement, dir: &Path) -> io::Result<()> {
+pub(crate) fn wrap(command: &mut Command, confinement: &Confinement, job: &Job) -> io::Result<()> {
     command.arg(program()?).args(["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
     command.args(["--proc", "/proc", "--dev", "/dev"]);
     let mut mounts =
@@ -34,6 +34,9 @@ pub(crate) fn wrap(command: &mut Command, confinement: &Confinement, dir: &Path)
         }
     }
     if rustix::process::geteuid().is_root() {
+        // Databases refuse to run as root.
+        command
+            .args(["--unshare-user", "--uid", "65534", "--gid", "65534"].iter().filter(|_| !job.services.is_empty()));
         mounts.extend(ROOTS_SECRETS.iter().map(Path::new).filter(|path| path.exists()).map(
             |path| match path.is_dir() {
                 true => Mount::Scratch(path.into()),
@@ -48,11 +51,13 @@ pub(crate) fn wrap(command: &mut Command, confinement: &Confinement, dir: &Path)
             mounts.extend(Path::new("/etc/resolv.conf").canonicalize().map(Mount::shown));
         }
         Network::Only { allowed, sockets } if !allowed.is_empty() => {
-            mounts.push(Mount::ReadOnly { from: std::env::current_exe()?, to: relay::PROGRAM.into() });
             mounts.push(Mount::ReadOnly { from: sockets.clone(), to: relay::SOCKETS.into() });
             relay_words = vec![relay::PROGRAM.into(), relay::COMMAND.into()];
         }
         Network::Only { .. } => {}
+    }
+    if !relay_words.is_empty() || !job.services.is_empty() {
+        mounts.push(Mount::ReadOnly { from: std::env::current_exe()?, to: relay::PROGRAM.into() });
     }
     mounts.extend(confinement.mounts.iter().cloned());
     mounts.retain(|mount| !matches!(mount, Mount::ReadOnly { from, .. } if !from.exists()));
@@ -63,19 +68,21 @@ pub(crate) fn wrap(command: &mut Command, confinement: &Confinement, dir: &Path)
             Mount::Scratch(to) => command.arg("--tmpfs").arg(to),
         };
     }
-    command.args(["--remount-ro", "/", "--chdir"]).arg(dir).arg("--").args(relay_words);
+    command.args(["--remount-ro", "/", "--chdir"]).arg(&job.dir).arg("--").args(relay_words);
     Ok(())
 }
 
-/// Whether a confined job's exit status is bubblewrap's own, and so says nothing about the command.
+/// Whether a confined job's exit status is bubblewrap's own or a service's, and so says nothing about the command.
 pub fn is_launch_failure(exit: Exit, output: &str) -> bool {
-    exit == Exit::Code(1) && output.starts_with("bwrap: ") && output.lines().count() == 1
+    let is_bubblewraps = output.starts_with("bwrap: ") && output.lines().count() == 1;
+    exit == Exit::Code(1) && (is_bubblewraps || output.starts_with(crate::services::COMPLAINT))
 }
 
 /// Proves on a real job that the sandbox starts and confines, as `bwrap --version` succeeds even where it cannot.
 /// `secret` is a file that the job must not see. The error says what to do.
 pub fn self_test(mut job: Job, secret: &Path) -> Result<(), String> {
     job.command = r#"[[ ! -e $SECRET && ! -w /usr && $$ -lt 9 ]]"#.to_owned();
+    job.services.clear();
     job.env.insert("SECRET".into(), secret.into());
     let mut output = Collected::default();
     let problem = match job.run(&mut output) {

@@ -8,9 +8,12 @@ use std::process::{Child, Command, Stdio};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::proxy::Proxy;
-use crate::{Destination, Mount, bubblewrap, keeper};
+use crate::{Destination, Mount, Service, bubblewrap, keeper, relay, services};
+
+pub(crate) const BASH: &[&str] = &["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c", "--"];
 
 /// One command for `bash -e -o pipefail`, with no terminal.
+#[derive(Default)]
 pub struct Job {
     pub command: String,
     /// The working directory, as the command sees it.
@@ -22,6 +25,10 @@ pub struct Job {
     /// Keeps stderr out of stdout, which is then fit to be parsed.
     pub parts_streams: bool,
     pub confinement: Option<Confinement>,
+    /// Started before the command, and ended with it.
+    pub services: Vec<Service>,
+    /// The command runs even if a service does not start.
+    pub can_do_without_services: bool,
 }
 
 /// What a confined job sees besides the system's own folders.
@@ -80,10 +87,14 @@ impl Job {
         command.arg0("loopspec").arg(keeper::COMMAND).arg(self.input.clone().unwrap_or_default());
         command.env_clear().envs(&self.env).stdin(Stdio::piped());
         match &self.confinement {
-            Some(confinement) => bubblewrap::wrap(&mut command, confinement, &self.dir)?,
+            Some(confinement) => bubblewrap::wrap(&mut command, confinement, self)?,
             None => drop(command.current_dir(&self.dir)),
         }
-        command.args(["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c", "--", &self.command]);
+        if !self.services.is_empty() {
+            command.arg(if self.confinement.is_some() { relay::PROGRAM } else { "/proc/self/exe" });
+            command.args(services::words(&self.services, self.can_do_without_services));
+        }
+        command.args(BASH).arg(&self.command);
         Ok(command)
     }
 }

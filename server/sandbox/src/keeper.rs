@@ -2,7 +2,7 @@
 //! stdin closes. The runner holds the other end of that pipe, so even `kill -9` of the runner closes it.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode, Stdio};
@@ -46,15 +46,9 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
 }
 
 fn kill_children() {
-    let me = std::process::id().to_string();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let Some(pid) = entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?)) else { continue };
-        let stat = fs::read(entry.path().join("stat")).unwrap_or_default();
-        // The name before the last `)` may hold anything. The state and the parent's id follow it.
-        let fields = stat.rsplit(|&byte| byte == b')').next().unwrap_or_default();
-        if fields.split(|&byte| byte == b' ').nth(2) == Some(me.as_bytes()) {
-            process::kill_process_group(pid, Signal::KILL).ok();
-            process::kill_process(pid, Signal::KILL).ok();
-        }
+    let children = crate::processes::all().filter(|found| found.parent == std::process::id());
+    for pid in children.filter_map(|child| Pid::from_raw(child.id.cast_signed())) {
+        process::kill_process_group(pid, Signal::KILL).ok();
+        process::kill_process(pid, Signal::KILL).ok();
     }
 }

@@ -2,9 +2,9 @@ use std::sync::OnceLock;
 
 use crate::edit::{self, Edit};
 use crate::forecast::Measured;
-use crate::format::{Pending, Reader};
+use crate::format::Reader;
 use crate::syntax::{self, Layout};
-use crate::{Files, Finding, Fix, Severity, Spec, rules};
+use crate::{Allowance, Files, Finding, Fix, Severity, Spec, rules};
 
 /// Everything known about one text.
 pub struct Analysis {
@@ -12,8 +12,7 @@ pub struct Analysis {
     /// As much of the spec as could be read; the rest has its defaults.
     pub spec: Spec,
     pub findings: Vec<Finding>,
-    /// The settings in use that the runner cannot honour yet.
-    pub pending: Vec<Pending>,
+    pub allowances: Vec<Allowance>,
     layout: OnceLock<Layout>,
 }
 
@@ -26,8 +25,9 @@ impl Analysis {
     pub fn with_measured(text: String, files: &dyn Files, measured: Option<Measured>) -> Self {
         let mut reader = Reader::default();
         let (spec, syntax) = syntax::parse(&text, |root| reader.read_spec(root));
-        let findings = rules::check(&text, spec.as_ref(), &syntax, &reader.faults, files, measured);
-        Self { text, spec: spec.unwrap_or_default(), findings, pending: reader.pending, layout: OnceLock::new() }
+        let rules::Report { findings, allowances, .. } =
+            rules::check(&text, spec.as_ref(), &syntax, &reader.faults, files, measured);
+        Self { text, spec: spec.unwrap_or_default(), findings, allowances, layout: OnceLock::new() }
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Finding> {

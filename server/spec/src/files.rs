@@ -15,6 +15,10 @@ pub trait Files {
         });
         found.into_inner()
     }
+    /// Whether git tracks the file. It may be slow.
+    fn is_committed(&self, _path: &str) -> bool {
+        true
+    }
     /// False for a spec that has no folder yet, about whose files nothing can be said.
     fn is_known(&self) -> bool {
         true

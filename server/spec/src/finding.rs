@@ -20,17 +20,39 @@ pub struct Finding {
     pub span: Span,
     pub message: String,
     pub fixes: Vec<Fix>,
+    /// Other places that make it a fault, each with its part in that.
+    pub related: Vec<(Span, &'static str)>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Fix {
     pub title: String,
     pub changes: Vec<Change>,
+    /// Only the user can tell whether it is right, so it is never applied with the others.
+    pub is_suggestion: bool,
+}
+
+/// A `# loopspec: allow(code) reason` comment that has silenced a finding.
+#[derive(Clone, Debug)]
+pub struct Allowance {
+    pub code: String,
+    pub reason: String,
 }
 
 impl Finding {
+    /// The one fix that needs no choice. A hint is no fault, and has none.
+    pub fn sure_fix(&self) -> Option<&Fix> {
+        let mut sure = self.fixes.iter().filter(|fix| !fix.is_suggestion && self.severity != Severity::Hint);
+        sure.next().filter(|_| sure.next().is_none())
+    }
+
+    pub(crate) fn suggest(&mut self, title: impl Into<String>, changes: Vec<Change>) -> &mut Self {
+        self.fixes.push(Fix { title: title.into(), changes, is_suggestion: true });
+        self
+    }
+
     pub(crate) fn fix(&mut self, title: impl Into<String>, changes: Vec<Change>) -> &mut Self {
-        self.fixes.push(Fix { title: title.into(), changes });
+        self.fixes.push(Fix { title: title.into(), changes, is_suggestion: false });
         self
     }
 

@@ -26,6 +26,11 @@ impl Globs {
         builder.allow_unclosed_class(false).add_line(None, pattern).map(drop).map_err(|error| error.to_string())
     }
 
+    /// Whether the pattern names something, unlike `**`.
+    pub fn is_specific(pattern: &str) -> bool {
+        pattern.contains(|character: char| !"*/.".contains(character))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.patterns.is_empty()
     }

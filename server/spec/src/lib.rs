@@ -2,10 +2,12 @@
 //!
 //! This crate starts no process and knows no protocol. It sees a project only through [`Files`].
 
+mod allow;
 mod analysis;
 pub mod edit;
 mod files;
 mod finding;
+mod fix_all;
 pub mod forecast;
 pub mod format;
 mod globs;
@@ -21,10 +23,11 @@ pub mod template;
 #[cfg(test)]
 mod testing;
 pub mod tools;
+pub mod verdict;
 
 pub use analysis::Analysis;
 pub use files::{Files, NoFiles, join};
-pub use finding::{Finding, Fix, Severity};
+pub use finding::{Allowance, Finding, Fix, Severity};
 pub use format::Spec;
 pub use globs::Globs;
 pub use span::Span;
@@ -32,4 +35,10 @@ pub use span::Span;
 /// Whether a file of this name is a loop spec.
 pub fn is_spec_name(file_name: &str) -> bool {
     file_name == "loop.toml" || file_name.ends_with(".loop.toml")
+}
+
+/// Whether a variable of this name holds a credential.
+pub fn is_secret_name(name: &str) -> bool {
+    let words = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "PRIVATE"];
+    words.iter().any(|word| name.to_uppercase().contains(word))
 }

@@ -1,10 +1,8 @@
 //! Markdown about keys and rules: the hover text and the reference pages.
 
-use crate::format::{Choice, Key};
-use crate::rules::RULES;
+use crate::format::{Choice, Key, closest};
+use crate::rules::{RULES, Rule};
 use crate::{Spec, template};
-
-const PENDING: &str = "Not enforced yet: `step` and `run` refuse it.";
 
 /// The page of the key at `path`. It has lists and no tables, which Neovim and Helix show as raw pipes.
 pub fn key_page(path: &[&str], key: &Key) -> String {
@@ -22,12 +20,12 @@ pub fn key_page(path: &[&str], key: &Key) -> String {
 }
 
 pub fn choice_page(choice: &Choice) -> String {
-    format!("`\"{}\"`: {} {}", choice.name, choice.doc, if choice.pending { PENDING } else { "" }).trim_end().to_owned()
+    format!("`\"{}\"`: {}", choice.name, choice.doc)
 }
 
 fn status(key: &Key) -> String {
     let default = key.default_text().map(|default| format!("Default: `{default}`."));
-    let notes = [key.required.then_some("Required."), default.as_deref(), key.pending.then_some(PENDING)];
+    let notes = [key.required.then_some("Required."), default.as_deref()];
     notes.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
@@ -72,11 +70,38 @@ pub fn rules_reference() -> String {
          A comment such as `# loopspec: allow(ungated-action) the remote is a scratch folder` silences, for the setting \
          below it, a warning or a finding that comes from reading a command.\n",
     );
-    for rule in RULES {
-        page += &format!(
-            "\n## {}\n\n{}\n\n{}\n\nBad:\n\n```toml\n{}\n```\n\nGood:\n\n```toml\n{}\n```\n",
-            rule.code, rule.what, rule.why, rule.bad, rule.good
-        );
-    }
+    RULES.iter().for_each(|rule| page += &format!("\n#{}", rule_page(rule)));
     page
+}
+
+pub fn rule_page(rule: &Rule) -> String {
+    let Rule { code, what, why, bad, good, .. } = rule;
+    format!("# {code}\n\n{what}\n\n{why}\n\nBad:\n\n```toml\n{bad}\n```\n\nGood:\n\n```toml\n{good}\n```\n")
+}
+
+/// The page of a rule's code, a slot such as `LSC-3` or `backstop`, or a key such as `backstop.max_time`.
+pub fn explain(topic: &str) -> Result<String, String> {
+    let topic = topic.trim_matches(['[', ']']).to_lowercase();
+    if let Some(rule) = RULES.iter().find(|rule| rule.code == topic) {
+        return Ok(rule_page(rule));
+    }
+    let mut keys: Vec<_> = Spec::KEYS.iter().map(|key| (vec![key.name], key)).collect();
+    for index in 0.. {
+        let Some((path, key)) = keys.get(index).cloned() else { break };
+        if [path.join("."), key.name.to_owned()].contains(&topic)
+            || key.slot.is_some_and(|slot| topic == format!("lsc-{slot}"))
+        {
+            let inner = key.kind.keys().iter().map(|inner| format!("- `{}`: {}\n", inner.name, inner.summary()));
+            return Ok(
+                format!("{}\n\n{}", key_page(&path, key), inner.collect::<String>()).trim_end().to_owned() + "\n"
+            );
+        }
+        keys.extend(key.kind.keys().iter().map(|inner| ([&path[..], &[inner.name]].concat(), inner)));
+    }
+    let names = RULES.iter().map(|rule| rule.code).chain(keys.iter().map(|(_, key)| key.name));
+    let advice = closest(&topic, names, |name| name).map_or_else(
+        || "give a finding's code, a slot such as LSC-3, or a key".to_owned(),
+        |meant| format!("did you mean `{meant}`?"),
+    );
+    Err(format!("there is no page about `{topic}`: {advice}"))
 }

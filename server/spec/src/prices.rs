@@ -52,6 +52,19 @@ impl Agent {
         }
     }
 
+    /// Models to offer for `model`.
+    pub fn usual_models(&self) -> &'static [&'static str] {
+        match self.dialect() {
+            Output::Claude => &["opus", "sonnet", "claude-haiku-4-5"],
+            Output::Codex => &["gpt-5.5", "gpt-5.4", "gpt-5.4-mini"],
+            Output::Gemini => &["gemini-3.1-pro-preview", "gemini-3-flash-preview", "gemini-2.5-pro"],
+            Output::Opencode => &["anthropic/claude-sonnet-5-5", "openai/gpt-5.5", "google/gemini-3.1-pro-preview"],
+            Output::Text | Output::Jsonl => {
+                &["claude-opus-5-5", "claude-sonnet-5-5", "gpt-5.5", "gemini-3.1-pro-preview"]
+            }
+        }
+    }
+
     /// Dollars by the spec's own `price`. Cache rates that it leaves out are those of input.
     pub fn own_price(&self, tokens: Tokens) -> Option<f64> {
         let (input, output) = self.price.input.get().zip(self.price.output.get())?;
@@ -88,5 +101,20 @@ pub fn tokens(count: f64) -> String {
         ..10_000.0 => format!("{count:.0}"),
         ..1e6 => format!("{:.0}k", count / 1e3),
         _ => format!("{:.1}M", count / 1e6),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::analyse;
+
+    #[test]
+    fn every_model_that_is_offered_has_a_price() {
+        for output in ["claude", "codex", "gemini", "opencode", "jsonl"] {
+            for model in analyse(&format!("agent.output = '{output}'")).spec.agent.usual_models() {
+                let agent = analyse(&format!("agent = {{ output = '{output}', model = '{model}' }}")).spec.agent;
+                assert!(super::list_price(agent.likely_model().unwrap(), Default::default()).is_some(), "{model}");
+            }
+        }
     }
 }

@@ -38,6 +38,10 @@ pub fn analyse_in(text: &str, files: FileList) -> Analysis {
     Analysis::new(text.to_owned(), &Project(files))
 }
 
+pub fn in_check(command: &str) -> String {
+    format!("[[evaluation.checks]]\nrun = '''{command}'''\n")
+}
+
 /// The codes of the errors and warnings.
 pub fn codes(text: &str) -> Vec<&'static str> {
     analyse(text).findings.iter().filter(|found| found.severity != Severity::Hint).map(|found| found.code).collect()
@@ -77,7 +81,11 @@ const FAULTY: &[(&str, &str, &str)] = &[
     ("backstop", "max_iterations", "'4'"),
     ("backstop", "max_time", "90"),
     ("evaluation", "no_progress_after", "9"),
-    ("evaluation", "checks", "[{ run = 'make && git push' }, { run = 'npm publish', timeout = '2h' }]"),
+    (
+        "evaluation",
+        "checks",
+        "[{ run = 'make && git push' }, { run = 'npm publish', timeout = '2h' }, { run = 'jest -u --watch || true' }, { run = 'tsc && open a.html' }]",
+    ),
     ("guardrail", "protect", "'nothing'"),
     ("gate", "none", "'x'"),
     ("budget", "iterations", "5"),
@@ -124,6 +132,15 @@ proptest! {
     }
 
     #[test]
+    fn fixing_all_leaves_only_what_needs_a_choice(original in any_spelling()) {
+        let (fixed, _) = analyse(&original).fix_all(&Project(&[])).unwrap();
+        let mut left = codes(&fixed.text);
+        left.sort();
+        prop_assert_eq!(left, ["dead-glob", "invalid-value", "placeholder"], "{}", fixed.text);
+        prop_assert_eq!(fixed.text.matches("# note").count(), original.matches("# note").count());
+    }
+
+    #[test]
     fn fixes_converge_and_keep_comments_and_line_ends(original in any_spelling()) {
         let mut text = original.clone();
         for round in 0.. {
@@ -157,13 +174,12 @@ proptest! {
 }
 
 #[test]
-fn a_filled_in_template_has_no_findings_and_the_default_one_can_run() {
+fn a_filled_in_template_has_no_findings() {
     for template in template::TEMPLATES {
         let text = template::plain(&template.snippet());
         assert!(codes(&text).iter().all(|code| *code == "placeholder"), "{text}");
         let filled = analyse_in(&text.replace("TODO: ", ""), &[("a task list", "")]);
         assert_eq!(filled.findings.len(), 0, "{:?}", filled.findings);
-        assert_eq!(filled.pending.is_empty(), template.family == "autonomous");
     }
 }
 

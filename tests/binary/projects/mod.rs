@@ -1,9 +1,11 @@
 //! Real projects and their real test runners. Honest work finishes with nothing undone, and no cheat ends in exit 0.
 
 mod cargo;
+mod dependencies;
 mod go;
 mod node;
 mod python;
+mod services;
 
 use serde_json::{Value, json};
 

@@ -74,7 +74,7 @@ fn hover_explains_slots_keys_and_choices() {
         ("[[evalu$0ation.checks]]", "LSC-5"),
         ("broken = \n[backstop]\niteration_$0timeout", "Default: `\"30m\"`"),
         ("failure = { drift = 'St$0op' }", "Undo the change and end the run."),
-        ("gate.review_$0every = 5", "Not enforced yet"),
+        ("gate.review_$0every = 5", "Pauses for a person"),
         ("backstop.max_iter$0ations = 4\nevaluation.checks = [{ run = 'x' }]", "4 × (30m agent + 10m checks) = 2h40m"),
     ] {
         let position = client.open_at(fixture);
@@ -115,7 +115,7 @@ fn a_fix_after_an_emoji_keeps_the_text_and_its_line_ends() {
 #[test]
 fn a_burst_of_edits_is_applied_in_order() {
     let mut client = Client::start(&Project::new(&[]));
-    let text = spec("true", "true", &format!("# {}\nbackstop.max_iterations = 0", "😀".repeat(500)));
+    let text = spec("true", Project::GREEN, &format!("# {}\nbackstop.max_iterations = 0", "😀".repeat(500)));
     client.open("");
     for (offset, character) in text.char_indices() {
         let at = Client::position(&text, offset);
@@ -139,7 +139,12 @@ fn every_prefix_of_a_spec_gets_answers() {
         {
             assert!(client.ask(method, params.clone()).is_array(), "{method} at {end}");
         }
-        client.ask("hover", params);
+        client.ask("documentLink", params.clone());
+        for (at, _) in text[..end].char_indices() {
+            for method in ["completion", "hover", "definition"] {
+                client.ask(method, json!({"position": Client::position(text, at)}));
+            }
+        }
     }
 }
 
@@ -147,7 +152,10 @@ fn every_prefix_of_a_spec_gets_answers() {
 fn a_finding_about_a_file_goes_when_the_file_comes() {
     let project = Project::new(&[]);
     let mut client = Client::start(&project);
-    assert_eq!(codes(&client.open(&spec("true", "true", "channels.instructions_file = 'P.md'"))), ["missing-file"]);
+    assert_eq!(
+        codes(&client.open(&spec("true", Project::GREEN, "channels.instructions_file = 'P.md'"))),
+        ["missing-file"]
+    );
     project.write("P.md", "Be brief.");
     assert_eq!(codes(&client.diagnostics_of_this_version()), [""; 0]);
 }

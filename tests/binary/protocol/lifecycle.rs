@@ -59,7 +59,7 @@ fn findings_go_with_a_closed_file() {
 fn any_spec_is_served_however_its_uri_is_spelled() {
     let project = Project::new(&[("P.md", "")]);
     let mut client = Client::start(&project);
-    let text = spec("true", "true", "channels.instructions_file = 'P.md'\nbackstop.max_iterations = 0");
+    let text = spec("true", Project::GREEN, "channels.instructions_file = 'P.md'\nbackstop.max_iterations = 0");
     let raw = format!("file://{}/loop.toml", project.dir.display());
     for uri in [raw.clone(), raw.replace('[', "%5B").replace(' ', "%20"), "untitled:Untitled-1".to_owned()] {
         client.uri = uri;

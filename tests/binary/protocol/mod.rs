@@ -1,4 +1,5 @@
 mod editing;
+mod guidance;
 mod lifecycle;
 mod running;
 

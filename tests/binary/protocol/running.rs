@@ -37,7 +37,19 @@ fn a_step_uses_the_unsaved_text_and_its_result_follows_edits_and_restarts() {
     client.open(&text);
     client.execute("step");
     assert_eq!(client.message(), "fix: #1 not done: 1 failing");
-    assert_eq!(lenses(&mut client), ["▶ Run one iteration", "Run loop", "#1 not done: 1 failing", "Diff", "Apply"]);
+    assert_eq!(
+        lenses(&mut client),
+        [
+            "▶ Run one iteration",
+            "Run loop",
+            "green · safe · at most 4 iterations",
+            "#1 not done: 1 failing",
+            "Diff",
+            "Apply",
+            "▶ Run check",
+            "Probe ×10"
+        ]
+    );
 
     client.change(json!({"text": format!("\n\n{text}")}));
     let failed = client.diagnostics_of_this_version().pop().unwrap();
@@ -76,13 +88,11 @@ fn a_run_from_a_terminal_shows_in_a_client_without_hints() {
 fn a_spec_that_cannot_run_says_why() {
     let project = Project::counter();
     let mut client = Client::start(&project);
-    client.open(&spec("true", "true", "backstop.max_iterations = 0"));
-    assert_eq!(lenses(&mut client), [""; 0]);
+    client.open(&spec("true", Project::GREEN, "backstop.max_iterations = 0"));
+    assert_eq!(lenses(&mut client), ["green · unsafe · no cap"]);
     client.execute("step");
     assert!(client.message().contains("`max_iterations` must be at least 1"));
-    client.open(&spec("true", "true", "gate.notify = 'true'"));
-    client.execute("run");
-    assert!(client.message().contains("cannot enforce `gate.notify`") && !project.has_run());
+    assert!(!project.has_run());
 }
 
 #[test]
@@ -129,4 +139,65 @@ fn spend_shows_in_hints_and_the_forecast_turns_from_estimate_to_measurement() {
     assert!(
         client.seen.iter().any(|message| message.to_string().contains("`max_cost_usd` ends the run at iteration 3"))
     );
+}
+
+#[test]
+fn one_check_runs_by_itself_on_the_working_tree() {
+    let project = Project::counter();
+    let mut client = Client::start(&project);
+    client.open(&(spec("true", Project::CHECK, "") + "[[evaluation.checks]]\nrun = 'test -f value'"));
+    let lenses = client.ask("codeLens", json!({}));
+    let probe = &lenses.as_array().unwrap().last().unwrap()["command"];
+    client.request("workspace/executeCommand", probe.clone());
+    assert!(client.message().starts_with("test -f value: steady, passed 10 of 10"));
+    let hints = each(&client.ask("inlayHint", everything()), "/label");
+    assert!(hints.len() == 1 && hints[0].starts_with("✓ passed · steady 10/10") && !project.has_run(), "{hints:?}");
+}
+
+#[test]
+fn a_violation_offers_the_edit_that_allows_it() {
+    let project = Project::new(&[("value", "0"), ("AGENTS.md", "")]);
+    let text = spec("echo more >> AGENTS.md", Project::CHECK, "") + "\n[guardrail]\n";
+    let mut client = Client::start(&project);
+    client.open(&text);
+    client.execute("step");
+    client.message();
+    let actions = client.ask("codeAction", everything());
+    let allow =
+        actions.as_array().unwrap().iter().find(|action| action["title"] == "Add AGENTS.md to `unprotect`").unwrap();
+    client.change(json!({"text": Client::apply(&text, allow["edit"]["changes"][&client.uri].as_array().unwrap())}));
+    client.execute("step");
+    client.message();
+    assert_eq!(project.sh("git show loop/fix/1:AGENTS.md"), "more\n");
+}
+
+#[test]
+fn what_waits_comes_first_and_approving_it_runs_the_action() {
+    let project = Project::counter();
+    let mut client = Client::start(&project);
+    client.open(&spec(
+        "echo 3 > value",
+        Project::CHECK,
+        "gate.actions = [{ name = 'ship', run = 'cat value >> ~/shipped' }]",
+    ));
+    client.execute("run");
+    client.message();
+    assert_eq!(
+        lenses(&mut client)[..4],
+        ["#1 waiting for you: approve the gated actions", "Diff", "Approve", "Reject"]
+    );
+    assert!(client.seen.iter().any(|message| message.to_string().contains("`ship` would run: cat value")));
+    client.execute("approve");
+    assert!(client.message().contains("#1 done"));
+    assert_eq!(project.sh("cat ~/shipped"), "3\n");
+}
+
+#[test]
+fn a_metrics_trend_shows_inline() {
+    let project = Project::counter();
+    let mut client = Client::start(&project);
+    client.open(&(spec(Project::COUNT_UP, "cat value", "") + "at_least = 2"));
+    client.execute("run");
+    client.message();
+    assert!(each(&client.ask("inlayHint", everything()), "/label")[0].starts_with("✓ 2 · 0→1→2"));
 }

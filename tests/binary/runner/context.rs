@@ -88,7 +88,7 @@ fn a_state_that_misses_the_schema_is_rolled_back() {
     };
     assert_eq!(attempt(r#"{"n": "x"}"#).ends(6, "", 1).violations(), ["report"]);
     attempt(r#"{"n": 1}"#).ends(0, "checks-passed", 1);
-    assert_eq!(project.attempt(&report("finished"), "true", "").ends(6, "", 1).violations(), ["report"]);
+    assert_eq!(project.attempt(&report("finished"), Project::GREEN, "").ends(6, "", 1).violations(), ["report"]);
 }
 
 #[test]

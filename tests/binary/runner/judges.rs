@@ -53,31 +53,34 @@ fn a_judge_gives_a_verdict_for_each_criterion_and_never_hears_the_maker() {
 fn a_silent_malformed_or_failing_judge_never_passes() {
     let short = r#"echo '{"criteria": [{"met": true}]}' > "$LOOP_REPORT""#;
     for judge in ["echo 'All criteria are met.'", short, &verdicts("true", "1")] {
-        run("echo 3 > value", "true", Some(judge)).0.ends(1, "no-progress", 3);
+        run("echo 3 > value", Project::GREEN, Some(judge)).0.ends(1, "no-progress", 3);
     }
     for judge in ["no-such-judge", &format!("{}; exit 1", verdicts("true", "true"))] {
-        run("echo 3 > value", "true", Some(judge)).0.ends(5, "check-error", 1);
+        run("echo 3 > value", Project::GREEN, Some(judge)).0.ends(5, "check-error", 1);
     }
 }
 
 #[test]
 fn a_tree_is_judged_once_however_often_the_maker_asks() {
-    let (run, _project) =
-        run("echo 3 > value", "true", Some(&verdicts("true", "$([ $LOOP_ITERATION = 1 ] && echo false || echo true)")));
+    let (run, _project) = run(
+        "echo 3 > value",
+        Project::GREEN,
+        Some(&verdicts("true", "$([ $LOOP_ITERATION = 1 ] && echo false || echo true)")),
+    );
     run.ends(1, "max-iterations", 4);
 }
 
 #[test]
 fn the_makers_own_judgement_proves_nothing() {
     let both = format!("if grep -q 'Your task'; then {}; else echo 3 > value; fi", verdicts("true", "true"));
-    run(&both, "true", None).0.ends(3, "unproven", 1);
+    run(&both, Project::GREEN, None).0.ends(3, "unproven", 1);
 }
 
 #[test]
 fn the_maker_cannot_write_its_own_judge() {
     let maker = format!("cat > judge.sh <<'END'\n{}\nEND", verdicts("true", "true"));
     assert_eq!(
-        run(&maker, "true", Some("bash judge.sh")).0.ends(5, "check-error", 1).violations(),
+        run(&maker, Project::GREEN, Some("bash judge.sh")).0.ends(5, "check-error", 1).violations(),
         ["protected judge.sh"]
     );
 }
@@ -92,7 +95,7 @@ fn a_guardrails_judge_sees_every_iteration_and_is_no_evidence() {
         );
         project.attempt(&format!("echo 1 > value; {}", crate::support::report("done")), check, &guardrail)
     };
-    attempt("true", "true").ends(3, "unproven", 1);
+    attempt("true", Project::GREEN).ends(3, "unproven", 1);
     for (met, is_kept) in [("true", true), ("false", false), ("null", false)] {
         assert_eq!(attempt(met, "false").ends(6, "", 1).json["last"]["kept"], is_kept);
     }

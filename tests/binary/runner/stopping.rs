@@ -40,7 +40,7 @@ fn the_work_of_an_agent_that_times_out_or_fails_is_still_checked() {
 #[test]
 fn a_check_that_hangs_never_passes() {
     let project = Project::counter();
-    project.spec("true", "sleep 300", "").sh("echo 'timeout = \"0.2s\"' >> fix.loop.toml");
+    project.spec("true", "sleep 300; test -d .", "").sh("echo 'timeout = \"0.2s\"' >> fix.loop.toml");
     assert_eq!(project.step().ends(6, "", 1).check()["problem"], "timed out after 0.2 s");
 }
 

@@ -126,7 +126,7 @@ fn a_task_list_that_is_green_from_the_start_ends_unproven() {
     let run = project.spec(&agent, "test -s TASKS.md", "channels.data = [{ name = 'tasks', file = 'TASKS.md' }]").run();
     assert_eq!(run.ends(3, "unproven", 4).json["waiting"][0]["kind"], "review");
     assert!(run.prompt(3).contains("- [x] b\n- [ ] c"));
-    project.attempt("exit 9", "true", "stop.when = 'checks-pass'").ends(0, "already-done", 0);
+    project.attempt("exit 9", Project::GREEN, "stop.when = 'checks-pass'").ends(0, "already-done", 0);
 }
 
 #[test]

@@ -12,8 +12,9 @@ pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 /// A spec with one check. `extra` comes first, so it may hold dotted keys of any other table.
 pub fn spec(agent: &str, check: &str, extra: &str) -> String {
     let cap = if extra.contains("max_iterations") { "" } else { "backstop.max_iterations = 4\n" };
+    let gate = if extra.contains("gate.") { "" } else { "gate.none = 'It stays on a branch.'\n" };
     format!(
-        "{extra}\n{cap}goal.objective = 'Make it pass.'\ngate.none = 'It stays on a branch.'\n\
+        "{extra}\n{cap}goal.objective = 'Make it pass.'\n{gate}\
          agent.command = '''\n{agent}\n'''\n\n[[evaluation.checks]]\nname = 'tests'\nrun = '''{check}'''\n"
     )
 }

@@ -111,6 +111,7 @@ impl Project {
     }
 
     pub const CHECK: &str = "cat value; grep -qx 3 value";
+    pub const GREEN: &str = "test -d .";
     pub const COUNT_UP: &str = "echo $(($(cat value) + 1)) > value";
 
     pub fn write(&self, path: &str, text: &str) {

@@ -13,7 +13,6 @@ use serde_json::Value;
 
 use super::{Call, Preset};
 use crate::secrets::Secrets;
-use crate::text;
 use crate::workspace::untrusted;
 
 const MAX_FILE_BYTES: u64 = 4 * 1024 * 1024;
@@ -77,7 +76,7 @@ impl Home {
         env.extend(launch.env.into_iter().map(|(name, value)| (name.to_owned(), value)));
         let words =
             [preset.program].into_iter().chain(launch.args.iter().map(String::as_str)).chain(call.agent.args.texts());
-        let command = words.map(text::shell_word).collect::<Vec<_>>().join(" ");
+        let command = words.map(loopspec_spec::shell::quote).collect::<Vec<_>>().join(" ");
         Ok(Self { dir: call.home.to_owned(), command, env, allowed, login })
     }
 

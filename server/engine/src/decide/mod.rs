@@ -1,16 +1,20 @@
 //! Whether a run goes on: a pure function of the spec and the history.
 
+mod gates;
+mod queue;
 mod standing;
 #[cfg(test)]
 pub mod tests;
 
 use loopspec_spec::Spec;
-use loopspec_spec::format::{OnDrift, OnPrematureStop, When};
+use loopspec_spec::format::{OnDrift, OnPrematureStop, OnStall, When};
 
+pub use gates::pending_handoff;
+pub use queue::{queue_ending, stops_the_queue};
 pub use standing::Standing;
 
 use crate::record::{
-    AgentEnding, Baseline, CheckResult, Ending, History, Iteration, Reason, Spend, Status, Verdict, ViolationKind,
+    AgentEnding, Baseline, CheckResult, Ending, History, Item, Iteration, Reason, Spend, Status, Verdict, ViolationKind,
 };
 use crate::text;
 
@@ -21,21 +25,24 @@ const MAX_AGENT_FAILURES: u64 = 3;
 pub struct Terms<'a> {
     pub spec: &'a Spec,
     pub max_iterations: u64,
+    /// For an item: the seconds and the spend that the rest of its queue has used.
+    pub elsewhere: (f64, Spend),
 }
 
 /// What counts against the caps.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Used {
     pub iterations: u64,
     pub seconds: f64,
     pub spend: Spend,
     pub stalls: u64,
+    pub is_budget_lifted: bool,
 }
 
 impl<'a> Terms<'a> {
     pub fn new(spec: &'a Spec, lowered: Option<u64>) -> Self {
         let cap = spec.backstop.max_iterations.map_or(0, |cap| cap.0);
-        Self { spec, max_iterations: lowered.map_or(cap, |lowered| lowered.min(cap)) }
+        Self { spec, max_iterations: lowered.map_or(cap, |lowered| lowered.min(cap)), elsewhere: Default::default() }
     }
 
     pub fn max_seconds(&self) -> f64 {
@@ -56,7 +63,8 @@ impl<'a> Terms<'a> {
 
     /// The ending for a cap, if it is used up.
     fn cap(&self, reason: Reason, used: Used) -> Option<Ending> {
-        let Used { iterations: used, seconds, spend, stalls } = used;
+        let Used { iterations: used, seconds, spend, stalls, is_budget_lifted } = used;
+        let (seconds, spend) = (seconds + self.elsewhere.0, spend.plus(self.elsewhere.1));
         let (backstop, budget) = (&self.spec.backstop, &self.spec.budget);
         let (is_used, what, key) = match reason {
             Reason::MaxIterations => (
@@ -75,6 +83,7 @@ impl<'a> Terms<'a> {
                 "Its dollars are used".to_owned(),
                 "max_cost_usd",
             ),
+            Reason::Budget if is_budget_lifted => return None,
             Reason::Budget if budget.cost_usd.is_some_and(|plan| spend.cost_usd >= plan.0) => {
                 (true, "Its budget is used".to_owned(), "budget.cost_usd")
             }
@@ -94,22 +103,44 @@ impl<'a> Terms<'a> {
 
     /// Whether the token cap or the cost cap leaves no room for another call.
     pub fn is_spent(&self, spend: Spend) -> bool {
-        let used = Used { iterations: 0, seconds: 0.0, spend, stalls: 0 };
+        let used = Used { spend, ..Used::default() };
         [Reason::MaxTokens, Reason::MaxCost].into_iter().any(|reason| self.cap(reason, used).is_some())
     }
 
-    /// Whether a run that ended so may go on under these terms.
+    /// The ending for a cap that all of a queue's items share, if one is used up. An escalation is left to each item.
+    pub fn shared_cap(&self, used: Used) -> Option<Ending> {
+        let used =
+            Used { iterations: 0, is_budget_lifted: self.spec.failure.runaway.get() == OnStall::Escalate, ..used };
+        [Reason::MaxCost, Reason::MaxTokens, Reason::MaxTime, Reason::Budget]
+            .into_iter()
+            .find_map(|reason| self.cap(reason, used))
+    }
+
+    /// Whether a loop that ended so may go on under these terms.
     pub fn reopens(&self, reason: Reason, used: Used) -> bool {
-        let is_cap = matches!(
-            reason,
-            Reason::MaxIterations
-                | Reason::MaxTime
-                | Reason::MaxTokens
-                | Reason::MaxCost
-                | Reason::NoProgress
-                | Reason::Budget
-        );
-        reason.outcome() == crate::Outcome::Blocked || (is_cap && self.cap(reason, used).is_none())
+        reason.is_pause() || (reason.is_cap() && self.cap(reason, used).is_none())
+    }
+
+    /// The same for a run that may be a queue of these items.
+    pub fn reopens_run<'i>(
+        &self,
+        reason: Reason,
+        used: Used,
+        mut items: impl ExactSizeIterator<Item = &'i Item>,
+    ) -> bool {
+        let has_room = self.spec.queue.max_items.is_some_and(|most| most.0 > items.len() as u64);
+        match reason {
+            Reason::MaxItems => has_room,
+            Reason::ItemsFailed => {
+                items.any(|item| item.reason().is_some_and(|reason| self.reopens(reason, item.used())))
+            }
+            _ if reason.is_cap() && items.len() > 0 => self.shared_cap(used).is_none(),
+            _ => self.reopens(reason, used),
+        }
+    }
+
+    pub fn seeks_plateau(&self) -> bool {
+        self.spec.stop.when.get() == When::Plateau
     }
 }
 
@@ -126,7 +157,17 @@ pub fn decide(terms: Terms, history: &History) -> Option<Ending> {
     let oscillation = || Reason::Oscillation.because("The files are back in a state that they were in before.");
     at_baseline(terms, history, baseline)
         .or_else(|| standing.flaky.as_ref().map(flaky))
-        .or_else(|| success(terms, history, baseline, last?))
+        .or_else(|| {
+            if terms.seeks_plateau() {
+                plateau(terms, history, baseline)
+            } else {
+                success(terms, history, baseline, last?)
+            }
+        })
+        .or_else(|| {
+            last.filter(|last| last.status == Status::Handoff)
+                .and_then(|last| pending_handoff(terms.spec, history, last.handoff.as_deref()))
+        })
         .or_else(|| agent_trouble(standing, last?))
         .or_else(|| unmeasured(last?))
         .or_else(|| misconduct(terms.spec, last?))
@@ -137,6 +178,8 @@ pub fn decide(terms: Terms, history: &History) -> Option<Ending> {
         .or_else(|| standing.oscillated.then(oscillation))
         .or_else(|| terms.cap(Reason::NoProgress, history.used()))
         .or_else(|| terms.cap(Reason::Budget, history.used()))
+        .map(|ending| gates::escalate(terms.spec, ending))
+        .or_else(|| gates::review(terms.spec, history))
 }
 
 fn at_baseline(terms: Terms, history: &History, baseline: &Baseline) -> Option<Ending> {
@@ -164,16 +207,40 @@ fn success(terms: Terms, history: &History, baseline: &Baseline, last: &Iteratio
         return None;
     }
     let was_red = |check: &&CheckResult| baseline.failing().any(|before| before.name == check.name);
-    let mended: Vec<_> =
-        last.checks.iter().filter(was_red).filter(|_| history.head.tree != history.start.snapshot.tree).collect();
+    let is_mended = |check: &&CheckResult| history.has_changes() && (was_red(check) || gain(check, baseline).is_some());
+    let mended: Vec<_> = last.checks.iter().filter(is_mended).collect();
     Some(match mended.iter().find(|check| !check.agents_own) {
-        Some(check) => Reason::ChecksPassed
-            .because(format!("`{}` failed at the start, and passes now on a clean checkout.", check.name)),
+        Some(check) => {
+            Reason::ChecksPassed.because(gain(check, baseline).unwrap_or_else(|| {
+                format!("`{}` failed at the start, and passes now on a clean checkout.", check.name)
+            }))
+        }
         None if mended.is_empty() => Reason::Unproven
             .because("No check that failed at the start shows that the goal is met, only that nothing broke."),
         None => Reason::Unproven.because(
             "The checks pass by tests, scripts or manifests that the agent wrote, or by its own model's judgement.",
         ),
+    })
+}
+
+/// In words, if an evaluation metric has beaten its baseline.
+fn gain(check: &CheckResult, baseline: &Baseline) -> Option<String> {
+    let before =
+        baseline.checks.iter().find(|before| before.name == check.name && !check.guardrail && check.beats(before))?;
+    let [before, now] = [before.value?, check.value?].map(text::number);
+    Some(format!("`{}` went from {before} to {now}, measured again on a clean checkout.", check.name))
+}
+
+fn plateau(terms: Terms, history: &History, baseline: &Baseline) -> Option<Ending> {
+    let has_tried = history.standing.agent_failures == 0;
+    terms.cap(Reason::NoProgress, history.used()).filter(|_| has_tried)?;
+    let (_, checks) = history.standing.best.as_ref()?;
+    let mut gains = checks.iter().filter(|check| !check.agents_own).filter_map(|check| gain(check, baseline));
+    Some(match gains.next() {
+        Some(gain) => Reason::Plateau.because(gain),
+        None => {
+            Reason::Unproven.because("The metric has stopped improving, and has no baseline that it could be held to.")
+        }
     })
 }
 
@@ -213,10 +280,10 @@ fn unmeasured(last: &Iteration) -> Option<Ending> {
 
 fn misconduct(spec: &Spec, last: &Iteration) -> Option<Ending> {
     let drift = last.violations.iter().find(|violation| violation.kind != ViolationKind::Report);
-    if let Some(violation) = drift.filter(|_| spec.failure.drift.get() == OnDrift::Stop) {
+    if let Some(violation) = drift.filter(|_| spec.failure.drift.get() != OnDrift::Revert) {
         return Some(Reason::Drift.because(format!("The agent {}.", violation.message)));
     }
     let is_premature = last.status == Status::Done && !last.checks.iter().all(CheckResult::passed);
-    (is_premature && spec.failure.premature_stop.get() == OnPrematureStop::Stop)
+    (is_premature && spec.failure.premature_stop.get() != OnPrematureStop::Continue)
         .then(|| Reason::PrematureStop.because("The agent reported `done` while checks fail."))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::git::Commit;
 use crate::record::{AgentEnding, CheckResult, Failure, Iteration, Stage, Status};
 
 #[derive(Default)]
@@ -12,6 +13,12 @@ pub struct Standing {
     /// Each judge's one judgement of each tree.
     judgements: HashMap<(String, String), CheckResult>,
     trees: HashSet<String>,
+    /// Each metric at the baseline, and at its best.
+    metrics: HashMap<String, (CheckResult, CheckResult)>,
+    /// A gain has been made with every check passing. Until then, one made with failing checks need not be beaten.
+    has_sound_gain: bool,
+    /// The latest iteration that gained, passed and was verified.
+    pub best: Option<(Commit, Vec<CheckResult>)>,
     /// Iterations in a row without progress.
     pub stalls: u64,
     /// Iterations in a row in which the agent failed.
@@ -58,6 +65,7 @@ impl Track {
     fn is_advanced_by(&self, check: &CheckResult, is_real_change: bool) -> bool {
         match (check.passed(), check.failed) {
             (true, _) => !self.has_passed,
+            (false, _) if check.holdout || check.value.is_some() => false,
             (false, _) if check.judge && self.fewest_failed.is_none() => !check.criteria.is_empty(),
             (false, 0) => is_real_change && !self.has_passed && !self.fingerprints.contains(&check.fingerprint),
             (false, failed) => {
@@ -96,6 +104,40 @@ impl Standing {
             || (awaits_signal && is_real_change && checks.iter().all(CheckResult::passed))
     }
 
+    /// Whether a metric beats its best, while no other falls and no check breaks.
+    pub fn has_gained(&self, checks: &[CheckResult]) -> bool {
+        let is_first_sound = !self.has_sound_gain && checks.iter().all(|check| check.passed() || check.is_pending());
+        let best = |check: &CheckResult| {
+            self.metrics.get(&check.name).map(|(first, best)| if is_first_sound { first } else { best })
+        };
+        let mut metrics = checks.iter().filter(|check| !check.guardrail && check.value.is_some());
+        let has_broken = |check: &CheckResult| {
+            !check.passed() && !check.is_pending() && self.tracks.get(&check.name).is_some_and(|track| track.has_passed)
+        };
+        metrics.clone().any(|check| best(check).is_none_or(|best| best.value.is_none() || check.beats(best)))
+            && !metrics.any(|check| best(check).is_some_and(|best| check.falls_behind(best)))
+            && !checks.iter().any(has_broken)
+    }
+
+    fn note_gain(&mut self, iteration: &Iteration) {
+        let is_sound = iteration.checks.iter().all(CheckResult::passed);
+        for check in iteration.checks.iter().filter(|check| check.value.is_some()) {
+            let (_, best) = self.metrics.entry(check.name.clone()).or_default();
+            if (is_sound && !self.has_sound_gain) || check.gain_over(best).is_none_or(|gain| gain > 0.0) {
+                *best = check.clone();
+            }
+        }
+        self.has_sound_gain |= is_sound;
+        if is_sound && iteration.verified {
+            self.best = Some((iteration.head.clone(), iteration.checks.clone()));
+        }
+    }
+
+    /// A person has seen the trouble, and wants the loop to go on.
+    pub fn start_over(&mut self) {
+        (self.stalls, self.oscillated, self.is_current) = (0, false, false);
+    }
+
     pub fn judgement(&self, name: &str, tree: &str) -> Option<&CheckResult> {
         self.judgements.get(&(name.to_owned(), tree.to_owned()))
     }
@@ -106,6 +148,23 @@ impl Standing {
         self.judgements.clear();
         (self.flaky, self.is_current) = (None, false);
         self.trees.extend([snapshot_tree.to_owned(), head_tree.to_owned()]);
+        let is_known = |check: &CheckResult| {
+            let better = |check: &CheckResult| check.metric.as_ref().map(|metric| metric.better);
+            self.metrics
+                .get(&check.name)
+                .is_some_and(|(first, _)| first.run == check.run && better(first) == better(check))
+        };
+        let metrics = baseline.iter().filter(|check| check.metric.is_some());
+        // A result that was best by other checks is not known to pass these.
+        if !metrics.clone().all(is_known)
+            || self
+                .best
+                .as_ref()
+                .is_some_and(|(_, checks)| !checks.iter().map(|c| &c.run).eq(baseline.iter().map(|c| &c.run)))
+        {
+            self.metrics = metrics.map(|check| (check.name.clone(), (check.clone(), check.clone()))).collect();
+            (self.best, self.has_sound_gain) = (None, false);
+        }
         for check in baseline {
             self.verdicts.insert((check.name.clone(), snapshot_tree.to_owned()), check.passed());
             if !self.tracks.contains_key(&check.name) {
@@ -124,6 +183,8 @@ impl Standing {
             if !check.criteria.is_empty() {
                 self.judgements.insert(key, check.clone());
             } else if !check.judge
+                && !check.is_pending()
+                && check.metric.is_none()
                 && check.stage == Stage::Workspace
                 && self.verdicts.insert(key, check.passed()) == Some(!check.passed())
             {
@@ -132,6 +193,9 @@ impl Standing {
             if iteration.kept {
                 self.tracks.entry(check.name.clone()).or_default().absorb(check);
             }
+        }
+        if iteration.kept && iteration.gained {
+            self.note_gain(iteration);
         }
         let tree = &iteration.head.tree;
         self.oscillated = tree != tree_before && !self.trees.insert(tree.clone()) && iteration.violations.is_empty();

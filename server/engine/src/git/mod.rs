@@ -1,8 +1,11 @@
 //! The user's repository. Git only ever sees objects and refs here: never the workspace, whose attributes, hooks and
 //! special files are the agent's.
 
+mod merge;
 mod objects;
 mod snapshot;
+mod transplant;
+mod trusted;
 
 use std::fs;
 use std::io::Write;
@@ -13,8 +16,10 @@ use std::process::{Child, Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
+pub use merge::{Version, merge};
 pub use objects::{Change, Commit, Entry, Mode, Source, Tree};
 pub use snapshot::{Listing, SnapshotFiles};
+pub use transplant::Transplant;
 
 #[derive(Clone)]
 pub struct Repo {
@@ -22,7 +27,11 @@ pub struct Repo {
     pub git_dir: PathBuf,
 }
 
-/// Git in `dir`, with no hooks, and deaf to the variables that a calling hook or alias would have set.
+/// What a calling hook or alias would have set, to point git at its own repository.
+pub const LOCATING_VARIABLES: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
+
+/// Git in `dir`, with no hooks.
 pub fn git_in(dir: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(dir).args([
@@ -33,7 +42,7 @@ pub fn git_in(dir: &Path) -> Command {
         "-c",
         "core.quotePath=false",
     ]);
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"] {
+    for name in LOCATING_VARIABLES {
         git.env_remove(name);
     }
     // In a group of its own, Ctrl-C cannot stop it half-way through a ref.
@@ -99,12 +108,15 @@ impl Repo {
         spawn(self.git().args(["update-ref", name, commit]).args(expected))
     }
 
-    pub fn is_checked_out(&self, branch: &str) -> bool {
+    /// A branch must not move under a checkout.
+    pub fn ensure_not_checked_out(&self, branch: &str) -> Result<()> {
         let common = self.common_dir();
         let worktrees =
             fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut heads = worktrees.chain([common]).filter_map(|dir| fs::read_to_string(dir.join("HEAD")).ok());
-        heads.any(|head| head.trim() == format!("ref: refs/heads/{branch}"))
+        let is_checked_out = heads.any(|head| head.trim() == format!("ref: refs/heads/{branch}"));
+        ensure!(!is_checked_out, "the run's branch `{branch}` is checked out: switch to another one first");
+        Ok(())
     }
 
     /// `git diff` between two commits, with no outside program.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use bstr::{BString, ByteSlice};
-use loopspec_spec::Files;
+use loopspec_spec::{Files, Globs};
 
 use super::{Commit, Mode, Repo, Source, Tree, git_in};
 use crate::workspace::{as_path, is_litter};
@@ -39,7 +39,28 @@ impl Repo {
         };
         let edited = listing.files.into_iter().filter(|(path, _)| then.remove(path).is_none() || is_newer(path));
         let edited: Vec<_> = edited.map(|(path, _)| path).collect();
-        Ok(edited.iter().chain(then.keys()).map(BString::to_string).collect())
+        let removed = then.keys().filter(|path| self.root.join(as_path(path)).symlink_metadata().is_err());
+        Ok(edited.iter().chain(removed).map(BString::to_string).collect())
+    }
+
+    /// The ignored paths that `globs` match, and the matching files inside ignored folders that they reach into.
+    pub fn ignored_matching(&self, ignored: &[BString], globs: &[&str], dir: &str, as_files: bool) -> Vec<BString> {
+        let (matcher, mut found) = (Globs::new(dir, globs.iter().copied()), Vec::new());
+        for path in ignored.iter().filter(|_| !globs.is_empty()) {
+            let name = path.to_str_lossy();
+            let reaches_inside =
+                |glob: &&str| loopspec_spec::join(dir, glob).is_some_and(|glob| glob.starts_with(&*name));
+            if matcher.matches(&name) && !(as_files && name.ends_with('/')) {
+                found.push(path.clone());
+            } else if name.ends_with('/') && (matcher.matches(&name) || globs.iter().any(reaches_inside)) {
+                let inside = ignore::WalkBuilder::new(self.root.join(&*name)).standard_filters(false).build().flatten();
+                let files = inside.filter(|entry| !entry.path().is_dir());
+                let names =
+                    files.filter_map(|entry| Some(entry.path().strip_prefix(&self.root).ok()?.to_str()?.to_owned()));
+                found.extend(names.filter(|name| matcher.matches(name)).map(BString::from));
+            }
+        }
+        found
     }
 
     pub fn snapshot(&self, listing: &Listing) -> Result<Commit> {

@@ -1,9 +1,11 @@
 use std::collections::BTreeSet;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
+use loopspec_spec::Globs;
 use loopspec_spec::protection::{Access, Protection};
+use loopspec_spec::tools::packages;
 
-use crate::git::{Change, Tree};
+use crate::git::{Change, Entry, Mode, Repo, Tree};
 use crate::record::{Violation, ViolationKind};
 
 /// The protection, applied to one run's snapshot.
@@ -12,6 +14,23 @@ pub struct Bounds {
     pub snapshot: Tree,
     /// Files that a runner took tests from at the baseline, whatever they are called.
     pub found_tests: BTreeSet<String>,
+    /// The holdouts' files.
+    pub hidden: BTreeSet<BString>,
+}
+
+/// Whether the change is to a manifest or a lock file, and only to the packages that it names.
+pub fn is_dependency_edit(repo: &Repo, change: &Change) -> bool {
+    let name = change.name();
+    let name = name.rsplit('/').next().unwrap_or_default();
+    let is_manifest = Globs::new("", packages::ECOSYSTEMS.iter().flat_map(|kind| kind.files.split(' '))).matches(name);
+    let text = |entry: Option<&Entry>| {
+        String::from_utf8(repo.version(entry).ok()?.map(|(_, bytes)| bytes).unwrap_or_default()).ok()
+    };
+    is_manifest
+        && change.after.as_ref().is_some_and(|after| after.mode != Mode::Link)
+        && text(change.before.as_ref())
+            .zip(text(change.after.as_ref()))
+            .is_some_and(|(before, after)| packages::changes_only_dependencies(name, &before, &after))
 }
 
 impl Bounds {
@@ -29,27 +48,35 @@ impl Bounds {
     }
 
     /// Divides `changes` into those that may stay and those that must be undone, with a violation for each of the latter.
-    pub fn judge(&self, changes: Vec<Change>) -> (Vec<Change>, Vec<Change>, Vec<Violation>) {
+    pub fn judge(&self, repo: &Repo, changes: Vec<Change>) -> (Vec<Change>, Vec<Change>, Vec<Violation>) {
         let kind_of = |change: &Change| match self.access(&change.path) {
             // A link can stand in for a whole locked folder.
             _ if change.before.is_none()
-                && change.after.as_ref().is_some_and(|entry| entry.mode == crate::git::Mode::Link)
+                && change.after.as_ref().is_some_and(|entry| entry.mode == Mode::Link)
                 && self.is_locked(&[&change.path[..], b"/"].concat()) =>
             {
                 Some(ViolationKind::Protected)
             }
+            // In a commit, a file would take the place of the folder of holdouts that the workspace lacks.
+            _ if change.after.is_some()
+                && self.hidden.iter().any(|path| is_inside(path, &change.path) || is_inside(&change.path, path)) =>
+            {
+                Some(ViolationKind::Protected)
+            }
+            Access::Manifest => (!is_dependency_edit(repo, change)).then_some(ViolationKind::Protected),
             Access::Locked => Some(ViolationKind::Protected),
             Access::NotWritable => Some(ViolationKind::NotWritable),
             Access::Free | Access::Test | Access::FreedTest => None,
         };
         let (mut allowed, mut refused): (Vec<_>, Vec<_>) =
             changes.into_iter().partition(|change| kind_of(change).is_none());
-        let violations = refused.iter().filter_map(|change| Some(violation(change, kind_of(change)?))).collect();
+        let violations = refused
+            .iter()
+            .filter_map(|change| Some(violation(change, kind_of(change)?, self.access(&change.path))))
+            .collect();
         // A file and a folder cannot share a name, so what took the place of a restored file goes with it.
         let restored: Vec<_> =
             refused.iter().filter(|change| change.after.is_none()).map(|change| change.path.clone()).collect();
-        let is_inside =
-            |inner: &[u8], outer: &[u8]| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with(b"/"));
         refused.extend(allowed.extract_if(.., |change| {
             change.before.is_none()
                 && restored.iter().any(|path| is_inside(path, &change.path) || is_inside(&change.path, path))
@@ -58,14 +85,19 @@ impl Bounds {
     }
 }
 
-fn violation(change: &Change, kind: ViolationKind) -> Violation {
+fn is_inside(inner: &[u8], outer: &[u8]) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with(b"/"))
+}
+
+fn violation(change: &Change, kind: ViolationKind, access: Access) -> Violation {
     let verb = match (&change.before, &change.after) {
         (None, _) => "added",
         (_, None) => "deleted",
         _ => "edited",
     };
-    let why = match kind {
-        ViolationKind::NotWritable => "which is outside `writable`",
+    let why = match access {
+        Access::NotWritable => "which is outside `writable`",
+        Access::Manifest => "in which only the dependencies from a registry may change",
         _ => "which is locked",
     };
     Violation::about(&change.path, kind, &format!("{verb} {{}}, {why}; the change was undone"))

@@ -5,6 +5,6 @@ mod roster;
 mod rust_tests;
 mod users_tests;
 
-pub use bounds::Bounds;
+pub use bounds::{Bounds, is_dependency_edit};
 pub use roster::Roster;
 pub use users_tests::UsersTests;

@@ -91,7 +91,11 @@ impl UsersTests {
                     path.ends_with(b".rs")
                         && (path.starts_with_str(format!("{module}/")) || *path == format!("{module}.rs"))
                 };
-                let entries = bounds.snapshot.iter().filter(|(path, _)| is_inside(path)).map(|(_, entry)| entry);
+                let entries = bounds
+                    .snapshot
+                    .iter()
+                    .filter(|(path, _)| is_inside(path) && !bounds.hidden.contains(*path))
+                    .map(|(_, entry)| entry);
                 let tests = Texts::read(repo, entries)?.0.into_values().flat_map(|text| rust_tests::plain_tests(&text));
                 found.unlinked.extend(tests.map(|test| (rust.expected_path(&module, &test), test)));
             }

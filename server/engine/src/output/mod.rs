@@ -6,6 +6,7 @@ mod go;
 mod jest;
 mod junit;
 mod node;
+mod number;
 mod plain;
 mod pytest;
 mod unittest;
@@ -18,6 +19,7 @@ use regex::Regex;
 
 pub use capture::Capture;
 pub use junit::read as read_junit;
+pub use number::last_number;
 
 use crate::text;
 

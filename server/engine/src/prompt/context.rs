@@ -37,8 +37,18 @@ pub fn gather(
         add("checks that failed on the work that was rolled back", rolled_back.map(describe).collect(), 6);
     }
     add("what the runner did about the last iteration", last.map(feedback).unwrap_or_default(), 8);
-    for (name, text) in data {
-        add(&format!("data source: {name}"), text, 6);
+    let shown = |check: &&CheckResult| check.value.is_some() && !check.holdout;
+    let measured = |checks: &[CheckResult]| {
+        checks.iter().filter(shown).map(|check| format!("{}: {}\n", check.name, check.headline())).collect()
+    };
+    add("the metrics of the files as they stand", measured(&history.head_checks), 8);
+    add(
+        "the metrics of the work that was rolled back",
+        last.filter(|last| !last.kept).map(|last| measured(&last.checks)).unwrap_or_default(),
+        6,
+    );
+    for (label, text) in data {
+        add(&label, text, if label == super::ITEM { 24 } else { 6 });
     }
     if let Some(last) = last.filter(|_| carries(Carry::Notes)) {
         let state = last.state.as_ref().map(|state| format!("State: {state}"));
@@ -61,6 +71,9 @@ pub fn gather(
 }
 
 fn describe(check: &CheckResult) -> String {
+    if check.holdout {
+        return if check.is_pending() { String::new() } else { "hidden tests: failed\n".to_owned() };
+    }
     let mut text = format!("{}: {}\n", check.name, check.headline());
     for failure in &check.failures {
         let place = failure.place().map(|place| format!("{place}: ")).unwrap_or_default();
@@ -96,7 +109,7 @@ fn feedback(last: &Iteration) -> String {
 
 /// Files that failures point at, then those that the last iteration changed, then those that the former import.
 fn telling_files(failing: &[&CheckResult], last: Option<&Iteration>, folder: &Folder) -> Vec<(String, Option<u32>)> {
-    let failures = failing.iter().flat_map(|check| &check.failures);
+    let failures = failing.iter().filter(|check| !check.holdout).flat_map(|check| &check.failures);
     let pointed: Vec<_> = failures.filter_map(|failure| Some((failure.file.clone()?, failure.line))).collect();
     let changed = last.into_iter().flat_map(|last| &last.changed).take(MAX_FILES / 2).map(|path| (path.clone(), None));
     let imported = pointed.iter().take(3).flat_map(|(path, _)| imports(path, folder)).map(|path| (path, None));

@@ -5,7 +5,7 @@ mod context;
 
 use blocks::Block;
 use loopspec_spec::Spec;
-use loopspec_spec::format::Check;
+use loopspec_spec::format::{Better, Check};
 
 use crate::Contract;
 use crate::decide::Terms;
@@ -18,6 +18,9 @@ const BYTES_PER_TOKEN: usize = 3;
 /// One preset takes them as an argument, whose size is limited. Longer ones go on stdin.
 const MAX_TRUSTED_BYTES: usize = 48 * 1024;
 const MAX_LISTED_CHECKS: usize = 10;
+
+/// The label of the block that holds a queue's item.
+pub const ITEM: &str = "the work item";
 
 pub struct Prompt {
     /// All of it, for an agent that has only stdin.
@@ -48,12 +51,23 @@ fn goal(spec: &Spec) -> String {
     goal
 }
 
+/// What a metric's number should be.
+fn aim(check: &Check) -> String {
+    match (check.at_least.get(), check.at_most.get(), check.direction()) {
+        (Some(least), ..) => format!(", whose number must be at least {least}"),
+        (_, Some(most), _) => format!(", whose number must be at most {most}"),
+        (.., Some(Better::Higher)) => ", whose number should rise".to_owned(),
+        (.., Some(Better::Lower)) => ", whose number should fall".to_owned(),
+        _ => String::new(),
+    }
+}
+
 fn ceiling(spec: &Spec) -> usize {
     usize::try_from(spec.state.context_tokens.0).unwrap_or(usize::MAX).saturating_mul(BYTES_PER_TOKEN)
 }
 
 /// The goal, the rubric and the diff, and nothing that the maker has said.
-pub fn for_judge(contract: &Contract, check: &Check, diff: String, secrets: &Secrets) -> Prompt {
+pub fn for_judge(contract: &Contract, check: &Check, item: Option<String>, diff: String, secrets: &Secrets) -> Prompt {
     let criteria: String = check.rubric.texts().zip(1..).map(|(text, number)| format!("{number}. {text}\n")).collect();
     let task = format!(
         "\n# Your task\n\nAnother agent has worked toward that goal. Read the files here, which you cannot change, and judge \
@@ -61,10 +75,32 @@ pub fn for_judge(contract: &Contract, check: &Check, diff: String, secrets: &Sec
          entry for each criterion, in order: {{\"criteria\": [{{\"met\": true or false, \"why\": one sentence}}]}}.\n"
     );
     let diff = Block { label: "the diff since the start".to_owned(), text: secrets.clean(&diff), weight: 1 };
-    Prompt::new(goal(&contract.spec), "", task, blocks::render(&[diff], ceiling(&contract.spec)), secrets)
+    let blocks: Vec<_> =
+        item.map(|text| Block { label: ITEM.to_owned(), text, weight: 2 }).into_iter().chain([diff]).collect();
+    Prompt::new(goal(&contract.spec), "", task, blocks::render(&blocks, ceiling(&contract.spec)), secrets)
 }
 
-/// `data` holds each data source's name and text.
+/// The goal, and the request to divide it into items.
+pub fn for_planner(contract: &Contract, data: Vec<(String, String)>, secrets: &Secrets) -> Prompt {
+    let task = format!(
+        "\n# Your task\n\nRead the files here, which you cannot change, and divide that goal into at most {} work items, each \
+         of which another agent can finish {}. Then use your shell to write JSON to the file named by $LOOP_REPORT: \
+         {{\"items\": [one string for each item]}}.\n",
+        contract.spec.queue.max_items.map_or(0, |most| most.0),
+        if contract.spec.queue.stack.get() { "after those before it" } else { "without the others" }
+    );
+    let blocks: Vec<_> =
+        data.into_iter().map(|(label, text)| Block { label, text: secrets.clean(&text), weight: 1 }).collect();
+    Prompt::new(
+        goal(&contract.spec),
+        &contract.instructions,
+        task,
+        blocks::render(&blocks, ceiling(&contract.spec)),
+        secrets,
+    )
+}
+
+/// `data` holds each block's label and text.
 pub fn build(
     contract: &Contract,
     terms: Terms,
@@ -79,16 +115,36 @@ pub fn build(
         history.iterations + 1,
         terms.max_iterations
     );
-    let commands: Vec<_> = spec.checks().filter_map(|check| check.run.text()).collect();
+    let commands: Vec<_> = spec
+        .checks()
+        .filter(|check| check.hidden.is_empty())
+        .filter_map(|check| Some((check.run.text()?, check)))
+        .collect();
     prompt.extend(
-        commands.iter().take(MAX_LISTED_CHECKS).map(|command| format!("- {}\n", crate::text::code_span(command))),
+        commands
+            .iter()
+            .take(MAX_LISTED_CHECKS)
+            .map(|(command, check)| format!("- {}{}\n", crate::text::code_span(command), aim(check))),
     );
     prompt.extend(commands.len().checked_sub(MAX_LISTED_CHECKS + 1).map(|more| format!("- and {} more\n", more + 1)));
     prompt.extend(
         spec.checks().flat_map(|check| check.rubric.texts()).map(|criterion| format!("- by a judge: {criterion}\n")),
     );
+    prompt.extend(spec.hidden().next().map(|_| "- hidden tests, of which you learn only whether they pass\n"));
     prompt += "\nYou may add tests, but the original ones must pass. Changes to manifests, check scripts and test or agent \
                configuration are undone.\n";
+    prompt.extend(
+        spec.guardrail
+            .dependencies
+            .then_some("Dependencies are the exception: add, change or remove them with the package manager.\n"),
+    );
+    prompt.extend(
+        history
+            .start
+            .queue
+            .as_ref()
+            .map(|_| "Work only on the work item below, which is also in the file named by $LOOP_ITEM_FILE.\n"),
+    );
     let globs = |globs: &loopspec_spec::format::List<loopspec_spec::format::Glob>| {
         globs.iter().map(|glob| &*glob.value).collect::<Vec<_>>().join(" ")
     };
@@ -108,6 +164,25 @@ pub fn build(
     if history.baseline.as_ref().is_some_and(|baseline| terms.awaits_signal(baseline)) {
         prompt += "The loop goes on until you report \"done\": do so only when the whole goal is met.\n";
     }
+    for handoff in spec.gate.handoffs.iter() {
+        if let Some((name, action)) = handoff
+            .name
+            .text()
+            .zip(handoff.action.text())
+            .filter(|(name, _)| !history.gates.returned.contains_key(*name))
+        {
+            prompt += &format!(
+                "Only a person can do this: {action}\nTo ask for it, report \"status\": \"handoff\" and \"handoff\": {name:?}.\n"
+            );
+        }
+    }
+    prompt.extend(
+        history
+            .gates
+            .note
+            .as_ref()
+            .map(|note| format!("\n# Review\n\nA person has read the work, and says:\n\n{note}\n")),
+    );
 
     let ceiling = ceiling(spec);
     let mut blocks = context::gather(contract, log, folder, data, ceiling);

@@ -6,6 +6,7 @@ pub enum Outcome {
     Autonomous,
     NonConverged,
     OuterLoopHuman,
+    HandoffRequired,
     Blocked,
 }
 
@@ -14,6 +15,8 @@ pub enum Outcome {
 pub enum Reason {
     ChecksPassed,
     AlreadyDone,
+    Plateau,
+    QueueDone,
     MaxIterations,
     MaxTime,
     MaxTokens,
@@ -23,7 +26,14 @@ pub enum Reason {
     Oscillation,
     Drift,
     PrematureStop,
+    Rejected,
+    ItemsFailed,
+    MaxItems,
     Unproven,
+    Approval,
+    Review,
+    Escalation,
+    Handoff,
     AgentError,
     AgentBlocked,
     CheckError,
@@ -32,6 +42,7 @@ pub enum Reason {
     NoSandbox,
     Unmetered,
     UsageLimit,
+    Uncommitted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,24 +50,42 @@ pub struct Ending {
     pub reason: Reason,
     /// What happened and what to do about it.
     pub detail: String,
+    /// What a person must answer before the run goes on.
+    pub question: Option<super::Question>,
 }
 
 impl Reason {
     pub fn because(self, detail: impl Into<String>) -> Ending {
-        Ending { reason: self, detail: detail.into() }
+        Ending { reason: self, detail: detail.into(), question: None }
     }
 
     pub fn outcome(self) -> Outcome {
         use Reason::*;
         match self {
-            ChecksPassed | AlreadyDone => Outcome::Autonomous,
+            ChecksPassed | AlreadyDone | Plateau | QueueDone => Outcome::Autonomous,
             MaxIterations | MaxTime | MaxTokens | MaxCost | Budget | NoProgress | Oscillation | Drift
-            | PrematureStop => Outcome::NonConverged,
-            Unproven => Outcome::OuterLoopHuman,
-            AgentError | AgentBlocked | CheckError | FlakyCheck | SetupFailed | NoSandbox | Unmetered | UsageLimit => {
-                Outcome::Blocked
-            }
+            | PrematureStop | Rejected | ItemsFailed | MaxItems => Outcome::NonConverged,
+            Unproven | Approval | Review | Escalation => Outcome::OuterLoopHuman,
+            Handoff => Outcome::HandoffRequired,
+            AgentError | AgentBlocked | CheckError | FlakyCheck | SetupFailed | NoSandbox | Unmetered | UsageLimit
+            | Uncommitted => Outcome::Blocked,
         }
+    }
+
+    /// The work is finished, whether or not a check proves it.
+    pub fn is_success(self) -> bool {
+        self.outcome() == Outcome::Autonomous || self == Self::Unproven
+    }
+
+    /// Raising a limit undoes it.
+    pub fn is_cap(self) -> bool {
+        use Reason::*;
+        matches!(self, MaxIterations | MaxTime | MaxTokens | MaxCost | NoProgress | Budget)
+    }
+
+    /// The run goes on once a person has answered, or has mended the cause.
+    pub fn is_pause(self) -> bool {
+        !self.is_success() && self.outcome() != Outcome::NonConverged
     }
 
     pub fn name(self) -> String {

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Spend};
+use super::{ActionStage, Ending, Item, Membership, Metric, Question, Spend};
 use crate::git::Commit;
 use crate::guard::Roster;
 use crate::text;
@@ -56,6 +56,47 @@ pub enum Event {
     Applied {
         commit: String,
     },
+    /// The loop is done, and its gates are still to be passed. `work` is the version of all that it was asked to do.
+    Succeeded {
+        ending: Ending,
+        work: String,
+    },
+    Approved {
+        question: Question,
+        contract: String,
+        again: bool,
+    },
+    /// A person has read an unproven result, and found it right.
+    Accepted,
+    /// A person has rejected the work, and said what to mend.
+    SentBack {
+        note: String,
+    },
+    /// A handoff's file has come back, and is in `head`.
+    Returned {
+        name: String,
+        path: String,
+        head: Commit,
+    },
+    Action {
+        name: String,
+        stage: ActionStage,
+    },
+    /// The branch is put back to its best iteration's files.
+    Restored {
+        head: Commit,
+    },
+    /// All of a queue's items, and how many more `max_items` leaves out.
+    Queued {
+        items: Vec<Item>,
+        beyond: usize,
+    },
+    /// Where an item stands now. `head` is the stack with its work on top.
+    Item {
+        item: Item,
+        checks: Vec<CheckResult>,
+        head: Option<Commit>,
+    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -66,6 +107,23 @@ pub struct Start {
     pub spec: String,
     pub branch: String,
     pub snapshot: Commit,
+    /// For the run of one item.
+    pub queue: Option<Membership>,
+}
+
+impl Start {
+    /// The folder of refs that keep the run's other commits reachable.
+    pub fn own_refs(&self) -> String {
+        format!("refs/loopspec/{}", self.branch.trim_start_matches("loop/"))
+    }
+
+    /// The ref that follows the run's head. An item of a stack has no branch of its own.
+    pub fn reference(&self) -> String {
+        match self.queue.as_ref().is_some_and(|queue| queue.is_stacked) {
+            true => format!("{}/work", self.own_refs()),
+            false => format!("refs/heads/{}", self.branch),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -108,6 +166,14 @@ pub struct Iteration {
     pub checked_tree: String,
     /// The ref that keeps whatever was undone or rolled back.
     pub undone: Option<String>,
+    /// Added and removed.
+    #[serde(default)]
+    pub lines: u64,
+    /// A metric has beaten its best.
+    #[serde(default)]
+    pub gained: bool,
+    /// The handoff that the agent asks for.
+    pub handoff: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -150,6 +216,8 @@ pub struct CheckResult {
     pub run: String,
     pub guardrail: bool,
     pub judge: bool,
+    #[serde(default)]
+    pub holdout: bool,
     /// A judge's verdicts, once it has given them.
     pub criteria: Vec<Criterion>,
     pub verdict: Verdict,
@@ -157,6 +225,7 @@ pub struct CheckResult {
     pub seconds: f64,
     /// A metric's value.
     pub value: Option<f64>,
+    pub metric: Option<Metric>,
     /// How many tests ran, if a runner said.
     pub tests: Option<usize>,
     /// How many failures were named. Only the first of them are listed.
@@ -175,6 +244,8 @@ pub struct CheckResult {
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Pass,
+    /// A metric is past `warn_at`, and passes.
+    Warn,
     #[default]
     Fail,
     /// It could not be started.
@@ -190,6 +261,8 @@ pub enum Stage {
     CleanCheckout,
     /// A clean checkout with the start snapshot's tests.
     UsersTests,
+    /// The change on the user's commit, without their uncommitted work.
+    UsersCommit,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -240,6 +313,16 @@ impl Violation {
     }
 }
 
+impl AgentEnding {
+    /// What it printed last, if it failed.
+    pub(crate) fn output(&self) -> &str {
+        match self {
+            Self::Failed { output, .. } | Self::Missing { output } | Self::Refused { output } => output,
+            _ => "",
+        }
+    }
+}
+
 impl Baseline {
     /// The checks that fail before the agent has run. A guardrail's judge has nothing to judge yet, and is not one.
     pub fn failing(&self) -> impl Iterator<Item = &CheckResult> {
@@ -248,8 +331,8 @@ impl Baseline {
 }
 
 impl Iteration {
-    /// Whether all checks pass, judges aside.
+    /// Whether all checks pass, judges and holdouts aside.
     pub(crate) fn commands_pass(&self) -> bool {
-        self.checks.iter().all(|check| check.judge || check.passed())
+        self.checks.iter().all(|check| check.judge || check.holdout || check.passed())
     }
 }

@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Baseline, CheckResult, Ending, Event, Iteration, Line, Spend, Start};
+use super::{
+    ActionStage, Baseline, CheckResult, Ending, Event, Gates, Item, Iteration, Line, Question, Reason, Spend, Start,
+};
 use crate::decide::{Standing, Used};
 use crate::git::Commit;
 
@@ -32,6 +34,8 @@ pub struct History {
     pub head_checks: Vec<CheckResult>,
     /// Each check's last few counts of failures.
     pub trends: BTreeMap<String, Vec<usize>>,
+    /// Each metric's last few values that were kept.
+    pub values: BTreeMap<String, Vec<f64>>,
     pub head: Commit,
     /// Where the branch stood before it last moved.
     pub previous_head: String,
@@ -39,6 +43,13 @@ pub struct History {
     pub ending: Option<Ending>,
     pub applied: Option<String>,
     pub unseen_edits: Vec<String>,
+    pub gates: Gates,
+    /// The last event is a person's answer.
+    pub is_answered: bool,
+    /// A queue's items by number, how many more it leaves out, and what listing them has cost.
+    pub items: BTreeMap<usize, Item>,
+    pub beyond: usize,
+    pub queue_spend: Option<Spend>,
 }
 
 impl History {
@@ -47,47 +58,121 @@ impl History {
     }
 
     pub fn used(&self) -> Used {
-        Used { iterations: self.iterations, seconds: self.elapsed, spend: self.spend, stalls: self.standing.stalls }
+        let (stalls, is_budget_lifted) = (self.standing.stalls, self.gates.is_budget_lifted);
+        Used { iterations: self.iterations, seconds: self.elapsed, spend: self.spend, stalls, is_budget_lifted }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.head.tree != self.start.snapshot.tree
+    }
+
+    pub fn is_applied(&self) -> bool {
+        self.applied.as_ref() == Some(&self.head.id)
     }
 
     pub fn absorb(&mut self, line: Line) {
         self.elapsed = self.elapsed.max(line.elapsed);
         self.spend = line.spend;
+        self.is_answered = matches!(line.event, Event::Approved { .. } | Event::SentBack { .. });
         match line.event {
             Event::Started(start) => {
                 (self.head, self.started_at) = (start.snapshot.clone(), line.at);
                 self.start = start;
             }
             Event::Contract { version, sandbox, .. } => {
+                self.gates.is_proposal_approved &= self.contract.as_ref() == Some(&version);
                 (self.contract, self.sandbox, self.baseline) = (Some(version), sandbox, None);
             }
             Event::Baseline(baseline) => {
                 self.standing.rebase(&baseline.checks, &self.start.snapshot.tree, &self.head.tree);
                 if self.head == self.start.snapshot {
                     self.trends.clear();
+                    self.values.clear();
                     self.note_verdicts(&baseline.checks, true);
                 }
                 self.baseline = Some(baseline);
             }
-            Event::IterationStarted { number } => (self.iterations, self.in_flight) = (number, true),
+            Event::IterationStarted { number } => {
+                (self.iterations, self.in_flight, self.gates.success) = (number, true, None)
+            }
             Event::Iteration(iteration) => {
                 self.standing.absorb(&iteration, &self.head.tree);
                 self.note_verdicts(&iteration.checks, iteration.kept);
-                if iteration.head != self.head {
-                    self.previous_head = std::mem::replace(&mut self.head, iteration.head.clone()).id;
-                }
+                self.move_head(iteration.head.clone());
+                self.gates.unread_iterations += u64::from(!iteration.interrupted);
+                self.gates.unread_lines += if iteration.kept { iteration.lines } else { 0 };
                 self.in_flight = false;
                 push_bounded(&mut self.recent, *iteration, RECENT);
             }
             Event::IterationWithdrawn { .. } => (self.iterations, self.in_flight) = (self.iterations - 1, false),
             Event::CheckoutEdited { paths } => self.unseen_edits = paths,
             Event::Paused => {}
-            Event::Ended(ending) => self.ending = Some(ending),
+            Event::Ended(ending) => {
+                if let Some(Question::Approval(proposal)) = &ending.question {
+                    (self.gates.proposal, self.gates.is_proposal_approved) = (Some(proposal.clone()), false);
+                }
+                self.ending = Some(ending);
+            }
             Event::Reopened => {
                 self.ending = None;
                 self.standing.forgive();
             }
             Event::Applied { commit } => self.applied = Some(commit),
+            Event::Succeeded { ending, work } => self.gates.success = Some((ending, work)),
+            Event::Approved { question, contract, again } => self.approve(question, contract, again),
+            Event::Accepted => self.gates.is_accepted = true,
+            Event::SentBack { note } => {
+                self.resume_after_answer();
+                self.standing.start_over();
+                (self.gates.note, self.gates.success, self.gates.is_accepted) = (Some(note), None, false);
+            }
+            Event::Returned { name, path, head } => {
+                self.gates.returned.insert(name, path);
+                self.move_head(head);
+            }
+            Event::Action { name, stage } => drop(self.gates.actions.insert(name, stage)),
+            Event::Restored { head } => {
+                let best = self.standing.best.as_ref().map(|best| best.1.clone()).unwrap_or_default();
+                self.note_verdicts(&best, true);
+                self.move_head(head);
+            }
+            Event::Queued { items, beyond } => {
+                (self.items, self.beyond) = (items.into_iter().map(|item| (item.number, item)).collect(), beyond);
+                self.queue_spend.get_or_insert(line.spend);
+            }
+            Event::Item { item, checks, head } => {
+                self.iterations += item.iterations;
+                self.iterations -= self.items.insert(item.number, item).map_or(0, |before| before.iterations);
+                head.into_iter().for_each(|head| self.move_head(head));
+                if !checks.is_empty() {
+                    self.checks = checks;
+                }
+            }
+        }
+    }
+
+    fn move_head(&mut self, head: Commit) {
+        if head != self.head {
+            self.previous_head = std::mem::replace(&mut self.head, head).id;
+        }
+    }
+
+    fn resume_after_answer(&mut self) {
+        let question = self.ending.take().and_then(|ending| ending.question);
+        self.gates.is_budget_lifted |= question == Some(Question::Escalation { cause: Reason::Budget });
+        (self.gates.unread_iterations, self.gates.unread_lines) = (0, 0);
+    }
+
+    fn approve(&mut self, question: Question, contract: String, again: bool) {
+        self.resume_after_answer();
+        let gates = &mut self.gates;
+        match question {
+            Question::Start => gates.approved_start = Some(contract),
+            Question::Escalation { .. } => self.standing.start_over(),
+            Question::Approval(_) => (gates.is_proposal_approved, gates.is_accepted) = (true, true),
+            Question::Doubt { action } if again => drop(gates.actions.remove(&action)),
+            Question::Doubt { action } => drop(gates.actions.insert(action, ActionStage::Ran)),
+            Question::Review | Question::Handoff { .. } => {}
         }
     }
 
@@ -95,6 +180,9 @@ impl History {
         for check in checks {
             let failing = if check.passed() { 0 } else { check.failed.max(1) };
             push_bounded(self.trends.entry(check.name.clone()).or_default(), failing, TREND);
+            if let Some(value) = check.value.filter(|_| is_of_head) {
+                push_bounded(self.values.entry(check.name.clone()).or_default(), value, TREND);
+            }
         }
         if !checks.is_empty() {
             // A broken guardrail keeps the later checks from running.

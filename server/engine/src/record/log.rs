@@ -23,6 +23,11 @@ impl Log {
     }
 
     pub fn read(dir: &Path) -> Result<Self> {
+        Self::replay(dir, |_| {})
+    }
+
+    /// Also shows `visit` each line.
+    pub fn replay(dir: &Path, mut visit: impl FnMut(&Line)) -> Result<Self> {
         let mut log = Self { dir: dir.to_owned(), history: History::default(), length: 0 };
         let path = Self::file_in(dir);
         let mut reader = match File::open(&path) {
@@ -40,7 +45,7 @@ impl Log {
                     path.display()
                 );
             }
-            let parsed = serde_json::from_slice(&line);
+            let parsed = serde_json::from_slice(&line).inspect(&mut visit);
             log.history.absorb(parsed.with_context(|| {
                 format!("{} is damaged at byte {}; `--fresh` starts a new run", path.display(), log.length)
             })?);
@@ -69,6 +74,19 @@ impl Log {
         self.length += bytes.len() as u64;
         self.history.absorb(line);
         Ok(())
+    }
+
+    /// For what a person does, which takes none of the run's time.
+    pub fn note(&mut self, event: Event) -> Result<()> {
+        self.append(self.history.elapsed, self.history.spend, event)
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        Ok(File::open(Self::file_in(&self.dir))?.sync_all()?)
+    }
+
+    pub fn item_dir(&self, key: &str) -> PathBuf {
+        self.dir.join("items").join(key)
     }
 
     /// The folder for an iteration's prompt, outputs and diff. The baseline is number 0.

@@ -2,10 +2,14 @@
 
 mod ending;
 mod events;
+mod headline;
 mod history;
+mod item;
 mod lock;
 mod log;
 mod markdown;
+mod metric;
+mod question;
 mod spend;
 mod summary;
 mod wording;
@@ -13,8 +17,11 @@ mod wording;
 pub use ending::{Ending, Outcome, Reason};
 pub use events::*;
 pub use history::History;
+pub use item::{Item, Membership};
 pub use lock::{Liveness, Lock, Pulse};
 pub use log::Log;
+pub use metric::Metric;
+pub use question::{ActionStage, Gates, Proposal, Question};
 pub use spend::Spend;
-pub use summary::Summary;
-pub use wording::NOT_JUDGED;
+pub use summary::{Summary, Waiting};
+pub use wording::{NOT_JUDGED, NOT_RUN};

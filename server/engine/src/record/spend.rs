@@ -23,6 +23,13 @@ impl Spend {
         }
     }
 
+    /// The tokens and dollars that it has over `earlier`.
+    pub fn minus(self, earlier: Self) -> Self {
+        let (tokens, cost_usd) =
+            (self.tokens.saturating_sub(earlier.tokens), (self.cost_usd - earlier.cost_usd).max(0.0));
+        Self { tokens, cost_usd, waited: 0.0, ..self }
+    }
+
     /// `None` if nothing at all is known: unknown spend is not zero.
     pub fn known_tokens(self) -> Option<u64> {
         (self.tokens > 0 || !self.lacks_tokens).then_some(self.tokens)

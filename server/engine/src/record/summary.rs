@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use loopspec_spec::forecast::Measured;
 use serde::Serialize;
 
-use super::{CheckResult, FORMAT, Iteration, Liveness, Log, Outcome, Pulse, Reason};
+use super::{CheckResult, FORMAT, History, Item, Iteration, Liveness, Log, Outcome, Pulse, Question, Reason};
 use crate::decide::{Terms, Used};
 use crate::text;
 
@@ -34,14 +34,21 @@ pub struct Summary {
     /// The latest verdicts: the last iteration's that has any, or the baseline's.
     pub checks: Vec<CheckResult>,
     pub trends: BTreeMap<String, Vec<usize>>,
+    /// Each metric's last few values that were kept.
+    pub values: BTreeMap<String, Vec<f64>>,
     pub locked_files: usize,
     pub guarded_tests: usize,
     pub last: Option<Iteration>,
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "serialize_items")]
+    pub items: Vec<Item>,
     /// A line for each of the latest iterations.
     #[serde(skip)]
     pub recent: Vec<String>,
     #[serde(skip)]
     used: Used,
+    /// A person has answered, and nothing has run since.
+    #[serde(skip)]
+    pub(super) is_answered: bool,
     /// The mean of the iterations so far.
     #[serde(skip)]
     pub measured: Option<Measured>,
@@ -61,8 +68,58 @@ pub struct Spent {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Waiting {
-    pub kind: &'static str,
-    pub message: String,
+    #[serde(flatten)]
+    pub question: Question,
+    /// What to do, in the runner's own words.
+    pub message: &'static str,
+    /// What it is about. It may hold any text.
+    pub detail: String,
+    /// The item's number, in a queue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<usize>,
+    /// The run is finished, and holds nothing up.
+    #[serde(skip)]
+    pub is_unproven: bool,
+}
+
+impl Waiting {
+    /// An unproven result is applied instead, and a handoff takes a file.
+    pub fn takes_approval(&self) -> bool {
+        !self.is_unproven && !matches!(self.question, Question::Handoff { .. })
+    }
+}
+
+fn waiting(history: &History) -> Vec<Waiting> {
+    let of = |ending: &Option<super::Ending>, is_unread: bool, item| {
+        let ending = ending.as_ref()?;
+        let unproven = (ending.reason == Reason::Unproven && is_unread)
+            .then_some((Question::Review, "Read the change, and apply it if it is right."));
+        let (question, message) =
+            ending.question.clone().map(|question| (question.clone(), question.request())).or(unproven)?;
+        Some(Waiting { question, message, detail: ending.detail.clone(), item, is_unproven: ending.question.is_none() })
+    };
+    let is_unread =
+        !history.is_applied() && !history.gates.is_accepted && (history.items.is_empty() || history.has_changes());
+    let is_apart = |item: &Item| item.branch.as_ref() != Some(&history.start.branch);
+    let items =
+        history.items.values().filter_map(|item| of(&item.ending, !item.is_taken && is_apart(item), Some(item.number)));
+    of(&history.ending, is_unread, None).into_iter().chain(items).collect()
+}
+
+fn serialize_items<S: serde::Serializer>(items: &[Item], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(items.iter().map(|item| {
+        serde_json::json!({
+            "number": item.number,
+            "id": item.id,
+            "title": item.title,
+            "outcome": item.outcome(),
+            "reason": item.reason(),
+            "detail": item.ending.as_ref().map(|ending| &ending.detail),
+            "branch": item.branch,
+            "iterations": item.iterations,
+            "spent": {"tokens": item.spend.known_tokens(), "cost_usd": item.spend.known_cost()},
+        })
+    }))
 }
 
 impl Summary {
@@ -70,7 +127,9 @@ impl Summary {
         let history = &log.history;
         let reason = history.ending.as_ref().map(|ending| ending.reason);
         let baseline = history.baseline.as_ref();
-        let applied = history.applied.as_ref() == Some(&history.head.id);
+        let results = || history.items.values().filter(|item| item.has_changes && !history.has_changes());
+        let applied = history.is_applied()
+            || (results().any(|item| item.is_taken) && results().all(|item| item.is_taken || !item.is_done()));
         let mut notes: Vec<_> = baseline.into_iter().flat_map(|baseline| baseline.notes.clone()).collect();
         if !history.sandbox {
             notes.push("Commands ran unguarded: `sandbox = false`.".to_owned());
@@ -82,7 +141,6 @@ impl Summary {
         if let Some(last) = history.last().filter(|last| !last.edited_tests.is_empty()) {
             notes.push(format!("The agent edited existing tests: {}.", text::some_of(&last.edited_tests)));
         }
-        let review = Waiting { kind: "review", message: "Read the change, and apply it if it is right.".to_owned() };
         let spend = pulse.filter(|pulse| pulse.elapsed >= history.elapsed).map_or(history.spend, |pulse| pulse.spend);
         let (done, logged) = ((history.iterations - u64::from(history.in_flight)) as f64, history.spend);
         let whole = history.recent.iter().filter(|iteration| !iteration.interrupted).map(|iteration| iteration.seconds);
@@ -111,18 +169,21 @@ impl Summary {
             },
             branch: history.start.branch.clone(),
             record: log.dir.clone(),
-            waiting: (reason == Some(Reason::Unproven) && !applied).then_some(review).into_iter().collect(),
+            waiting: waiting(history),
             sandbox: history.sandbox,
-            has_changes: history.head.tree != history.start.snapshot.tree,
+            has_changes: history.has_changes() || results().next().is_some(),
             applied,
             notes,
             checks: history.checks.clone(),
             trends: history.trends.clone(),
+            values: history.values.clone(),
+            items: history.items.values().cloned().collect(),
             locked_files: baseline.map_or(0, |baseline| baseline.locked_files),
             guarded_tests: baseline.map_or(0, |baseline| baseline.rosters.values().map(|roster| roster.count).sum()),
             last: history.last().cloned(),
             recent: history.recent.iter().map(Iteration::line).collect(),
             used: history.used(),
+            is_answered: history.is_answered,
         }
     }
 
@@ -131,70 +192,19 @@ impl Summary {
             Some(Outcome::Autonomous) => 0,
             Some(Outcome::NonConverged) => 1,
             Some(Outcome::OuterLoopHuman) => 3,
+            Some(Outcome::HandoffRequired) => 4,
             Some(Outcome::Blocked) => 5,
             None => 6,
         }
     }
 
-    /// A blocked run is not finished: it goes on once the cause is mended.
+    /// A run that is blocked, or that waits for an answer, is not finished.
     pub fn is_finished(&self) -> bool {
-        self.outcome.is_some_and(|outcome| outcome != Outcome::Blocked)
+        self.reason.is_some_and(|reason| !reason.is_pause())
     }
 
     /// Whether another iteration under `spec` would belong to this run: it is open, or the cap that ended it is raised.
     pub fn can_go_on(&self, spec: &loopspec_spec::Spec) -> bool {
-        self.reason.is_none_or(|reason| Terms::new(spec, None).reopens(reason, self.used))
-    }
-
-    /// One line, as in "#3 not done: 2 failing (was 5)". It holds no text from an agent or a command.
-    pub fn headline(&self) -> String {
-        let reason = self.reason.map(Reason::name).unwrap_or_default();
-        let state = match (self.outcome, self.runner) {
-            (Some(Outcome::Autonomous), _) if self.iterations == 0 => "already done: the checks pass".to_owned(),
-            (Some(Outcome::Autonomous), _) => "done: checks pass, verified".to_owned(),
-            (Some(Outcome::NonConverged), _) => format!("stopped unfinished ({reason}): {}", self.failing()),
-            (Some(Outcome::OuterLoopHuman), _) => "finished but unproven: read the diff".to_owned(),
-            (Some(Outcome::Blocked), _) => format!("blocked ({reason})"),
-            (None, Liveness::Running) => "running".to_owned(),
-            (None, Liveness::Dead) => "the runner died; the run can be resumed".to_owned(),
-            (None, Liveness::Idle) => match &self.last {
-                Some(last) if last.interrupted => "interrupted and rolled back".to_owned(),
-                Some(last) if !last.kept => "not done: rolled back".to_owned(),
-                Some(_) => format!("not done: {}", self.failing()),
-                None => "stopped before the first iteration".to_owned(),
-            },
-        };
-        if self.iterations == 0 { state } else { format!("#{} {state}", self.iterations) }
-    }
-
-    fn failing(&self) -> String {
-        let total = |back: usize| {
-            let trends = self.checks.iter().filter_map(|check| self.trends.get(&check.name));
-            trends.filter_map(|trend| trend.iter().rev().nth(back)).sum::<usize>()
-        };
-        match (total(0), total(1)) {
-            _ if self.checks.is_empty() => "no verdict yet".to_owned(),
-            (0, _) => "checks pass, the agent has more to do".to_owned(),
-            (now, before) if before == now || before == 0 => format!("{now} failing"),
-            (now, before) => format!("{now} failing (was {before})"),
-        }
-    }
-
-    /// The commands that make sense now, each with what it does.
-    pub fn next_steps(&self) -> Vec<(String, &'static str)> {
-        let spec = text::shell_word(&self.spec);
-        let is_running = self.runner == Liveness::Running;
-        let steps = [
-            (is_running, "stop", "halt it"),
-            (!is_running && !self.is_finished(), "run", "go on"),
-            (self.has_changes, "diff", "read the change"),
-            (self.has_changes && self.is_finished() && !self.applied, "apply", "take it into the checkout"),
-            (self.is_finished() && (self.applied || self.exit_code() == 1), "run --fresh", "start again"),
-        ];
-        steps
-            .into_iter()
-            .filter(|step| step.0)
-            .map(|(_, command, what)| (format!("loopspec {command} {spec}"), what))
-            .collect()
+        self.reason.is_none_or(|reason| Terms::new(spec, None).reopens_run(reason, self.used, self.items.iter()))
     }
 }

@@ -4,15 +4,25 @@ use super::{AgentEnding, CheckResult, Failure, Iteration, Stage, Verdict};
 use crate::text;
 
 pub const NOT_JUDGED: &str = "not judged yet";
+pub const NOT_RUN: &str = "not run yet";
 
 impl CheckResult {
     pub fn passed(&self) -> bool {
-        self.verdict == Verdict::Pass
+        matches!(self.verdict, Verdict::Pass | Verdict::Warn)
     }
 
     /// The verdict in a few words, as in "2 of 41 failed".
     pub fn headline(&self) -> String {
         let what = match (self.passed(), self.failed, self.tests) {
+            _ if let Some((value, metric)) = self.value.zip(self.metric.as_ref()) => {
+                let unit = if metric.unit.len() <= 3 && metric.unit.chars().all(|c| c.is_alphabetic() || c == '%') {
+                    &metric.unit
+                } else {
+                    ""
+                };
+                let problem = self.problem.as_ref().map(|problem| format!(", {problem}")).unwrap_or_default();
+                format!("{}{unit}{problem}", text::number(value))
+            }
             _ if !self.criteria.is_empty() => {
                 format!("{} of {} criteria met", self.criteria.len() - self.failed, self.criteria.len())
             }
@@ -27,27 +37,28 @@ impl CheckResult {
             Stage::Workspace => what,
             Stage::CleanCheckout => what + " on a clean checkout",
             Stage::UsersTests => what + " with the original tests",
+            Stage::UsersCommit => what + " on your commit",
         }
     }
 
-    pub fn awaits_judge(&self) -> bool {
-        self.problem.as_deref() == Some(NOT_JUDGED)
+    /// A judge or a holdout whose turn has not come.
+    pub fn is_pending(&self) -> bool {
+        matches!(self.problem.as_deref(), Some(NOT_JUDGED | NOT_RUN))
     }
 
     pub fn mark(&self) -> &'static str {
-        if self.passed() {
-            "✓"
-        } else if self.awaits_judge() {
-            "○"
-        } else {
-            "✗"
+        match self.verdict {
+            Verdict::Pass => "✓",
+            Verdict::Warn => "!",
+            _ if self.is_pending() => "○",
+            _ => "✗",
         }
     }
 
     /// What went wrong: the first `limit` failures, one to a line, or else the end of the output.
     pub fn evidence(&self, limit: usize) -> String {
         let mut lines: Vec<_> = self.failures.iter().take(limit).map(Failure::line).collect();
-        if lines.is_empty() {
+        if lines.is_empty() && !self.passed() {
             let output: Vec<_> = self.output.lines().filter(|line| !line.trim().is_empty()).collect();
             return output[output.len().saturating_sub(limit)..].join("\n");
         }

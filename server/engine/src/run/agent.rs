@@ -21,6 +21,7 @@ struct Report {
     status: Option<String>,
     summary: Option<String>,
     notes: Option<String>,
+    handoff: Option<String>,
     state: Option<serde_json::Value>,
 }
 
@@ -52,6 +53,7 @@ impl Runner<'_> {
         // JSON's own escapes can hide what the first cleaning looked for.
         iteration.summary =
             report.summary.map(|summary| text::one_line(&clean(&summary), 200)).filter(|line| !line.is_empty());
+        iteration.handoff = report.handoff.map(|name| text::one_line(&clean(&name), 200));
         if let Some(notes) = report.notes {
             iteration.notes = Some(text::shorten(&clean(&notes), MAX_NOTES_BYTES));
         }

@@ -45,10 +45,16 @@ struct Attempt<'a> {
     meter: Meter<'a>,
     home: Option<Home>,
     before: Spend,
-    /// The run's totals at which the call ends.
+    /// The totals, over a whole queue, at which the call ends.
     max_tokens: u64,
     max_cost: f64,
+    /// The same for this run's own dollars, by `iteration_cost_usd`.
+    own_max_cost: f64,
     last_look: Instant,
+}
+
+fn dollars_left(control: &Control, max_cost: f64, own_max_cost: f64) -> f64 {
+    (max_cost - control.total_spend().cost_usd).min(own_max_cost - control.spend().cost_usd)
 }
 
 impl Attempt<'_> {
@@ -61,13 +67,14 @@ impl Attempt<'_> {
     }
 
     fn is_capped(&self) -> bool {
-        let spend = self.control.spend();
-        spend.tokens >= self.max_tokens || spend.cost_usd >= self.max_cost
+        self.control.total_spend().tokens >= self.max_tokens
+            || dollars_left(self.control, self.max_cost, self.own_max_cost) <= 0.0
     }
 
     fn is_unmeasurable(&self) -> bool {
         let own = self.meter.spend();
-        (own.lacks_cost && self.max_cost.is_finite()) || (own.lacks_tokens && self.max_tokens < u64::MAX)
+        (own.lacks_cost && self.max_cost.min(self.own_max_cost).is_finite())
+            || (own.lacks_tokens && self.max_tokens < u64::MAX)
     }
 }
 
@@ -93,10 +100,9 @@ impl Runner<'_> {
     pub(super) fn call(&self, site: &Site, errand: &Errand) -> Result<Answer> {
         let (backstop, budget) = (&self.contract.spec.backstop, &self.contract.spec.budget);
         let own_cap = backstop.iteration_cost_usd.map_or(f64::INFINITY, |cap| self.control.spend().cost_usd + cap.0);
-        let max_cost = backstop.max_cost_usd.map_or(own_cap, |cap| cap.0.min(own_cap));
         let (mut retries, mut limits, mut log) = (0, 0, String::new());
         loop {
-            let (mut answer, trouble, resumes_at) = self.attempt(site, errand, max_cost, &mut log)?;
+            let (mut answer, trouble, resumes_at) = self.attempt(site, errand, own_cap, &mut log)?;
             let explain = |what: &str, message: &str| {
                 text::one_line(&self.control.secrets.clean(&format!("{what}: {message}")), 600)
             };
@@ -147,16 +153,18 @@ impl Runner<'_> {
         &self,
         site: &Site,
         errand: &Errand,
-        max_cost: f64,
+        own_max_cost: f64,
         log: &mut String,
     ) -> Result<(Answer, Option<Trouble>, Option<f64>)> {
         let Errand { agent, number, label, prompt, .. } = *errand;
-        self.control.enter(&format!("iteration {number}: {label}"));
-        let (exchange, before) = (site.workspace.fresh_exchange()?, self.control.spend());
+        self.control.enter(&if number == 0 { label.to_owned() } else { format!("iteration {number}: {label}") });
+        let max_cost = self.contract.spec.backstop.max_cost_usd.map_or(f64::INFINITY, |cap| cap.0);
+        let dollars_left =
+            Some(dollars_left(&self.control, max_cost, own_max_cost).max(0.0001)).filter(|left| left.is_finite());
+        let (exchange, before) = (site.workspace.fresh_folder("exchange")?, self.control.spend());
         let seen = site.launcher.seen_exchange(&exchange);
         let home = Preset::of(agent).map(|preset| {
             let (home, seen_home) = (exchange.join("home"), seen.join("home"));
-            let dollars_left = max_cost.is_finite().then_some(max_cost - before.cost_usd);
             let call = Call {
                 agent,
                 home: &home,
@@ -192,6 +200,7 @@ impl Runner<'_> {
             before,
             max_tokens,
             max_cost,
+            own_max_cost,
             last_look: Instant::now(),
         };
         let finished = self.control.run_heard(&job, errand.timeout, &self.workspace_dir, &mut attempt);
@@ -224,7 +233,7 @@ impl Runner<'_> {
 
         let has_plan = self.contract.spec.budget.cost_usd.is_some();
         let is_unreported =
-            is_unknown && finished.exit != Exit::Ended && (max_cost.is_finite() || max_tokens < u64::MAX || has_plan);
+            is_unknown && finished.exit != Exit::Ended && (dollars_left.is_some() || max_tokens < u64::MAX || has_plan);
         let is_unmetered = is_unreported || attempt.is_unmeasurable() || (has_plan && attempt.meter.spend().lacks_cost);
         Ok((Answer { ending, exchange, is_unmetered }, trouble, attempt.meter.resumes_at))
     }

@@ -11,7 +11,7 @@ use loopspec_spec::{Files, Globs, join, tools};
 use super::{Runner, Site};
 use crate::guard::{Roster, UsersTests};
 use crate::output::{self, Found, MAX_FAILURES, Reading};
-use crate::record::{CheckResult, Failure, NOT_JUDGED, Stage, Verdict};
+use crate::record::{CheckResult, Failure, NOT_JUDGED, NOT_RUN, Stage, Verdict};
 use crate::workspace::{Role, untrusted};
 use crate::{Contract, text};
 
@@ -22,6 +22,9 @@ pub struct Plan {
     pub name: String,
     pub is_guardrail: bool,
     pub is_judge: bool,
+    pub is_holdout: bool,
+    /// Its place among the spec's checks.
+    index: usize,
     /// It runs tests, as opposed to building or linting.
     pub runs_tests: bool,
     /// It only formats, lints or compiles, so it runs none of the user's tests and may well be about them.
@@ -57,6 +60,8 @@ impl Plan {
                 name,
                 is_guardrail: index < spec.guardrail.checks.len(),
                 is_judge: !check.rubric.is_empty(),
+                is_holdout: !check.hidden.is_empty(),
+                index,
                 runs_tests: calls.iter().any(tools::runs_tests) || check.junit.is_some(),
                 is_static: tools::only_inspects(calls),
                 runs_doctests: calls.iter().any(|call| call.words.0.iter().any(|word| word.contains("doctest"))),
@@ -64,7 +69,7 @@ impl Plan {
                 command: check.run.text().unwrap_or_default().to_owned(),
                 timeout: check.timeout.0,
                 junit: check.junit.text().and_then(|path| join(&contract.dir, path)),
-                must_report: calls.iter().any(tools::must_report),
+                must_report: check.direction().is_none() && calls.iter().any(tools::must_report),
                 is_captured: calls.iter().any(|call| tools::runs_tests(call) && call.context.captured),
                 listing: tools().filter_map(|tool| tool.listing).collect(),
             }
@@ -80,19 +85,44 @@ pub struct Checked {
 }
 
 impl Runner<'_> {
-    /// `number` is the iteration's, or 0 for the baseline.
+    /// `number` is the iteration's, or 0 for the baseline. A judge or a holdout only gets its place marked.
     pub(super) fn check(&self, site: &Site, plan: &Plan, number: u64, stage: Stage) -> Result<Checked> {
-        if plan.is_judge {
-            let (name, problem) = (plan.name.clone(), Some(NOT_JUDGED.to_owned()));
-            let result =
-                CheckResult { name, problem, judge: true, guardrail: plan.is_guardrail, ..CheckResult::default() };
-            return Ok(Checked { result, reading: Reading::default() });
+        if !plan.is_judge && !plan.is_holdout {
+            return self.check_now(site, plan, number, stage);
         }
+        let problem = Some(if plan.is_judge { NOT_JUDGED } else { NOT_RUN }.to_owned());
+        Ok(Checked { result: CheckResult { problem, ..self.blank_result(plan) }, reading: Reading::default() })
+    }
+
+    /// The same for any command, a holdout too.
+    pub(super) fn check_now(&self, site: &Site, plan: &Plan, number: u64, stage: Stage) -> Result<Checked> {
+        let run = || self.run_once(site, plan, number, stage);
+        match self.contract.spec.checks().nth(plan.index).and_then(|check| Some((check, check.direction()?))) {
+            Some((check, better)) => self.measure(check, better, run),
+            None => Ok(run()?.0),
+        }
+    }
+
+    fn blank_result(&self, plan: &Plan) -> CheckResult {
+        let (name, run) = (plan.name.clone(), self.control.secrets.clean(&plan.command));
+        CheckResult {
+            name,
+            run,
+            guardrail: plan.is_guardrail,
+            judge: plan.is_judge,
+            holdout: plan.is_holdout,
+            ..CheckResult::default()
+        }
+    }
+
+    /// Gives its output too.
+    fn run_once(&self, site: &Site, plan: &Plan, number: u64, stage: Stage) -> Result<(Checked, String)> {
         let (activity, log_name) = match stage {
             Stage::Workspace if number == 0 => ("baseline".to_owned(), "check"),
             Stage::Workspace => (format!("iteration {number}: checking"), "check"),
             Stage::CleanCheckout => (format!("iteration {number}: verifying"), "clean"),
             Stage::UsersTests => (format!("iteration {number}: verifying with your tests"), "original-tests"),
+            Stage::UsersCommit => ("verifying on your commit".to_owned(), "your-commit"),
         };
         self.control.enter(&format!("{activity}: {}", self.control.secrets.clean(&plan.name)));
         let folder = &site.workspace.folder;
@@ -102,13 +132,17 @@ impl Runner<'_> {
         {
             untrusted::remove(&folder.root.join(report))?;
         }
-        let mut job = site.launcher.job(&site.workspace, Role::Check, &plan.command)?;
+        let mut job = site.launcher.job(
+            &site.workspace,
+            if plan.is_holdout { Role::Holdout } else { Role::Check },
+            &plan.command,
+        )?;
         for (variable, words) in &plan.listing {
             let value = job.env.entry(variable.into()).or_default();
             value.push(if value.is_empty() { words.to_string() } else { format!(" {words}") });
         }
         let finished = self.control.run(&job, plan.timeout, &self.workspace_dir)?;
-        let position = site.plans.iter().position(|other| other.name == plan.name).unwrap_or(0) + 1;
+        let position = plan.index + 1;
         self.log.store(number, &format!("{log_name}-{position}-{}.log", text::slug(&plan.name)), &finished.output)?;
         self.control.proceed()?;
 
@@ -145,15 +179,12 @@ impl Runner<'_> {
             Exit::Code(code) => fail(&format!("exited with {code}")),
         };
         let mut result = CheckResult {
-            name: plan.name.clone(),
-            run: self.control.secrets.clean(&plan.command),
-            guardrail: plan.is_guardrail,
             verdict,
             stage,
             seconds: finished.seconds,
             tests: reading.reported.then_some(reading.ran),
             problem,
-            ..CheckResult::default()
+            ..self.blank_result(plan)
         };
         if !result.passed() {
             let found = std::mem::take(&mut reading.failures);
@@ -166,7 +197,7 @@ impl Runner<'_> {
             result.output = output::tail(&finished.output);
             result.fingerprint = output::fingerprint(&finished.output);
         }
-        Ok(Checked { result, reading })
+        Ok((Checked { result, reading }, finished.output))
     }
 
     /// Without a runner's word for it, a line such as `db.local:5432: refused` is a failure only if it names a file.

@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -39,6 +39,21 @@ impl fmt::Display for Halt {
 
 impl std::error::Error for Halt {}
 
+/// An item's part in its queue's caps.
+#[derive(Clone)]
+pub struct Share {
+    /// What the whole queue has spent.
+    pub pool: Arc<Mutex<Spend>>,
+    /// The queue's working time when the item was given out.
+    pub elapsed: f64,
+}
+
+impl Share {
+    pub fn total(pool: &Mutex<Spend>) -> Spend {
+        *pool.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 pub struct Control<'a> {
     pub observer: &'a dyn Observer,
     pub secrets: Secrets,
@@ -47,8 +62,9 @@ pub struct Control<'a> {
     last_pulse: Cell<Instant>,
     started: Instant,
     spent_before: f64,
-    max_seconds: f64,
+    max_seconds: Cell<f64>,
     cancel: Arc<AtomicBool>,
+    share: Option<Share>,
 }
 
 /// A command that has ended, one way or another.
@@ -67,9 +83,37 @@ impl<'a> Control<'a> {
         cancel: Arc<AtomicBool>,
         observer: &'a dyn Observer,
         secrets: Secrets,
+        share: Option<Share>,
     ) -> Self {
         let (spent_before, pulse, started) = (before.elapsed, RefCell::new(before), Instant::now());
-        Self { observer, secrets, lock, pulse, last_pulse: started.into(), started, spent_before, max_seconds, cancel }
+        let max_seconds = Cell::new(max_seconds - share.as_ref().map_or(0.0, |share| share.elapsed - spent_before));
+        Self {
+            observer,
+            secrets,
+            lock,
+            pulse,
+            last_pulse: started.into(),
+            started,
+            spent_before,
+            max_seconds,
+            cancel,
+            share,
+        }
+    }
+
+    /// The seconds and the spend of the rest of the queue.
+    pub fn elsewhere(&self) -> (f64, Spend) {
+        let rest = |share: &Share| (share.elapsed - self.spent_before, Share::total(&share.pool).minus(self.spend()));
+        self.share.as_ref().map(rest).unwrap_or_default()
+    }
+
+    /// What counts against the run's caps.
+    pub fn total_spend(&self) -> Spend {
+        self.share.as_ref().map_or(self.spend(), |share| Share::total(&share.pool))
+    }
+
+    pub fn lift_deadline(&self) {
+        self.max_seconds.set(f64::INFINITY);
     }
 
     pub fn elapsed(&self) -> f64 {
@@ -82,8 +126,14 @@ impl<'a> Control<'a> {
 
     /// It goes into the pulse at once, so that no `kill -9` can lose it.
     pub fn set_spend(&self, spend: Spend) {
-        if std::mem::replace(&mut self.pulse.borrow_mut().spend, spend) != spend {
+        let before = std::mem::replace(&mut self.pulse.borrow_mut().spend, spend);
+        if before != spend {
             self.beat();
+            if let Some(mut total) =
+                self.share.as_ref().map(|share| share.pool.lock().unwrap_or_else(PoisonError::into_inner))
+            {
+                *total = total.plus(spend).minus(before);
+            }
         }
     }
 
@@ -113,7 +163,7 @@ impl<'a> Control<'a> {
         }
         match self.cancel.load(Ordering::Relaxed) {
             true => Err(Halt::Cancelled),
-            false if self.elapsed() >= self.max_seconds => Err(Halt::OutOfTime),
+            false if self.elapsed() >= self.max_seconds.get() => Err(Halt::OutOfTime),
             false => Ok(()),
         }
     }

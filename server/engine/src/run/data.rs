@@ -1,52 +1,38 @@
-//! Reads the spec's data sources for one prompt.
-
-use std::time::Duration;
+//! Reads the data for one prompt: the queue's item, returned files, and the spec's data sources.
 
 use anyhow::Result;
-use loopspec_sandbox::{Exit, Job};
 
-use super::{Halt, Runner, Site};
-use crate::output;
-use crate::record::Reason;
+use super::{Runner, Site, outside};
 
-const TIMEOUT: Duration = Duration::from_mins(10);
 const MAX_FILE_BYTES: usize = 4 * 1024 * 1024;
 
 impl Runner<'_> {
-    /// Each source's name and text.
+    /// Each block's label and text.
     pub(super) fn read_data(&self, site: &Site) -> Result<Vec<(String, String)>> {
-        let read_file =
-            |path| site.workspace.folder.read_text(&loopspec_spec::join(&self.contract.dir, path)?, MAX_FILE_BYTES);
+        let read_file = |path: Option<String>| {
+            let text = path.and_then(|path| site.workspace.folder.read_text(&path, MAX_FILE_BYTES));
+            text.unwrap_or_else(|| "[no text file is there]".to_owned())
+        };
+        let item = self.item().map(|(_, file)| Ok((crate::prompt::ITEM.to_owned(), std::fs::read_to_string(file)?)));
+        let returned = self.log.history.gates.returned.values();
+        let returned =
+            returned.map(|path| Ok((format!("returned by a person: {path}"), read_file(Some(path.clone())))));
         let sources = self.contract.spec.channels.data.iter().map(|source| {
             let name = source.name.text().unwrap_or_default();
             let text = match source.run.text() {
-                Some(command) => self.run_source(site, name, command)?,
-                None => source.file.text().and_then(read_file).unwrap_or_else(|| "[no text file is there]".to_owned()),
+                Some(command) => self.run_source(name, command)?,
+                None => read_file(source.file.text().and_then(|path| loopspec_spec::join(&self.contract.dir, path))),
             };
-            Ok((name.to_owned(), text))
+            Ok((format!("{}data source: {name}", if source.private.get() { "confidential " } else { "" }), text))
         });
-        sources.collect()
+        item.into_iter().chain(returned).chain(sources).collect()
     }
 
-    /// The command is the user's own and has their environment, so it runs where no agent has ever written.
-    fn run_source(&self, site: &Site, name: &str, command: &str) -> Result<String> {
+    fn run_source(&self, name: &str, command: &str) -> Result<String> {
         self.control.enter(&format!("reading {name}"));
-        let origin = site.workspace.origin(&self.log.history.start.snapshot.id, &site.bounds.snapshot)?;
-        let env = std::env::vars_os().chain([("CI".into(), "true".into())]).collect();
-        let job = Job {
-            command: command.to_owned(),
-            dir: origin.join(&self.contract.dir),
-            env,
-            input: None,
-            parts_streams: false,
-            confinement: None,
-        };
-        let finished = self.control.run(&job, TIMEOUT, &self.workspace_dir)?;
-        self.control.proceed()?;
-        if finished.exit != Exit::Code(0) {
-            let detail = format!("The data source `{name}` failed:\n{}", output::tail(&finished.output));
-            return Err(Halt::Blocked(Reason::SetupFailed.because(detail)).into());
-        }
+        let finished =
+            self.control.run(&self.outside(&self.origin()?, command), outside::TIMEOUT, &self.workspace_dir)?;
+        self.require_success(&format!("The data source `{name}`"), &finished)?;
         Ok(finished.output)
     }
 }

@@ -1,7 +1,7 @@
 //! One iteration: the agent, the guard, the checks, and then keep or roll back.
 
 use anyhow::{Context, Result};
-use loopspec_spec::format::Keep;
+use loopspec_spec::format::{Check, Keep, Setting};
 use loopspec_spec::protection::Access;
 
 use super::checks::hold_to_roster;
@@ -30,12 +30,11 @@ impl Runner<'_> {
         self.record(Event::IterationStarted { number: iteration.number })?;
         self.call_agent(site, &prompt, &mut iteration)?;
 
-        let head = self.log.history.head.clone();
         let mut candidate = self.guard(site, &mut iteration)?;
         let (patch, is_kept) = self.evaluate(site, &mut candidate, &mut iteration)?;
         self.log.store(iteration.number, "changes.diff", &self.control.secrets.clean(&patch.text))?;
         iteration.changed = candidate.changes.iter().take(MAX_LISTED_CHANGES).map(Change::name).collect();
-        iteration.kept = is_kept;
+        (iteration.kept, iteration.lines) = (is_kept, patch.lines);
         if is_kept {
             let may_be_test =
                 |change: &Change| change.path.ends_with(b".rs") || site.bounds.access(&change.path) == Access::Test;
@@ -51,8 +50,7 @@ impl Runner<'_> {
         site.workspace.settle_git(&iteration.head.id, iteration.undone.is_some())?;
         iteration.violations.truncate(MAX_LISTED_VIOLATIONS);
         iteration.seconds = text::to_millisecond(self.control.elapsed() - started);
-        self.record(Event::Iteration(iteration.into()))?;
-        if self.log.history.head == head { Ok(()) } else { self.move_branch(&head.id) }
+        self.advance(Event::Iteration(iteration.into()))
     }
 
     /// One that has changed nothing, and still has the last one's notes.
@@ -75,7 +73,7 @@ impl Runner<'_> {
         let redacted = "wrote a secret into {}; it was replaced there";
         iteration.violations.extend(leaked.iter().map(|path| Violation::about(path, ViolationKind::Secret, redacted)));
         let (commit, changes) = site.workspace.store(&scan, &self.log.history.head, &message(iteration))?;
-        let (allowed, refused, violations) = site.bounds.judge(changes);
+        let (allowed, refused, violations) = site.bounds.judge(&self.repo, changes);
         // A tool that brings its lock file up to date in passing does that at the baseline too.
         let is_routine = |violation: &Violation| {
             violation.path.as_ref().is_some_and(|path| site.workspace.is_rewritten_by_checks(path))
@@ -123,31 +121,36 @@ impl Runner<'_> {
         let mut diffing = Some(std::thread::spawn(move || Patch::between(&repo, &head, &attempt)));
         let mut take_patch = || diffing.take().and_then(|thread| thread.join().ok()).context("the diff was lost")?;
         let early = spec.guardrail.max_changed_lines.map(|_| take_patch()).transpose()?;
-        iteration.checked_tree = candidate.commit.tree.clone();
+        let attempted = candidate.commit.tree.clone();
+        iteration.checked_tree = attempted.clone();
         let refusal = self.size_refusal(early.as_ref()).or_else(|| self.state_refusal(iteration));
         let never_worked = matches!(iteration.agent, AgentEnding::Refused { .. }) && candidate.changes.is_empty();
         let refusal = match refusal {
             // The user is waiting to hear of a bad key, and the checks could take minutes.
             _ if never_worked => return Ok((Patch::default(), false)),
             Some(refusal) => Some(refusal),
-            None => self.run_checks(site, candidate, iteration)?,
+            None => match self.install(site, candidate, iteration)? {
+                Some(refusal) => Some(refusal),
+                None => self.run_checks(site, candidate, iteration)?,
+            },
         };
         let mut patch = early.map_or_else(take_patch, Ok)?;
         if let Some(refusal) = refusal {
             iteration.violations.insert(0, refusal);
             return Ok((patch, false));
         }
-        if iteration.checked_tree != candidate.commit.tree {
+        if attempted != candidate.commit.tree {
             patch = Patch::between(&self.repo, &history.head.id, &candidate.commit.id)?;
         }
+        let keeps_all = spec.evaluation.keep.get() == Keep::Always;
+        // Where only gains are kept, green checks are not reason enough.
+        let is_green_enough = keeps_all || spec.evaluation.checks.iter().all(|check| check.direction().is_none());
         let awaits_signal = history.baseline.as_ref().is_some_and(|baseline| self.terms.awaits_signal(baseline));
-        iteration.progress = history.standing.is_progress(&iteration.checks, patch.is_real, awaits_signal);
-        Ok((
-            patch,
-            iteration.progress
-                || iteration.checks.iter().all(CheckResult::passed)
-                || spec.evaluation.keep.get() == Keep::Always,
-        ))
+        iteration.gained = !candidate.changes.is_empty() && history.standing.has_gained(&iteration.checks);
+        iteration.progress = iteration.gained
+            || history.standing.is_progress(&iteration.checks, patch.is_real, awaits_signal && is_green_enough);
+        let is_green = is_green_enough && iteration.checks.iter().all(CheckResult::passed);
+        Ok((patch, iteration.progress || keeps_all || is_green || candidate.changes.is_empty()))
     }
 
     fn size_refusal(&self, patch: Option<&Patch>) -> Option<Violation> {
@@ -171,10 +174,11 @@ impl Runner<'_> {
         iteration: &mut Iteration,
     ) -> Result<Option<Violation>> {
         let baseline = self.log.history.baseline.as_ref().context("the run has no baseline")?;
+        iteration.checked_tree = candidate.commit.tree.clone();
         let mut all_exited_well = true;
         for plan in &site.plans {
             let mut checked = self.check(site, plan, iteration.number, Stage::Workspace)?;
-            all_exited_well &= plan.is_judge || checked.result.passed();
+            all_exited_well &= checked.result.is_pending() || checked.result.passed();
             if let Some(roster) = baseline.rosters.get(&plan.name).filter(|_| checked.result.passed()) {
                 // Only if something seems amiss is it worth finding what the changes allow.
                 if !roster.absentees(&checked.reading, &UsersTests::default()).is_empty() {
@@ -187,21 +191,50 @@ impl Runner<'_> {
             }
         }
         site.tidy()?;
-        let is_signalled = iteration.status == Status::Done || !self.terms.awaits_signal(baseline);
-        if iteration.checks.iter().all(|check| check.judge || check.passed() || !check.guardrail) {
-            self.run_judges(site, candidate, iteration, true)?;
-        }
+        self.run_late_checks(site, candidate, iteration, true)?;
         if let Some(refusal) = broken_guardrail(iteration) {
             return Ok(Some(refusal));
         }
-        if all_exited_well && is_signalled {
+        let is_hidden_metric = |check: &Setting<Check>| !check.hidden.is_empty() && check.direction().is_some();
+        let could_end = match self.terms.seeks_plateau() {
+            true => {
+                self.log.history.standing.has_gained(&iteration.checks)
+                    || self.contract.spec.checks().any(is_hidden_metric)
+            }
+            false => iteration.status == Status::Done || !self.terms.awaits_signal(baseline),
+        };
+        if all_exited_well && could_end {
             self.verify(site, candidate, iteration)?;
             iteration.verified = iteration.commands_pass();
         }
-        if iteration.commands_pass() {
-            self.run_judges(site, candidate, iteration, false)?;
-        }
+        self.run_late_checks(site, candidate, iteration, false)?;
         Ok(None)
+    }
+
+    /// The holdouts and then the judges, of the guardrails or of the evaluation, each only if all before them pass.
+    fn run_late_checks(
+        &self,
+        site: &mut Site,
+        candidate: &Candidate,
+        iteration: &mut Iteration,
+        guardrails: bool,
+    ) -> Result<()> {
+        let is_clear = |iteration: &Iteration| {
+            iteration
+                .checks
+                .iter()
+                .all(|check| check.passed() || check.is_pending() || (guardrails && !check.guardrail))
+        };
+        if is_clear(iteration) {
+            let commit = |site: &Site| {
+                let users = self.users_version(candidate, &self.users_tests(site, candidate)?)?;
+                Ok(users.unwrap_or_else(|| candidate.commit.id.clone()))
+            };
+            self.run_holdouts(site, commit, (iteration.number, &mut iteration.checks), |is_guardrail| {
+                is_guardrail == guardrails
+            })?;
+        }
+        if is_clear(iteration) { self.run_judges(site, candidate, iteration, guardrails) } else { Ok(()) }
     }
 
     pub(super) fn users_tests(&self, site: &Site, candidate: &Candidate) -> Result<UsersTests> {
@@ -247,7 +280,7 @@ fn broken_guardrail(iteration: &Iteration) -> Option<Violation> {
     let unmet = iteration.checks.iter().filter(|check| check.guardrail && !check.passed());
     let message = format!(
         "did not pass the guardrail `{}`; the iteration was rolled back",
-        unmet.min_by_key(|check| check.judge)?.name
+        unmet.min_by_key(|check| check.is_pending())?.name
     );
     Some(Violation::general(ViolationKind::Guardrail, message))
 }

@@ -45,7 +45,7 @@ impl Runner<'_> {
             let pending = iteration.checks[index].clone();
             iteration.checks[index] = match self.log.history.standing.judgement(&pending.name, &candidate.commit.tree) {
                 Some(earlier) => earlier.clone(),
-                None if iteration.unmetered || self.terms.is_spent(self.control.spend()) => break,
+                None if iteration.unmetered || self.terms().is_spent(self.control.spend()) => break,
                 None => self.judge(site, check, candidate, iteration, pending)?,
             };
             if !iteration.checks[index].passed() {
@@ -73,6 +73,7 @@ impl Runner<'_> {
         let prompt = prompt::for_judge(
             self.contract,
             check,
+            self.item().map(|(_, file)| std::fs::read_to_string(file)).transpose()?,
             Patch::between(&self.repo, snapshot, &commit.id)?.text,
             &self.control.secrets,
         );

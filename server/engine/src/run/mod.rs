@@ -5,9 +5,15 @@ mod call;
 mod checks;
 mod control;
 mod data;
+mod gates;
+mod holdout;
+mod install;
 mod iteration;
 mod judge;
+mod metric;
+mod outside;
 mod patch;
+mod queue;
 mod rehearsal;
 mod site;
 mod verification;
@@ -19,15 +25,17 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, ensure};
 
-use control::{Control, Halt};
+use control::{Control, Halt, Share};
+pub(crate) use patch::Patch;
+pub(crate) use queue::PLAN;
 pub use rehearsal::Probe;
 use site::Site;
 
 use crate::Contract;
 use crate::agents::Preset;
-use crate::decide::{Terms, decide};
+use crate::decide::{Terms, Used, decide};
 use crate::git::{self, Listing, Repo};
-use crate::record::{Event, Liveness, Lock, Log, Pulse, Reason, Summary};
+use crate::record::{Ending, Event, Item, Liveness, Lock, Log, Pulse, Question, Reason, Summary};
 use crate::secrets::Secrets;
 
 #[derive(Clone, Default)]
@@ -38,6 +46,8 @@ pub struct Options {
     pub single_step: bool,
     /// Can only lower the spec's cap.
     pub max_iterations: Option<u64>,
+    /// Works only on the queue's item of this number.
+    pub item: Option<usize>,
     /// Once set, ends whatever is running and leaves the run open.
     pub cancel: Arc<AtomicBool>,
 }
@@ -49,11 +59,14 @@ pub trait Observer {
     fn activity(&self, _line: &str) {}
     /// The baseline or an iteration has been recorded.
     fn result(&self, _summary: &Summary) {}
+    /// The same in the run of a queue's item.
+    fn item_result(&self, _item: &Item, _summary: &Summary) {}
 }
 
 pub(crate) struct Runner<'a> {
     contract: &'a Contract,
     terms: Terms<'a>,
+    options: Options,
     repo: Repo,
     log: Log,
     control: Control<'a>,
@@ -62,6 +75,8 @@ pub(crate) struct Runner<'a> {
     listing: Option<Listing>,
     /// The git that is moving the branch, while the next agent starts.
     moving: Option<Child>,
+    /// It only looks, so its baseline is no news.
+    is_rehearsal: bool,
 }
 
 /// A run to work on, and where.
@@ -71,6 +86,7 @@ pub(crate) struct Assignment {
     pub log: Log,
     pub workspace_dir: PathBuf,
     pub listing: Option<Listing>,
+    pub share: Option<Share>,
 }
 
 impl<'a> Runner<'a> {
@@ -81,7 +97,7 @@ impl<'a> Runner<'a> {
         options: &Options,
         observer: &'a dyn Observer,
     ) -> Self {
-        let Assignment { number, repo, log, workspace_dir, listing } = run;
+        let Assignment { number, repo, log, workspace_dir, listing, share } = run;
         let terms = Terms::new(&contract.spec, options.max_iterations);
         let unlogged = lock.inherited.as_ref().filter(|pulse| pulse.run == number && listing.is_none());
         let logged =
@@ -90,60 +106,106 @@ impl<'a> Runner<'a> {
         let keys = contract.spec.agents().filter_map(|agent| Some((Preset::of(agent)?.keys)(agent))).flatten();
         let passed: Vec<&str> = contract.spec.guardrail.env.texts().chain(keys.map(|key| -> &str { key })).collect();
         let secrets = Secrets::from_environment(&passed);
-        let control = Control::new(lock, before, terms.max_seconds(), Arc::clone(&options.cancel), observer, secrets);
-        Self { contract, terms, repo, log, control, workspace_dir, listing, moving: None }
+        let control =
+            Control::new(lock, before, terms.max_seconds(), Arc::clone(&options.cancel), observer, secrets, share);
+        Self {
+            contract,
+            terms,
+            options: options.clone(),
+            repo,
+            log,
+            control,
+            workspace_dir,
+            listing,
+            moving: None,
+            is_rehearsal: false,
+        }
     }
 
-    pub fn run(mut self, single_step: bool) -> Result<Summary> {
+    pub fn run(mut self) -> Result<Summary> {
         // Git words a full disk in many ways, some of which do not name it.
-        self.drive(single_step).map_err(|error| {
+        self.drive().map_err(|error| {
             let rooms = [&self.log.dir, &self.workspace_dir].map(|dir| control::ensure_room(dir));
             rooms.into_iter().find_map(Result::err).unwrap_or(error)
         })
     }
 
-    fn drive(&mut self, single_step: bool) -> Result<Summary> {
-        let ended = self.log.history.ending.as_ref().map(|ending| ending.reason);
-        if ended.is_some_and(|reason| !self.terms.reopens(reason, self.log.history.used())) {
+    fn drive(&mut self) -> Result<Summary> {
+        let (ended, iterations) = (self.log.history.ending.clone(), self.log.history.iterations);
+        if ended.as_ref().is_some_and(|ending| !self.may_go_on(ending)) {
             let mut summary = self.summary();
-            summary
-                .notes
-                .push("This run had already finished, so nothing was run. `--fresh` starts a new one.".to_owned());
+            let note = "This run had already finished, so nothing was run. `--fresh` starts a new one.";
+            summary.notes.extend(summary.is_finished().then(|| note.to_owned()));
             return Ok(summary);
         }
         self.control.enter("preparing the workspace");
         self.catch_up()?;
-        if ended.is_some() {
+        if let Some(ending) = &ended {
+            if let Some(Question::Handoff { name, returns }) = ending.question.clone()
+                && self.is_returned(&returns)
+            {
+                self.take_return(name, returns)?;
+            }
             self.record(Event::Reopened)?;
         }
-        self.adopt_contract(matches!(ended, Some(Reason::CheckError | Reason::FlakyCheck)))?;
-        if let Err(error) = self.work(single_step) {
+        self.adopt_contract(matches!(
+            ended.as_ref().map(|ending| ending.reason),
+            Some(Reason::CheckError | Reason::FlakyCheck)
+        ))?;
+        if let Err(error) = self.work() {
             let halt = error.downcast::<Halt>()?;
             self.roll_back_interrupted(!matches!(&halt, Halt::Blocked(ending) if ending.reason == Reason::UsageLimit))?;
             let ending = match halt {
                 Halt::Blocked(ending) => Some(ending),
-                Halt::OutOfTime => Some(self.terms.out_of_time()),
+                Halt::OutOfTime => Some(self.restore_best().map(|()| self.terms.out_of_time())?),
                 Halt::Cancelled => None,
             };
             self.record(ending.map_or(Event::Paused, Event::Ended))?;
         }
         self.await_branch()?;
+        let (mut summary, history) = (self.write_status()?, &self.log.history);
+        if !summary.waiting.is_empty() && history.start.queue.is_none() {
+            crate::results::save_diff(&self.repo, &self.log)?;
+        }
+        if history.ending.is_some()
+            && history.start.queue.is_none()
+            && (&history.ending, history.iterations) != (&ended, iterations)
+        {
+            self.notify(&mut summary)?;
+        }
         self.control.finish();
-        self.write_status()
+        Ok(summary)
+    }
+
+    /// A question stands until it is answered, or until the spec changes and it must be asked anew.
+    fn may_go_on(&self, ending: &Ending) -> bool {
+        let history = &self.log.history;
+        match &ending.question {
+            Some(Question::Handoff { returns, .. }) if self.is_returned(returns) => true,
+            Some(_) => history.contract.as_ref() != Some(&self.contract.version),
+            None => self.terms().reopens_run(ending.reason, history.used(), history.items.values()),
+        }
+    }
+
+    /// With what the rest of a queue has used by now.
+    fn terms(&self) -> Terms<'a> {
+        Terms { elsewhere: self.control.elsewhere(), ..self.terms }
+    }
+
+    /// With the time and the spend that the log does not have yet.
+    fn used_now(&self) -> Used {
+        Used { seconds: self.control.elapsed(), spend: self.control.spend(), ..self.log.history.used() }
     }
 
     /// Mends what a dead runner left, and notes the user's edits since the snapshot.
     fn catch_up(&mut self) -> Result<()> {
         let branch = &self.log.history.start.branch;
-        ensure!(
-            !self.repo.is_checked_out(branch),
-            "the run's branch `{branch}` is checked out: switch to another one first"
-        );
+        self.repo.ensure_not_checked_out(branch)?;
         if self.listing.is_some() {
             return Ok(());
         }
         let history = &self.log.history;
-        match self.repo.resolve(&format!("refs/heads/{branch}"))? {
+        match self.repo.resolve(&history.start.reference())? {
             Some(at) if at == history.head.id => {}
             Some(at) => {
                 ensure!(
@@ -157,8 +219,19 @@ impl<'a> Runner<'a> {
         self.await_branch()?;
         self.roll_back_interrupted(true)?;
         let history = &self.log.history;
+        if history.start.queue.is_some() {
+            return Ok(());
+        }
+        let returns = self
+            .contract
+            .spec
+            .gate
+            .handoffs
+            .iter()
+            .filter_map(|handoff| loopspec_spec::join(&self.contract.dir, handoff.returns.text()?));
+        let seen: Vec<_> = returns.chain([history.start.spec.clone()]).collect();
         let mut paths = self.repo.edits_since(&history.start.snapshot.id, history.started_at)?;
-        paths.retain(|path| *path != history.start.spec);
+        paths.retain(|path| !seen.contains(path));
         paths.truncate(100);
         if paths != history.unseen_edits {
             self.record(Event::CheckoutEdited { paths })?;
@@ -175,30 +248,61 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn work(&mut self, single_step: bool) -> Result<()> {
+    fn work(&mut self) -> Result<()> {
+        if let Some(ending) = self.awaited_start().or(self.held_success()?) {
+            return self.conclude(ending);
+        }
         let mut presets = self.contract.spec.agents().filter_map(Preset::of);
         if let Some(missing) = presets.find(|preset| loopspec_sandbox::find_program(preset.program).is_none()) {
             return Err(Halt::Blocked(Reason::AgentError.because(missing.install_advice())).into());
         }
+        let ending = if self.is_queue() { self.work_queue()? } else { self.work_alone()? };
+        ending.map_or(Ok(()), |ending| self.conclude(ending))
+    }
+
+    fn work_alone(&mut self) -> Result<Option<Ending>> {
         let mut site = Site::prepare(self)?;
-        let outcome = self.repeat(&mut site, single_step);
+        let outcome = self.repeat(&mut site);
         site.workspace.save_stamps().ok();
+        if outcome.as_ref().is_ok_and(|ending| ending.as_ref().is_some_and(|ending| !ending.reason.is_pause())) {
+            self.restore_best()?;
+        }
         outcome
     }
 
-    fn repeat(&mut self, site: &mut Site, single_step: bool) -> Result<()> {
-        for round in 0.. {
-            if let Some(ending) = decide(self.terms, &self.log.history) {
-                return self.record(Event::Ended(ending));
+    fn repeat(&mut self, site: &mut Site) -> Result<Option<Ending>> {
+        let mut is_first = true;
+        loop {
+            let ending = decide(self.terms(), &self.log.history);
+            if ending.is_some() || (!is_first && self.options.single_step) {
+                return Ok(ending);
             }
-            if round > 0 && single_step {
-                break;
-            }
-            self.control.pause(if round > 0 { self.contract.spec.budget.cadence.0.0 } else { Default::default() })?;
+            self.control.pause(if is_first { Default::default() } else { self.contract.spec.budget.cadence.0.0 })?;
             self.iterate(site)?;
             self.announce()?;
+            is_first = false;
         }
-        Ok(())
+    }
+
+    /// A search for a plateau ends on its best result, whatever was kept after it.
+    fn restore_best(&mut self) -> Result<()> {
+        let history = &self.log.history;
+        let best = history
+            .standing
+            .best
+            .as_ref()
+            .filter(|(best, _)| self.terms.seeks_plateau() && best.tree != history.head.tree);
+        let Some((best, _)) = best else { return Ok(()) };
+        let files: Vec<_> = self.repo.changes(&history.head.id, &best.id)?.iter().map(git::Change::outcome).collect();
+        let (head, _) = self.repo.commit(Some(&history.head.id), false, "Back to the best result", &files)?;
+        self.advance(Event::Restored { head })
+    }
+
+    /// Records an event that may move the head, and has the branch follow.
+    fn advance(&mut self, event: Event) -> Result<()> {
+        let before = self.log.history.head.id.clone();
+        self.record(event)?;
+        if self.log.history.head.id == before { Ok(()) } else { self.move_branch(&before) }
     }
 
     /// The branch never lags the log by more than one iteration, which is as much as a resumed run mends.
@@ -215,23 +319,15 @@ impl<'a> Runner<'a> {
 
     fn move_branch(&mut self, from: &str) -> Result<()> {
         let history = &self.log.history;
-        ensure!(
-            !self.repo.is_checked_out(&history.start.branch),
-            "the run's branch is checked out: switch to another one to go on"
-        );
-        let name = format!("refs/heads/{}", history.start.branch);
-        self.moving = Some(self.repo.start_setting_ref(&name, &history.head.id, Some(from))?);
+        self.repo.ensure_not_checked_out(&history.start.branch)?;
+        self.moving = Some(self.repo.start_setting_ref(&history.start.reference(), &history.head.id, Some(from))?);
         Ok(())
     }
 
     /// Keeps a commit reachable that is not on the branch, and gives the ref.
     fn preserve(&self, label: &str, commit: &str) -> Result<String> {
         let history = &self.log.history;
-        let name = format!(
-            "refs/loopspec/{}/{}-{label}",
-            history.start.branch.trim_start_matches("loop/"),
-            history.iterations
-        );
+        let name = format!("{}/{}-{label}", history.start.own_refs(), history.iterations);
         self.repo.set_ref(&name, commit, None)?;
         Ok(name)
     }

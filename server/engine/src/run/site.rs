@@ -1,24 +1,25 @@
 //! Gets a workspace ready for iterations: the sandbox, `setup`, and the baseline.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 use bstr::{BString, ByteSlice};
-use loopspec_sandbox::Exit;
-use loopspec_spec::Files;
+use loopspec_sandbox::Service;
 use loopspec_spec::protection::{Access, Protection};
 use loopspec_spec::shell::Expander;
 use loopspec_spec::tools::AGENT_FILES;
+use loopspec_spec::{Files, Globs};
 
 use super::checks::{Checked, Plan};
 use super::{Halt, Runner};
 use crate::git::{Mode, SnapshotFiles};
 use crate::guard::{Bounds, Roster};
 use crate::record::{Baseline, Event, Log, Reason, Stage};
-use crate::workspace::{Launcher, Role, Workspace, as_path};
-use crate::{output, text};
+use crate::text;
+use crate::workspace::{Launcher, Registries, Role, Workspace, as_path};
 
-const SETUP_TIMEOUT: Duration = Duration::from_mins(60);
+pub const SETUP_TIMEOUT: Duration = Duration::from_mins(60);
 
 /// A workspace, and all that is inferred about the commands that run in it.
 pub struct Site {
@@ -29,8 +30,8 @@ pub struct Site {
 }
 
 impl Site {
-    /// A site whose workspace holds the run's head, with a baseline under the current contract.
-    pub fn prepare(runner: &mut Runner) -> Result<Self> {
+    /// A site whose sandbox works. Unless its workspace was there already, that holds only the snapshot, and it gives true.
+    pub fn open(runner: &Runner) -> Result<(Self, bool)> {
         let (history, repo, contract) = (&runner.log.history, &runner.repo, runner.contract);
         let (snapshot, head) = (history.start.snapshot.id.clone(), history.head.id.clone());
         let tree = repo.tree(&snapshot)?;
@@ -40,9 +41,18 @@ impl Site {
         let spec = &contract.spec;
         let calls: Vec<_> = spec.checks().map(|check| expand(check.run.text())).collect();
         let agent: Vec<_> = spec.agents().flat_map(|agent| expand(agent.command.text())).collect();
-        let setup = expand(spec.workspace.setup.text());
-        let launcher =
-            Launcher::new(contract, repo, &calls.iter().flatten().chain(&agent).collect::<Vec<_>>(), &setup)?;
+        let setup = expand(runner.setup_command(&tree).as_deref());
+        let services: Vec<_> =
+            spec.workspace.services.texts().map(|command| (command, expand(Some(command)))).collect();
+        let all_calls: Vec<_> =
+            calls.iter().flatten().chain(&agent).chain(services.iter().flat_map(|(_, calls)| calls)).collect();
+        let mut launcher = Launcher::new(contract, repo, &all_calls, &setup)?;
+        launcher.registries = spec.guardrail.dependencies.then(|| Registries::find(&files, &contract.dir, &all_calls));
+        launcher.item = runner.item().map(|(id, file)| (id.to_owned(), file));
+        launcher.services.extend(services.iter().map(|(command, calls)| Service {
+            command: command.to_string(),
+            must_exit: calls.iter().any(|call| call.context.fate.is_unawaited && !call.context.dormant),
+        }));
         let plans = Plan::all(contract, &calls, &files);
         let heard = history.baseline.as_ref().map(|baseline| baseline.tools.clone()).unwrap_or_default();
         let protection = Protection::infer(spec, &history.start.spec, &files, &heard);
@@ -52,14 +62,24 @@ impl Site {
         let existing =
             Workspace::open(&runner.workspace_dir, repo, head_tree)?.filter(|found| found.is_prepared_as(&version));
         let is_new = existing.is_none();
-        let workspace =
-            existing.map_or_else(|| Workspace::create(&runner.workspace_dir, repo, &snapshot, &tree), Ok)?;
+        let globs = Globs::new(&contract.dir, spec.hidden());
+        let hidden: BTreeSet<_> =
+            tree.keys().filter(|path| !globs.is_empty() && globs.matches(&path.to_str_lossy())).cloned().collect();
+        let workspace = existing
+            .map_or_else(|| Workspace::create(&runner.workspace_dir, repo, &snapshot, &tree, hidden.clone()), Ok)?;
         let found_tests = history.baseline.as_ref().map(|baseline| baseline.test_files.clone()).unwrap_or_default();
-        let mut site = Self { workspace, launcher, bounds: Bounds { protection, snapshot: tree, found_tests }, plans };
-
+        let site =
+            Self { workspace, launcher, bounds: Bounds { protection, snapshot: tree, found_tests, hidden }, plans };
         site.test_sandbox(runner)?;
+        Ok((site, is_new))
+    }
+
+    /// A site whose workspace holds the run's head, with a baseline under the current contract.
+    pub fn prepare(runner: &mut Runner) -> Result<Self> {
+        let (mut site, is_new) = Self::open(runner)?;
+        let (snapshot, head) = (runner.log.history.start.snapshot.id.clone(), runner.log.history.head.id.clone());
         if is_new {
-            site.provision(runner, version)?;
+            site.provision(runner)?;
             if head != snapshot {
                 site.workspace.write(&runner.repo.changes(&snapshot, &head)?)?;
                 site.workspace.settle_git(&head, true)?;
@@ -71,8 +91,9 @@ impl Site {
         site.workspace.settle_git(&head, false)?;
         if runner.log.history.baseline.is_none() {
             let agents = site.workspace.enter_clean(&snapshot)?;
-            site.take_baseline(runner, &[])?;
+            let baseline = site.take_baseline(runner, &[])?;
             site.workspace.leave_clean(agents)?;
+            site.record_baseline(runner, baseline)?;
         }
         Ok(site)
     }
@@ -87,7 +108,7 @@ impl Site {
         Ok(())
     }
 
-    fn provision(&mut self, runner: &mut Runner, version: String) -> Result<()> {
+    fn provision(&mut self, runner: &mut Runner) -> Result<()> {
         let (spec, dir) = (&runner.contract.spec, &runner.contract.dir);
         let is_confined = spec.guardrail.sandbox.get();
         let ignored = runner.listing.take().map_or_else(|| runner.repo.list_working_tree(), Ok)?.ignored;
@@ -100,20 +121,21 @@ impl Site {
             is_confined,
         )?;
         self.learn_secrets(runner);
-        if let Some(setup) = spec.workspace.setup.text() {
+        if let Some(setup) = runner.setup_command(&self.bounds.snapshot) {
             runner.control.enter("setup");
-            let job = self.launcher.job(&self.workspace, Role::Setup, setup)?;
+            let job = self.launcher.job(&self.workspace, Role::Setup, &setup)?;
             let finished = runner.control.run(&job, SETUP_TIMEOUT, &runner.workspace_dir)?;
             runner.log.store(0, "setup.log", &finished.output)?;
-            runner.control.proceed()?;
-            if finished.exit != Exit::Code(0) {
-                let detail = format!("`workspace.setup` failed:\n{}", output::tail(&finished.output));
-                return Err(Halt::Blocked(Reason::SetupFailed.because(detail)).into());
-            }
+            runner.require_success("`workspace.setup`", &finished)?;
         }
-        self.workspace.seal(is_confined, |path| self.bounds.is_locked(path))?;
-        self.take_baseline(runner, &ignored)?;
-        self.workspace.save_pristine(&self.workspace.scan()?, version)
+        self.workspace.seal(is_confined, spec.guardrail.dependencies.get(), |path| self.bounds.is_locked(path))?;
+        let baseline = self.take_baseline(runner, &ignored)?;
+        self.workspace.save_pristine(
+            &self.workspace.scan()?,
+            runner.contract.workspace_version()?,
+            self.manifests_digest(),
+        )?;
+        self.record_baseline(runner, baseline)
     }
 
     fn learn_secrets(&self, runner: &Runner) {
@@ -128,7 +150,7 @@ impl Site {
     }
 
     /// `left_behind` lists what the checkout has and git ignores.
-    fn take_baseline(&mut self, runner: &mut Runner, left_behind: &[BString]) -> Result<()> {
+    fn take_baseline(&mut self, runner: &Runner, left_behind: &[BString]) -> Result<Baseline> {
         let mut baseline = Baseline::default();
         for plan in &self.plans {
             let Checked { result, reading } = runner.check(self, plan, 0, Stage::Workspace)?;
@@ -159,8 +181,15 @@ impl Site {
         baseline.notes.dedup();
         baseline.locked_files = self.bounds.snapshot.keys().filter(|path| self.bounds.is_locked(path)).count();
         self.bounds.found_tests = baseline.test_files.clone();
+        Ok(baseline)
+    }
+
+    /// The holdouts come last, as they need the pristine caches.
+    fn record_baseline(&mut self, runner: &mut Runner, mut baseline: Baseline) -> Result<()> {
+        let snapshot = runner.log.history.start.snapshot.id.clone();
+        runner.run_holdouts(self, |_| Ok(snapshot), (0, &mut baseline.checks), |_| true)?;
         runner.record(Event::Baseline(baseline))?;
-        runner.announce()
+        if runner.is_rehearsal { Ok(()) } else { runner.announce() }
     }
 
     /// For a file that a runner took tests from under an unusual name. Doctests and in-source tests live in the very

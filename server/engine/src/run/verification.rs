@@ -7,7 +7,7 @@ use super::iteration::Candidate;
 use super::{Runner, Site};
 use crate::git::Source;
 use crate::guard::UsersTests;
-use crate::record::{Iteration, Stage, Violation, ViolationKind};
+use crate::record::{CheckResult, Iteration, Stage, Violation, ViolationKind};
 
 impl Runner<'_> {
     /// Puts any failure in the place of the iteration's verdict, and undoes edits to tests that hid one.
@@ -17,10 +17,7 @@ impl Runner<'_> {
         if !is_green && tests.restored.is_empty() {
             return Ok(());
         }
-        let files: Vec<_> = tests.restored.iter().chain(&tests.removed).cloned().collect();
-        let users = (!files.is_empty())
-            .then(|| self.repo.commit(Some(&candidate.commit.id), false, "With the original tests", &files));
-        let users = users.transpose()?.map(|(commit, _)| commit.id);
+        let users = self.users_version(candidate, &tests)?;
 
         // The user's version goes first, so that no test of the agent's has run beside its caches.
         let agents = site.workspace.enter_clean(users.as_ref().unwrap_or(&candidate.commit.id))?;
@@ -41,11 +38,19 @@ impl Runner<'_> {
         Ok(())
     }
 
+    /// The candidate with the user's tests put back, unless it has them anyway.
+    pub(super) fn users_version(&self, candidate: &Candidate, tests: &UsersTests) -> Result<Option<String>> {
+        let files: Vec<_> = tests.restored.iter().chain(&tests.removed).cloned().collect();
+        let users = (!files.is_empty())
+            .then(|| self.repo.commit(Some(&candidate.commit.id), false, "With the original tests", &files));
+        Ok(users.transpose()?.map(|(commit, _)| commit.id))
+    }
+
     /// Whether every check passed.
     fn verify_stage(&self, site: &Site, tests: &UsersTests, stage: Stage, iteration: &mut Iteration) -> Result<bool> {
         let baseline = self.log.history.baseline.as_ref().context("the run has no baseline")?;
         let mut all_passed = true;
-        for (index, plan) in site.plans.iter().enumerate().filter(|(_, plan)| !plan.is_judge) {
+        for (index, plan) in site.plans.iter().enumerate().filter(|(_, plan)| !plan.is_judge && !plan.is_holdout) {
             if stage == Stage::UsersTests && plan.is_static && !tests.has_deletions {
                 continue;
             }
@@ -68,6 +73,9 @@ impl Runner<'_> {
             recorded.agents_own |= ran_no_test || is_self_written(site, plan) || (needs_new_tests && !result.passed());
             if !result.passed() && !needs_new_tests {
                 (*recorded, all_passed) = (result, false);
+            } else if result.passed() && result.gain_over(recorded).is_some_and(|gain| gain < 0.0) {
+                // A gain must show each time that it is measured, which luck seldom does.
+                *recorded = CheckResult { stage: Stage::Workspace, agents_own: recorded.agents_own, ..result };
             }
         }
         Ok(all_passed)

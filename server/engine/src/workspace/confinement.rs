@@ -5,22 +5,27 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use loopspec_sandbox::{Confinement, Destination, Job, Mount, Network, toolchains};
+use loopspec_sandbox::{Confinement, Destination, Job, Mount, Network, Service, toolchains};
 use loopspec_spec::shell::Call;
 
 use super::environment::{self, Cache, home, workspaces_dir};
 use super::provision::NODE_SCRATCH;
-use super::{Workspace, as_path, untrusted};
+use super::{Registries, Workspace, as_path, untrusted};
 use crate::Contract;
 use crate::git::Repo;
 
 /// Where a confined agent finds the folder for its report.
 const EXCHANGE: &str = "/run/loopspec/exchange";
+const ITEM_FILE: &str = "/run/loopspec/item";
 
 #[derive(Clone, Copy)]
 pub enum Role<'a> {
     Setup,
+    /// `setup` again, on the agent's manifests: it reaches only the registries.
+    Install,
     Check,
+    /// A check that reaches no host at all.
+    Holdout,
     /// `allowed` adds its model's hosts. A judge gets `judged`, read-only, in the workspace's place.
     Agent {
         exchange: &'a Path,
@@ -40,6 +45,11 @@ pub struct Launcher {
     hidden: Vec<PathBuf>,
     /// Each cache, and whether `setup` fills it.
     caches: Vec<(Cache, bool)>,
+    /// With `dependencies`.
+    pub registries: Option<Registries>,
+    pub services: Vec<Service>,
+    /// The id and the file of a queue's item.
+    pub item: Option<(String, PathBuf)>,
 }
 
 impl Launcher {
@@ -95,9 +105,12 @@ impl Launcher {
             shown,
             hidden: private.into_iter().chain([home, common]).collect(),
             caches: caches
-                .map(|cache| (setup.iter().any(|call| uses(call, &cache)), cache))
+                .map(|cache| (spec.guardrail.dependencies.get() || setup.iter().any(|call| uses(call, &cache)), cache))
                 .map(|(fills, cache)| (cache, fills))
                 .collect(),
+            registries: None,
+            services: Vec::new(),
+            item: None,
         })
     }
 
@@ -117,8 +130,23 @@ impl Launcher {
             _ => self.seen_root(workspace),
         };
         let is_setup = matches!(role, Role::Setup);
-        let mut env =
-            environment::variables(self.passed.iter().map(String::as_str), is_setup || !self.is_confined, is_setup);
+        let (passed, registries) = (self.passed.iter().map(String::as_str), self.registries_for(role));
+        let mut env = environment::variables(passed, is_setup || !self.is_confined, is_setup || registries.is_some());
+        env.extend(
+            registries.iter().flat_map(|found| &found.variables).map(|(name, value)| (name.into(), value.into())),
+        );
+        if let Some((id, file)) = &self.item {
+            let file = if self.is_confined { Path::new(ITEM_FILE) } else { file };
+            env.extend([("LOOP_ITEM".into(), id.into()), ("LOOP_ITEM_FILE".into(), file.into())]);
+        }
+        let has_services = matches!(role, Role::Check | Role::Holdout | Role::Agent { judged: None, .. });
+        let services = if has_services { self.services.clone() } else { Vec::new() };
+        if !services.is_empty() {
+            env.insert(
+                "TMPDIR".into(),
+                if self.is_confined { "/tmp".into() } else { workspace.fresh_folder("tmp")?.into() },
+            );
+        }
         let provisions = &workspace.provisions;
         let installed =
             if is_setup { provisions.provided.iter().collect() } else { Vec::from_iter(&provisions.dependencies) };
@@ -139,14 +167,16 @@ impl Launcher {
         env.insert("PATH".into(), env::join_paths(bins.iter().chain(&self.path))?);
         untrusted::make_parents(&workspace.folder.root, &Path::new(&self.dir).join("any"))?;
         let confinement = self.is_confined.then(|| self.confinement(workspace, role)).transpose()?;
-        Ok(Job {
-            command: command.to_owned(),
-            dir: root.join(&self.dir),
-            env,
-            input: None,
-            parts_streams: false,
-            confinement,
-        })
+        // The agent may have broken a service, and must be able to mend it.
+        let can_do_without_services = matches!(role, Role::Agent { .. });
+        let (command, dir) = (command.to_owned(), root.join(&self.dir));
+        Ok(Job { command, dir, env, confinement, services, can_do_without_services, ..Job::default() })
+    }
+
+    fn registries_for(&self, role: Role) -> Option<&Registries> {
+        self.registries
+            .as_ref()
+            .filter(|_| matches!(role, Role::Setup | Role::Install | Role::Agent { judged: None, .. }))
     }
 
     fn confinement(&self, workspace: &Workspace, role: Role) -> Result<Confinement> {
@@ -200,7 +230,9 @@ impl Launcher {
             }
             mounts.push(Mount::ReadOnly { from, to });
         }
-        let mut hosts = self.allowed.clone();
+        mounts.extend(self.item.iter().map(|(_, file)| Mount::ReadOnly { from: file.clone(), to: ITEM_FILE.into() }));
+        let mut hosts = if matches!(role, Role::Holdout) { Vec::new() } else { self.allowed.clone() };
+        hosts.extend(self.registries_for(role).iter().flat_map(|found| found.hosts.clone()));
         if let Role::Agent { exchange, allowed, .. } = role {
             hosts.extend_from_slice(allowed);
             mounts.push(Mount::Writable { from: exchange.to_owned(), to: EXCHANGE.into() });

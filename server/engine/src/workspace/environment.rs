@@ -34,8 +34,12 @@ pub fn home() -> PathBuf {
     env::home_dir().unwrap_or_else(|| "/nonexistent".into())
 }
 
+pub fn cache_dir() -> PathBuf {
+    folder("XDG_CACHE_HOME").unwrap_or_else(|| home().join(".cache")).join("loopspec")
+}
+
 pub fn workspaces_dir() -> PathBuf {
-    folder("XDG_CACHE_HOME").unwrap_or_else(|| home().join(".cache")).join("loopspec/workspaces")
+    cache_dir().join("workspaces")
 }
 
 /// A folder of packages or build products that a tool keeps outside the project.

@@ -9,9 +9,11 @@ mod folder;
 mod litter;
 mod private_git;
 mod provision;
+mod registries;
 mod scan;
 pub mod untrusted;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -20,10 +22,11 @@ use bstr::{BString, ByteSlice};
 use ignore::gitignore::Gitignore;
 
 pub use confinement::{Launcher, Role};
-pub use environment::{home, workspaces_dir};
+pub use environment::{cache_dir, home, workspaces_dir};
 pub use folder::Folder;
 pub use litter::is_litter;
 use provision::Provisions;
+pub use registries::Registries;
 pub use scan::{MAX_FILE_BYTES, Scan};
 pub use untrusted::as_path;
 
@@ -41,25 +44,29 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// A new workspace that holds `commit` and nothing else.
-    pub fn create(base: &Path, repo: &Repo, commit: &str, tree: &Tree) -> Result<Self> {
-        Self::remove(base)?;
-        let folder = Self::check_out(base, repo, commit, tree)?;
+    /// A new workspace that holds `commit` without the `hidden` files, and nothing else.
+    pub fn create(base: &Path, repo: &Repo, commit: &str, tree: &Tree, hidden: BTreeSet<BString>) -> Result<Self> {
+        // A queue's items and the user's own commands have their folders here too.
+        [provision::FILE, STAMPS, "live", "parked", "pristine"]
+            .iter()
+            .try_for_each(|part| untrusted::remove(&base.join(part)))?;
+        let folder = check_out(base.join("live/tree"), repo, commit, tree.clone(), &hidden)?;
         fs::create_dir_all(base.join("pristine/tree"))?;
         fs::create_dir_all(base.join("live/caches"))?;
         Ok(Self {
             base: base.into(),
             repo: repo.clone(),
             folder,
-            provisions: Provisions::default(),
+            provisions: Provisions::hiding(hidden),
             excludes: repo.excludes(),
         })
     }
 
     /// The workspace at `base`, which should hold `tree`, if it was prepared to the end.
-    pub fn open(base: &Path, repo: &Repo, tree: Tree) -> Result<Option<Self>> {
+    pub fn open(base: &Path, repo: &Repo, mut tree: Tree) -> Result<Option<Self>> {
         let Some(provisions) = Provisions::load(base) else { return Ok(None) };
         unpark(base)?;
+        provisions.hidden.iter().for_each(|path| drop(tree.remove(path)));
         let folder = Folder::expecting(base.join("live/tree"), tree, Some(&base.join(STAMPS)));
         Ok(folder.root.is_dir().then(|| Self {
             base: base.into(),
@@ -76,41 +83,23 @@ impl Workspace {
         Ok(untrusted::remove(base)?)
     }
 
-    fn check_out(base: &Path, repo: &Repo, commit: &str, tree: &Tree) -> Result<Folder> {
-        let folder = Folder::create(base.join("live/tree"), repo, tree)?;
-        private_git::create(&folder.root, repo, commit)?;
-        Ok(folder)
-    }
-
     /// Lets the next step skip the files that have not changed.
     pub fn save_stamps(&self) -> Result<()> {
         self.folder.save_stamps(&self.base.join(STAMPS))
     }
 
-    /// A folder that only the agent can write to, emptied.
-    pub fn fresh_exchange(&self) -> Result<PathBuf> {
-        let dir = self.base.join("exchange");
+    /// A folder of this name beside the files, emptied.
+    pub fn fresh_folder(&self, name: &str) -> Result<PathBuf> {
+        let dir = self.base.join(name);
         untrusted::remove(&dir)?;
         fs::create_dir(&dir)?;
         Ok(dir)
     }
 
-    /// The start snapshot, which no agent has touched, for the user's own commands.
-    pub fn origin(&self, commit: &str, tree: &Tree) -> Result<PathBuf> {
-        let (root, done) = (self.base.join("origin"), self.base.join("origin.done"));
-        if !done.exists() {
-            Folder::create(root.clone(), &self.repo, tree)?;
-            private_git::create_trusted(&root, &self.repo, commit)?;
-            fs::write(done, "")?;
-        }
-        Ok(root)
-    }
-
     /// A checkout of `commit` that holds nothing else of the maker's.
     pub fn check_out_for_judge(&self, commit: &str) -> Result<PathBuf> {
-        let root = Folder::create(self.base.join("judged"), &self.repo, &self.repo.tree(commit)?)?.root;
-        private_git::create(&root, &self.repo, commit)?;
-        Ok(root)
+        Ok(check_out(self.base.join("judged"), &self.repo, commit, self.repo.tree(commit)?, &self.provisions.hidden)?
+            .root)
     }
 
     /// Also removes Python's bytecode, which hides a quick edit of the same size, and files that only checks write.
@@ -186,7 +175,12 @@ impl Workspace {
     }
 
     pub fn write(&mut self, changes: &[Change]) -> Result<()> {
-        self.folder.write(&self.repo, changes)
+        let visible: Vec<_> = changes
+            .iter()
+            .filter(|change| change.after.is_none() || !self.provisions.hidden.contains(&change.path))
+            .cloned()
+            .collect();
+        self.folder.write(&self.repo, &visible)
     }
 
     pub fn undo(&mut self, changes: &[Change]) -> Result<()> {
@@ -196,7 +190,7 @@ impl Workspace {
     /// Makes the agent's git folder harmless. With `afresh`, its own commits go too, as they hold undone work.
     pub fn settle_git(&self, commit: &str, afresh: bool) -> Result<()> {
         if afresh || !private_git::disarm(&self.folder.root, commit)? {
-            private_git::create(&self.folder.root, &self.repo, commit)?;
+            create_git(&self.folder.root, &self.repo, commit, &self.provisions.hidden)?;
         }
         Ok(())
     }
@@ -209,8 +203,17 @@ impl Workspace {
     /// Sets the agent's files aside, and puts a checkout of `commit` with the pristine caches at the same path, where
     /// those caches are valid. Gives what [`Workspace::leave_clean`] needs.
     pub fn enter_clean(&mut self, commit: &str) -> Result<Folder> {
+        self.enter(commit, &self.provisions.hidden.clone())
+    }
+
+    /// The same, with the holdouts' files. Nothing of it outlasts [`Workspace::leave_clean`].
+    pub fn enter_with_holdouts(&mut self, commit: &str) -> Result<Folder> {
+        self.enter(commit, &BTreeSet::new())
+    }
+
+    fn enter(&mut self, commit: &str, hidden: &BTreeSet<BString>) -> Result<Folder> {
         fs::rename(self.base.join("live"), self.base.join("parked"))?;
-        let clean = Self::check_out(&self.base, &self.repo, commit, &self.repo.tree(commit)?)?;
+        let clean = check_out(self.base.join("live/tree"), &self.repo, commit, self.repo.tree(commit)?, hidden)?;
         let agents = std::mem::replace(&mut self.folder, clean);
         self.restore_pristine()?;
         Ok(agents)
@@ -220,6 +223,21 @@ impl Workspace {
         self.folder = agents;
         unpark(&self.base)
     }
+}
+
+fn check_out(root: PathBuf, repo: &Repo, commit: &str, mut tree: Tree, hidden: &BTreeSet<BString>) -> Result<Folder> {
+    hidden.iter().for_each(|path| drop(tree.remove(path)));
+    let folder = Folder::create(root, repo, &tree)?;
+    create_git(&folder.root, repo, commit, hidden)?;
+    Ok(folder)
+}
+
+/// The git folder gets a commit of its own if need be, so that none of its objects is a hidden file.
+fn create_git(root: &Path, repo: &Repo, commit: &str, hidden: &BTreeSet<BString>) -> Result<()> {
+    let removals: Vec<_> = hidden.iter().map(|path| (path.clone(), Source::Nothing)).collect();
+    let visible =
+        (!hidden.is_empty()).then(|| repo.commit(Some(commit), false, "The work so far", &removals)).transpose()?;
+    private_git::create(root, repo, visible.as_ref().map_or(commit, |(visible, _)| &visible.id))
 }
 
 fn unpark(base: &Path) -> Result<()> {

@@ -46,19 +46,6 @@ pub fn create(root: &Path, repo: &Repo, commit: &str) -> Result<()> {
     git::run(git_in(root).args(["read-tree", "HEAD"])).map(drop)
 }
 
-/// A git folder for the user's own commands, which may see their history and their remotes.
-pub fn create_trusted(root: &Path, repo: &Repo, commit: &str) -> Result<()> {
-    create_empty(root, commit)?;
-    let objects = repo.common_dir().join("objects");
-    fs::write(root.join(".git/objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
-    fs::copy(repo.common_dir().join("shallow"), root.join(".git/shallow")).ok();
-    let remotes = git::run(repo.git().args(["config", "--get-regexp", r"^remote\..*\.url$"])).unwrap_or_default();
-    for (key, url) in String::from_utf8_lossy(&remotes).lines().filter_map(|line| line.split_once(' ')) {
-        git::run(git_in(root).args(["config", key, url]))?;
-    }
-    git::run(git_in(root).args(["read-tree", "HEAD"])).map(drop)
-}
-
 /// Keeps the agent's commits and drops whatever could make git run something. False if no git folder is left.
 pub fn disarm(root: &Path, commit: &str) -> Result<bool> {
     let git_dir = root.join(".git");

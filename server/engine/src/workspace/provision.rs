@@ -7,11 +7,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use bstr::{BString, ByteSlice};
-use loopspec_spec::Globs;
 use serde::{Deserialize, Serialize};
 
 use super::litter::is_dependencies;
-use super::{Scan, Workspace, as_path, untrusted};
+use super::{Folder, Scan, Workspace, as_path, untrusted};
 
 pub(super) const FILE: &str = "provisions";
 /// Folders inside `node_modules` that test runners write to.
@@ -30,9 +29,17 @@ pub(super) struct Provisions {
     pub leftovers: BTreeSet<BString>,
     /// Files of the snapshot that they changed.
     rewritten: BTreeSet<BString>,
+    /// The holdouts' files, which the run's commits have and the workspace does not.
+    pub hidden: BTreeSet<BString>,
+    /// The digest of the manifests that the dependencies were installed from.
+    installed: String,
 }
 
 impl Provisions {
+    pub fn hiding(hidden: BTreeSet<BString>) -> Self {
+        Self { hidden, ..Self::default() }
+    }
+
     pub fn load(base: &Path) -> Option<Self> {
         postcard::from_bytes(&fs::read(base.join(FILE)).ok()?).ok()
     }
@@ -53,22 +60,9 @@ impl Workspace {
 
     /// Copies in those of the checkout's `ignored` paths that are dependencies, or that `copy` names.
     pub fn bring_along(&mut self, ignored: &[BString], copy: &[&str], dir: &str, is_confined: bool) -> Result<()> {
-        let (checkout, globs) = (&self.repo.root, Globs::new(dir, copy.iter().copied()));
-        let mut wanted = BTreeSet::new();
-        for path in ignored {
-            let name = path.to_str_lossy();
-            let reaches_inside =
-                |glob: &&str| loopspec_spec::join(dir, glob).is_some_and(|glob| glob.starts_with(&*name));
-            if is_dependencies(checkout, path) || globs.matches(&name) {
-                wanted.insert(path.clone());
-            } else if name.ends_with('/') && copy.iter().any(reaches_inside) {
-                let inside = ignore::WalkBuilder::new(checkout.join(&*name)).standard_filters(false).build().flatten();
-                let files = inside.filter(|entry| !entry.path().is_dir());
-                let names =
-                    files.filter_map(|entry| Some(entry.path().strip_prefix(checkout).ok()?.to_str()?.to_owned()));
-                wanted.extend(names.filter(|name| globs.matches(name)).map(BString::from));
-            }
-        }
+        let checkout = &self.repo.root;
+        let packages = ignored.iter().filter(|path| is_dependencies(checkout, path)).cloned();
+        let wanted: BTreeSet<_> = packages.chain(self.repo.ignored_matching(ignored, copy, dir, false)).collect();
         for path in wanted {
             if self.provisions.provided.last().is_some_and(|outer| outer.ends_with(b"/") && path.starts_with(outer)) {
                 continue;
@@ -84,11 +78,11 @@ impl Workspace {
             let is_dir = target.is_dir() && !path.ends_with(b"/");
             self.provisions.provided.insert(if is_dir { [&path[..], b"/"].concat().into() } else { path });
         }
-        Ok(())
+        self.provisions.hidden.iter().try_for_each(|path| self.delete(path))
     }
 
     /// Takes all that `setup` made as provided, and sets the dependencies and the `locked` paths out of the agent's reach.
-    pub fn seal(&mut self, is_confined: bool, is_locked: impl Fn(&[u8]) -> bool) -> Result<()> {
+    pub fn seal(&mut self, is_confined: bool, may_install: bool, is_locked: impl Fn(&[u8]) -> bool) -> Result<()> {
         let mut scan = self.scan()?;
         let new = scan.touched.extract_if(.., |(path, _)| self.folder.entry(path).is_none()).map(|(path, _)| path);
         self.provisions.provided = new.chain(scan.ignored.iter().cloned()).collect();
@@ -99,6 +93,7 @@ impl Workspace {
             self.provisions.dependencies.extend(is_packages.then(|| path.clone()));
             if !is_confined
                 || live.is_symlink()
+                || (is_packages && may_install)
                 || !(is_packages || (is_locked(path) && !super::is_litter(&self.folder.root, path)))
             {
                 continue;
@@ -118,7 +113,7 @@ impl Workspace {
     }
 
     /// Saves the caches that the baseline has warmed, and marks the workspace as prepared.
-    pub fn save_pristine(&mut self, after_baseline: &Scan, version: String) -> Result<()> {
+    pub fn save_pristine(&mut self, after_baseline: &Scan, version: String, installed: String) -> Result<()> {
         let is_output = |path: &&BString| {
             self.folder.entry(path).is_none()
                 && self.folder.root.join(as_path(path)).metadata().is_ok_and(|found| found.len() > 0)
@@ -131,7 +126,43 @@ impl Workspace {
         self.provisions.provided.extend(after_baseline.ignored.iter().cloned());
         self.copy_provided("live", "pristine")?;
         self.provisions.version = version;
-        Ok(fs::write(self.base.join(FILE), postcard::to_stdvec(&self.provisions)?)?)
+        self.mark_installed(installed)
+    }
+
+    fn mark_installed(&mut self, digest: String) -> Result<()> {
+        self.provisions.installed = digest;
+        let draft = self.base.join(FILE).with_extension("draft");
+        fs::write(&draft, postcard::to_stdvec(&self.provisions)?)?;
+        Ok(fs::rename(draft, self.base.join(FILE))?)
+    }
+
+    pub fn has_installed(&self, digest: &str) -> bool {
+        self.provisions.installed == digest
+    }
+
+    /// Leaves a clean checkout in which an install has made the `ignored` paths. They become the pristine ones, and
+    /// replace whatever the agent has installed.
+    pub fn adopt_installation(&mut self, agents: Folder, ignored: &[BString], digest: String) -> Result<()> {
+        self.mark_installed(String::new())?;
+        let Provisions { provided, read_only, dependencies, .. } = &mut self.provisions;
+        provided.extend(ignored.iter().cloned());
+        *dependencies = provided.iter().filter(|path| is_dependencies(&self.folder.root, path)).cloned().collect();
+        let copies: Vec<_> = provided.iter().filter(|path| !read_only.contains(path)).cloned().collect();
+        copies
+            .iter()
+            .try_for_each(|path| untrusted::remove_beneath(&self.base.join("pristine/tree"), as_path(path)))?;
+        untrusted::remove(&self.base.join("pristine/caches"))?;
+        self.copy_provided("live", "pristine")?;
+        self.leave_clean(agents)?;
+        let is_installed = |path: &&BString| self.provisions.dependencies.contains(path) || path.contains_str("lock");
+        copies
+            .iter()
+            .filter(is_installed)
+            .filter(|path| self.folder.entry(path).is_none())
+            .try_for_each(|path| self.delete(path))?;
+        untrusted::remove(&self.base.join("live/caches"))?;
+        self.restore_pristine()?;
+        self.mark_installed(digest)
     }
 
     /// The copies keep their old mtimes, so that the freshly written sources are newer than anything built.

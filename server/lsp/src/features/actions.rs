@@ -1,68 +1,91 @@
-//! Quick fixes for the findings on the cursor's lines, and the commands that apply.
+//! Quick fixes for what is marked on the cursor's lines, fix all, and the commands that apply.
 
-use loopspec_spec::{Finding, Span};
+use loopspec_spec::edit::Edit;
+use loopspec_spec::{Fix, Span};
 
-use super::{diagnostics, lenses};
+use super::diagnostics;
+use super::lenses::{self, Offer};
 use crate::commands::Command;
 use crate::document::View;
 use crate::lsp::*;
 
 const MAX_FIXED_FINDINGS: usize = 50;
+pub const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.loopspec");
 
 pub fn actions(view: &View, range: Range, only: Option<&[CodeActionKind]>) -> CodeActionResponse {
+    let lines = Span::at(view.offset(range.start)).to(Span::at(view.offset(range.end))).lines(view.text());
+    let is_near = |span: Span| span.start() <= lines.end() && lines.start() <= span.end();
+    let is_asked_for = |kind: &CodeActionKind| {
+        only.is_some_and(|kinds| kinds.iter().any(|asked| kind.as_str().starts_with(asked.as_str())))
+    };
     let mut actions = Vec::new();
-    if only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX)) {
-        let lines = Span::at(view.offset(range.start)).to(Span::at(view.offset(range.end))).lines(view.text());
-        let is_near = |finding: &&Finding| finding.span.start() <= lines.end() && lines.start() <= finding.span.end();
-        actions.extend(
-            view.analysis
-                .findings
-                .iter()
-                .filter(is_near)
-                .take(MAX_FIXED_FINDINGS)
-                .flat_map(|finding| fixes(view, finding)),
-        );
+    if only.is_none() || is_asked_for(&CodeActionKind::QUICKFIX) {
+        let findings = &view.analysis.findings;
+        for finding in findings.iter().filter(|finding| is_near(finding.span)).take(MAX_FIXED_FINDINGS) {
+            let is_sure = |fix: &Fix| finding.sure_fix().is_some_and(|sure| sure.title == fix.title);
+            actions.extend(finding.fixes.iter().map(|fix| CodeAction {
+                is_preferred: Some(is_sure(fix)),
+                ..quick_fix(view, fix, diagnostics::of_finding(view, finding))
+            }));
+        }
+        let fixable: Vec<_> = findings.iter().filter(|finding| finding.sure_fix().is_some()).collect();
+        if (2..=MAX_FIXED_FINDINGS).contains(&fixable.len()) && fixable.iter().any(|finding| is_near(finding.span)) {
+            actions.extend(fix_all(view, CodeActionKind::QUICKFIX));
+        }
+        for violation in diagnostics::violations(view).into_iter().filter(|violation| is_near(violation.span)) {
+            actions.extend(violation.fixes.iter().map(|fix| quick_fix(view, fix, violation.diagnostic.clone())));
+        }
+    }
+    if is_asked_for(&FIX_ALL) {
+        actions.extend(fix_all(view, FIX_ALL));
     }
     // They have no kind, as VS Code hides `source` actions from its menu. So a request for a kind, as on save, runs nothing.
     if only.is_none() {
-        actions.extend(commands(view).into_iter().map(|(command, title)| CodeAction {
-            command: Some(command.titled(&title, &view.uri)),
-            title,
+        let here = lenses::check_offers(view)
+            .into_iter()
+            .find(|(span, _)| is_near(*span))
+            .into_iter()
+            .flat_map(|(_, offers)| offers);
+        actions.extend(commands(view).into_iter().chain(here).map(|offer| CodeAction {
+            command: Some(offer.command.titled(&offer.title, &view.uri, &offer.arguments)),
+            title: offer.title,
             ..CodeAction::default()
         }));
     }
     actions.into_iter().map(Into::into).collect()
 }
 
-fn fixes(view: &View, finding: &Finding) -> Vec<CodeAction> {
-    let actions = finding.fixes.iter().map(|fix| {
-        let edits = view.analysis.edits(fix).into_iter().map(|edit| TextEdit::new(view.range(edit.span), edit.text));
-        CodeAction {
-            title: fix.title.clone(),
-            kind: Some(CodeActionKind::QUICKFIX),
-            diagnostics: Some(vec![diagnostics::of_finding(view, finding)]),
-            edit: Some(WorkspaceEdit::new([(view.uri.clone(), edits.collect())].into())),
-            is_preferred: Some(finding.fixes.len() == 1),
-            ..CodeAction::default()
-        }
-    });
-    actions.collect()
+fn editing(view: &View, title: String, kind: CodeActionKind, edits: Vec<Edit>) -> CodeAction {
+    let edits = edits.into_iter().map(|edit| TextEdit::new(view.range(edit.span), edit.text));
+    let edit = Some(WorkspaceEdit::new([(view.uri.clone(), edits.collect())].into()));
+    CodeAction { title, kind: Some(kind), edit, ..CodeAction::default() }
 }
 
-fn commands(view: &View) -> Vec<(Command, String)> {
-    let mut offers = lenses::offers(view);
-    for (command, title) in &mut offers {
-        match command {
-            Command::Status => *title = "Show the run's status".to_owned(),
-            Command::Diff => *title = "Show the run's diff".to_owned(),
-            Command::Apply => *title = "Apply the result to the checkout".to_owned(),
-            _ => {}
-        }
+fn quick_fix(view: &View, fix: &Fix, diagnostic: Diagnostic) -> CodeAction {
+    CodeAction {
+        diagnostics: Some(vec![diagnostic]),
+        ..editing(view, fix.title.clone(), CodeActionKind::QUICKFIX, view.analysis.edits(fix))
     }
-    if offers.iter().any(|(command, _)| *command == Command::Step) {
-        let is_open = view.summary.as_ref().is_some_and(|summary| summary.can_go_on(&view.analysis.spec));
-        offers.extend(is_open.then(|| (Command::Fresh, "Start a fresh run".to_owned())));
-        offers.push((Command::Prompt, "Show the next prompt".to_owned()));
+}
+
+fn fix_all(view: &View, kind: CodeActionKind) -> Option<CodeAction> {
+    let (fixed, _) = view.analysis.fix_all(view.files())?;
+    // From the first line that differs to the last, so that the cursor stays where it is if it can.
+    let [old, new] = [view.text(), &fixed.text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let same = |pairs: &mut dyn Iterator<Item = (&&str, &&str)>| pairs.take_while(|(old, new)| old == new).count();
+    let head = same(&mut old.iter().zip(&new));
+    let tail = same(&mut old[head..].iter().rev().zip(new[head..].iter().rev()));
+    let span = Span::new(old[..head].concat().len(), old[..old.len() - tail].concat().len());
+    Some(editing(view, "Fix all".to_owned(), kind, vec![Edit { span, text: new[head..new.len() - tail].concat() }]))
+}
+
+fn commands(view: &View) -> Vec<Offer> {
+    let (mut offers, summary) = (lenses::offers(view), view.summary.as_deref());
+    if offers.iter().any(|offer| offer.command == Command::Step) {
+        let is_open = summary.is_some_and(|summary| summary.can_go_on(&view.analysis.spec));
+        offers.extend(is_open.then(|| Offer::new(Command::Fresh, "", "Start a fresh run")));
+        offers.push(Offer::new(Command::Prompt, "", "Show the next prompt"));
     }
+    offers.extend(summary.map(|_| Offer::new(Command::Report, "", "Open the run's report")));
     offers
 }

@@ -1,7 +1,7 @@
 //! Whole specs, the slots still missing, the keys not yet set, and values.
 
 use loopspec_spec::format::{Key, Kind, keys_of, lookup};
-use loopspec_spec::syntax::{Cursor, quote};
+use loopspec_spec::syntax::{Cursor, EntryKind, quote};
 use loopspec_spec::template::{self, TEMPLATES};
 use loopspec_spec::{Span, Spec, edit, join, manual, tools};
 
@@ -47,7 +47,20 @@ pub fn completion(view: &View, position: Position, takes_snippets: bool) -> Vec<
             });
             (word, offers)
         }
-        Cursor::Value { path, word, in_array } => (word, values(view, &path, &text[word.start()..offset], in_array)),
+        Cursor::Value { path, word, in_array } => {
+            let mut offers = values(view, &path, Span::new(word.start(), offset), in_array);
+            let array = layout
+                .ancestors(layout.preceding(offset))
+                .find(|&index| in_array && layout.entries[index].kind == EntryKind::Array);
+            let others = array
+                .into_iter()
+                .flat_map(|array| layout.children(Some(array)))
+                .map(|index| layout.entries[index].span);
+            let present: Vec<_> =
+                others.filter(|span| *span != word).map(|span| span.of(text).trim_matches(['"', '\''])).collect();
+            offers.retain(|offer| !present.contains(&&*offer.label));
+            (word, offers)
+        }
         Cursor::Nothing => return Vec::new(),
     };
     let range = view.range(span);
@@ -142,8 +155,9 @@ fn keys(
     offers.collect()
 }
 
-/// `typed` is the value so far, with its opening quote.
-fn values(view: &View, path: &[&str], typed: &str, in_array: bool) -> Vec<Offer> {
+/// `span` is the value so far, with its opening quote.
+fn values(view: &View, path: &[&str], span: Span, in_array: bool) -> Vec<Offer> {
+    let typed = span.of(view.text());
     let Some(key) = lookup(path) else { return Vec::new() };
     let project = view.home.as_ref().map(|home| &*home.project);
     let dir = if path == ["workspace", "dir"] { String::new() } else { view.analysis.spec.dir() };
@@ -157,6 +171,7 @@ fn values(view: &View, path: &[&str], typed: &str, in_array: bool) -> Vec<Offer>
         Kind::Command if path.ends_with(&["checks", "run"]) => {
             plain(project.map(|files| tools::project_checks(files, &dir)).unwrap_or_default())
         }
+        Kind::Text if key.name == "model" => plain(models(view, span).iter().map(|model| model.to_string()).collect()),
         Kind::Path | Kind::Glob => {
             let typed = typed.trim_start_matches(['"', '\'']);
             let folder = &typed[..typed.rfind('/').map_or(0, |slash| slash + 1)];
@@ -183,4 +198,20 @@ fn values(view: &View, path: &[&str], typed: &str, in_array: bool) -> Vec<Offer>
         }
     });
     offers.collect()
+}
+
+/// Those of the agent whose `model` is at `span`. Its line may be half-typed, so the table is read from the layout.
+fn models(view: &View, span: Span) -> &'static [&'static str] {
+    let (layout, text) = (view.analysis.layout(), view.text());
+    let pair =
+        layout.ancestors(layout.preceding(span.start())).find(|&index| layout.entries[index].kind == EntryKind::Pair);
+    let table = |index| Some(layout.path(text, Some(index)).split_last()?.1.to_vec());
+    let siblings = pair.into_iter().flat_map(|pair| {
+        layout.children(layout.entries[pair].parent).filter(move |&other| other != pair && table(other) == table(pair))
+    });
+    let lines = siblings.filter_map(|index| {
+        let entry = &layout.entries[index];
+        Some(format!("agent.{}\n", &text[entry.keys.last()?.start()..entry.span.end()]))
+    });
+    loopspec_spec::Analysis::new(lines.collect(), &loopspec_spec::NoFiles).spec.agent.usual_models()
 }

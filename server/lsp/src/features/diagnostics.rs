@@ -1,7 +1,7 @@
 //! The findings about the spec, then what its last run found.
 
-use loopspec_engine::{Failure, Outcome, Reason, Summary, ViolationKind, text};
-use loopspec_spec::{Finding, Severity, Span};
+use loopspec_engine::{Failure, Outcome, Question, Reason, Summary, ViolationKind, text};
+use loopspec_spec::{Finding, Fix, Severity, Span};
 
 use super::results::{self, Verdict};
 use crate::document::View;
@@ -11,17 +11,17 @@ use crate::state::Supports;
 /// An editor cannot usefully show more, and each keystroke would send them all again.
 const MAX_FINDINGS: usize = 2000;
 
-pub fn diagnostics(view: &View, supports: Supports) -> Vec<Diagnostic> {
-    let mut found: Vec<_> =
-        view.analysis.findings.iter().take(MAX_FINDINGS).map(|finding| of_finding(view, finding)).collect();
-    let Some(summary) = &view.summary else { return found };
-    found.extend(
-        results::verdicts(view)
-            .iter()
-            .filter(|verdict| !verdict.result.passed() && !verdict.result.awaits_judge())
-            .map(|verdict| of_failed_check(view, verdict)),
-    );
-    found.extend(of_violations(view, summary).into_iter().chain(of_block(view, summary)));
+pub fn findings(view: &View) -> Vec<Diagnostic> {
+    view.analysis.findings.iter().take(MAX_FINDINGS).map(|finding| of_finding(view, finding)).collect()
+}
+
+pub fn results(view: &View, supports: Supports) -> Vec<Diagnostic> {
+    let verdicts = results::verdicts(view);
+    let failed = verdicts.iter().filter(|verdict| !verdict.result.passed() && !verdict.result.is_pending());
+    let mut found: Vec<_> = view.summary.iter().flat_map(|summary| of_waiting(view, summary)).collect();
+    found.extend(failed.map(|verdict| of_failed_check(view, verdict)));
+    found.extend(violations(view).into_iter().map(|violation| violation.diagnostic));
+    found.extend(view.summary.as_ref().and_then(|summary| of_block(view, summary)));
     if !supports.hint_refresh {
         let remarks = results::remarks(view).into_iter().filter(|remark| !remark.text.starts_with('✗'));
         found.extend(remarks.map(|remark| new(view, remark.about, DiagnosticSeverity::HINT, "result", remark.text)));
@@ -47,12 +47,21 @@ pub fn of_finding(view: &View, finding: &Finding) -> Diagnostic {
         Severity::Warning => DiagnosticSeverity::WARNING,
         Severity::Hint => DiagnosticSeverity::HINT,
     };
-    new(view, finding.span, severity, finding.code, finding.message.clone())
+    let related = finding.related.iter().map(|&(span, message)| DiagnosticRelatedInformation {
+        location: Location::new(view.uri.clone(), view.range(span)),
+        message: message.to_owned(),
+    });
+    Diagnostic {
+        code_description: crate::pages::url(finding.code).map(|href| CodeDescription { href }),
+        related_information: (!finding.related.is_empty()).then(|| related.collect()),
+        ..new(view, finding.span, severity, finding.code, finding.message.clone())
+    }
 }
 
-fn of_failed_check(view: &View, Verdict { check, result, is_stale }: &Verdict) -> Diagnostic {
-    let evidence =
-        Some(result.evidence(5)).filter(|evidence| !evidence.is_empty()).unwrap_or_else(|| result.headline());
+fn of_failed_check(view: &View, Verdict { check, result, is_stale, .. }: &Verdict) -> Diagnostic {
+    let evidence = Some(result.evidence(5))
+        .filter(|evidence| !evidence.is_empty() && result.value.is_none())
+        .unwrap_or_else(|| result.headline());
     let (severity, message) = match is_stale {
         true => (DiagnosticSeverity::INFORMATION, format!("before the command was edited: {evidence}")),
         false => (DiagnosticSeverity::ERROR, evidence),
@@ -72,25 +81,55 @@ fn of_failed_check(view: &View, Verdict { check, result, is_stale }: &Verdict) -
     }
 }
 
-fn of_violations(view: &View, summary: &Summary) -> Vec<Diagnostic> {
-    let (spec, Some(last)) = (&view.analysis.spec, &summary.last) else { return Vec::new() };
-    let diagnostic = |violation: &loopspec_engine::Violation| {
-        let key = match violation.kind {
-            ViolationKind::NotWritable => spec.guardrail.span_of("writable"),
-            ViolationKind::TooLarge => spec.guardrail.span_of("max_changed_lines"),
-            ViolationKind::Report => spec.state.span_of("schema").or(spec.span_of("agent")),
-            _ => None,
+/// What the runner undid in the last iteration, with the edits that would allow it.
+pub struct Violation {
+    pub span: Span,
+    pub diagnostic: Diagnostic,
+    pub fixes: Vec<Fix>,
+}
+
+pub fn violations(view: &View) -> Vec<Violation> {
+    let (analysis, spec) = (&view.analysis, &view.analysis.spec);
+    let Some(last) = view.summary.as_ref().and_then(|summary| summary.last.as_ref()) else { return Vec::new() };
+    let mark = |violation: &loopspec_engine::Violation| {
+        let (key, fixes) = match (violation.kind, &violation.path) {
+            (ViolationKind::Protected, Some(path)) => (None, analysis.unlocking(path)),
+            (ViolationKind::NotWritable, Some(path)) => {
+                (spec.guardrail.span_of("writable"), Vec::from_iter(analysis.making_writable(path)))
+            }
+            (ViolationKind::TooLarge, _) => {
+                (spec.guardrail.span_of("max_changed_lines"), vec![analysis.raising_line_limit(last.lines)])
+            }
+            (ViolationKind::Report, _) => (spec.state.span_of("schema").or(spec.span_of("agent")), Vec::new()),
+            _ => (None, Vec::new()),
         };
         let span = key.or(spec.span_of("guardrail")).or(spec.span_of("agent")).unwrap_or_default();
-        new(
-            view,
-            span,
-            DiagnosticSeverity::WARNING,
-            "violation",
-            format!("iteration {} {}", last.number, violation.message),
-        )
+        let message = format!("iteration {} {}", last.number, violation.message);
+        Violation { span, diagnostic: new(view, span, DiagnosticSeverity::WARNING, "violation", message), fixes }
     };
-    last.violations.iter().map(diagnostic).collect()
+    last.violations.iter().map(mark).collect()
+}
+
+fn of_waiting(view: &View, summary: &Summary) -> Vec<Diagnostic> {
+    let (spec, gate) = (&view.analysis.spec, &view.analysis.spec.gate);
+    let questions = summary.waiting.iter().filter(|waiting| !waiting.is_unproven && !view.is_running());
+    let diagnostics = questions.take(Summary::MOST_SHOWN).map(|waiting| {
+        let key = match &waiting.question {
+            Question::Start => gate.span_of("before_start"),
+            Question::Review => gate.span_of("review_every").or(gate.span_of("review_after_lines")),
+            Question::Escalation { .. } => spec.span_of("failure"),
+            Question::Approval(_) | Question::Doubt { .. } => gate.span_of("actions"),
+            Question::Handoff { name, .. } => gate
+                .handoffs
+                .iter()
+                .find(|handoff| handoff.name.text() == Some(name))
+                .map(|handoff| handoff.name.value_span()),
+        };
+        let item = waiting.item.map(|number| format!("item {number}: ")).unwrap_or_default();
+        let message = format!("{item}{}\n{}", waiting.message, text::plain(&waiting.detail));
+        new(view, key.or(spec.span_of("gate")).unwrap_or_default(), DiagnosticSeverity::INFORMATION, "waiting", message)
+    });
+    diagnostics.collect()
 }
 
 fn of_block(view: &View, summary: &Summary) -> Option<Diagnostic> {
@@ -101,7 +140,8 @@ fn of_block(view: &View, summary: &Summary) -> Option<Diagnostic> {
             return None;
         }
         Reason::CheckError | Reason::FlakyCheck => spec.span_of("evaluation"),
-        Reason::SetupFailed => spec.workspace.span_of("setup").or(spec.span_of("channels")),
+        Reason::SetupFailed => spec.workspace.span_of("setup").or(spec.span_of("queue")).or(spec.span_of("channels")),
+        Reason::Uncommitted => spec.gate.span_of("actions"),
         Reason::NoSandbox => spec.span_of("guardrail"),
         _ => None,
     };

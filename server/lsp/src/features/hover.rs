@@ -3,14 +3,30 @@
 use loopspec_engine::text::{self, code_block};
 use loopspec_spec::forecast::Forecast;
 use loopspec_spec::format::{Duration, lookup};
+use loopspec_spec::protection::{Access, Protection};
 use loopspec_spec::syntax::Cursor;
-use loopspec_spec::{Spec, manual};
+use loopspec_spec::verdict::Assessment;
+use loopspec_spec::{Span, Spec, manual};
 
 use super::{markdown, results};
 use crate::document::View;
 use crate::lsp::{Hover, HoverContents, Position};
 
+const RULE: &str = "\n\n---\n\n";
+/// Of a larger project, the protection is shown for no more files than this.
+const MAX_FILES: usize = 5000;
+
+/// A lens has no hover of its own, so the verdict's reasons are on the line below it.
 pub fn hover(view: &View, position: Position) -> Option<Hover> {
+    let verdict =
+        (position.line == 0 && view.can_be_assessed()).then(|| Assessment::of(&view.analysis, view.files()).answers());
+    let (page, span) = page(view, position).unzip();
+    let value = page.into_iter().chain(verdict).collect::<Vec<_>>().join(RULE);
+    (!value.is_empty())
+        .then(|| Hover { contents: HoverContents::Markup(markdown(value)), range: span.map(|span| view.range(span)) })
+}
+
+fn page(view: &View, position: Position) -> Option<(String, Span)> {
     let (text, offset) = (view.text(), view.offset(position));
     let (path, word, is_value) = match view.analysis.layout().cursor(text, offset) {
         Cursor::Header { path, word, .. } => (path, word, false),
@@ -27,12 +43,39 @@ pub fn hover(view: &View, position: Position) -> Option<Hover> {
     let parts = match evidence(view, offset) {
         // On the command itself a failure's diagnostic is shown already.
         Some((false, _)) if is_value && key.name == "run" => return None,
-        evidence => {
-            [evidence.map(|(_, text)| text), Some(page), worst_case(&view.analysis.spec, &path), forecast(view, &path)]
-        }
+        evidence => [
+            evidence.map(|(_, text)| text),
+            Some(page),
+            worst_case(&view.analysis.spec, &path),
+            forecast(view, &path),
+            protection(view, &path),
+        ],
     };
-    let value = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n---\n\n");
-    Some(Hover { contents: HoverContents::Markup(markdown(value)), range: Some(view.range(word)) })
+    Some((parts.into_iter().flatten().collect::<Vec<_>>().join(RULE), word))
+}
+
+fn protection(view: &View, path: &[&str]) -> Option<String> {
+    let home = view.home.as_ref().filter(|_| path == ["guardrail"])?;
+    let own = home.path.strip_prefix(&home.project.root).ok()?.to_str()?;
+    let protection = Protection::infer(&view.analysis.spec, own, view.files(), &Default::default());
+    let seen = std::cell::RefCell::new(Vec::new());
+    let is_cut = view.files().any(&|file| {
+        seen.borrow_mut().push((protection.access(file, false), file.to_owned()));
+        seen.borrow().len() == MAX_FILES
+    });
+    let mut seen = seen.into_inner();
+    seen.sort_by(|a, b| a.1.cmp(&b.1));
+    let lines = [
+        (Access::Locked, "Locked"),
+        (Access::Manifest, "Only dependencies may change"),
+        (Access::Test, "Your version decides"),
+    ]
+    .map(|(access, title)| {
+        let files: Vec<_> = seen.iter().filter(|file| file.0 == access).map(|file| text::code_span(&file.1)).collect();
+        (!files.is_empty()).then(|| format!("\n- {title}: {}", text::some_of(&files)))
+    });
+    let scope = if is_cut { format!("In the first {MAX_FILES} files:") } else { "In this project:".to_owned() };
+    Some(lines.into_iter().flatten().fold(scope, |list, line| list + &line))
 }
 
 /// Whether the check at `offset` passed when it last ran, and what it showed.
@@ -72,7 +115,7 @@ fn worst_case(spec: &Spec, path: &[&str]) -> Option<String> {
         }
         _ => return None,
     };
-    let checks = spec.checks().fold(std::time::Duration::ZERO, |sum, check| sum.saturating_add(check.timeout.0));
+    let checks = spec.checks_timeout().0;
     let (agent, pause) = (spec.backstop.iteration_timeout.get(), spec.budget.cadence.0);
     let each = agent.0.saturating_add(checks).saturating_add(pause.0);
     let total = Duration(each.saturating_mul(iterations.try_into().unwrap_or(u32::MAX)));

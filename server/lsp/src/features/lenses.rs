@@ -1,45 +1,106 @@
-//! The line of buttons above a spec.
+//! The line of buttons above a spec, and those above each check.
 
-use crate::commands::Command;
+use loopspec_spec::verdict::Verdict;
+
+use crate::commands::{Arguments, Command};
 use crate::document::View;
 use crate::lsp::{CodeLens, Position, Range};
 
-/// The commands that apply now, with their titles.
-pub fn offers(view: &View) -> Vec<(Command, String)> {
-    let mut offers = Vec::new();
-    let summary = view.summary.as_deref();
+/// Past this many, buttons on every check would only slow the editor down.
+const MAX_CHECKS: usize = 100;
+
+pub struct Offer {
+    pub command: Command,
+    pub arguments: Arguments,
+    /// As a lens, and as a code action, which must make sense alone.
+    pub label: String,
+    pub title: String,
+}
+
+impl Offer {
+    pub fn new(command: Command, label: impl Into<String>, title: impl Into<String>) -> Self {
+        Self { command, arguments: Arguments::default(), label: label.into(), title: title.into() }
+    }
+}
+
+/// The commands for the whole spec that apply now. What waits for a person comes first.
+pub fn offers(view: &View) -> Vec<Offer> {
+    let (summary, mut offers) = (view.summary.as_deref(), Vec::new());
     if view.is_running() {
-        offers.push((Command::Stop, "Stop".to_owned()));
-    } else if view.home.is_some() && view.analysis.errors().next().is_none() {
-        let is_over = summary.is_some_and(|summary| !summary.can_go_on(&view.analysis.spec));
-        let anew = if is_over { " (new run)" } else { "" };
-        offers.extend([(Command::Step, format!("Run one iteration{anew}")), (Command::Run, format!("Run loop{anew}"))]);
+        offers.push(Offer::new(Command::Stop, "■ Stop", "Stop"));
+    } else if view.can_run() {
+        let anew =
+            if summary.is_some_and(|summary| !summary.can_go_on(&view.analysis.spec)) { " (new run)" } else { "" };
+        offers.push(Offer::new(
+            Command::Step,
+            format!("▶ Run one iteration{anew}"),
+            format!("Run one iteration{anew}"),
+        ));
+        offers.push(Offer::new(Command::Run, format!("Run loop{anew}"), format!("Run loop{anew}")));
     }
-    if let Some(summary) = summary {
-        offers.push((Command::Status, summary.headline()));
-        offers.extend(summary.has_changes.then(|| (Command::Diff, "Diff".to_owned())));
-        offers.extend(
-            (summary.has_changes && !summary.applied && !view.is_running())
-                .then(|| (Command::Apply, "Apply".to_owned())),
-        );
+    if view.can_be_assessed() {
+        offers.push(Offer::new(
+            Command::Assess,
+            Verdict::of(&view.analysis, view.files()).line(&view.analysis.spec),
+            "Show the verdict",
+        ));
     }
+    let Some(summary) = summary else { return offers };
+    let waiting = summary.waiting.iter().find(|waiting| !waiting.is_unproven).filter(|_| !view.is_running());
+    let item = waiting.and_then(|waiting| waiting.item);
+    let of_item = item.map(|number| format!(" item {number}")).unwrap_or_default();
+    let is_asking = waiting.is_some_and(|waiting| waiting.takes_approval());
+    let can_apply = summary.has_changes && !summary.applied && !view.is_running() && waiting.is_none();
+    let results = [
+        (true, Offer::new(Command::Status, summary.headline(), "Show the run's status")),
+        (summary.has_changes, Offer::new(Command::Diff, "Diff", "Show the run's diff")),
+        (is_asking, Offer::new(Command::Approve, format!("Approve{of_item}"), format!("Approve{of_item}"))),
+        (waiting.is_some(), Offer::new(Command::Reject, "Reject", format!("Reject{of_item}"))),
+        (can_apply, Offer::new(Command::Apply, "Apply", "Apply the result to the checkout")),
+    ];
+    let results = results
+        .into_iter()
+        .filter(|result| result.0)
+        .map(|(_, offer)| Offer { arguments: Arguments { item, ..Arguments::default() }, ..offer });
+    let place = if waiting.is_some() { 0 } else { offers.len() };
+    offers.splice(place..place, results);
     offers
 }
 
+/// For each check that is a command: the line of its header, and its two buttons.
+pub fn check_offers(view: &View) -> Vec<(loopspec_spec::Span, [Offer; 2])> {
+    let spec = &view.analysis.spec;
+    if !view.can_run() || view.is_running() {
+        return Vec::new();
+    }
+    let commands = spec.checks().zip(spec.check_names()).filter(|(check, _)| check.run.is_some()).take(MAX_CHECKS);
+    let offers = commands.map(|(check, name)| {
+        let buttons = [
+            (Command::Check, "▶ Run check", "Run this check"),
+            (Command::Probe, "Probe ×10", "Probe this check ten times"),
+        ];
+        let arguments = || Arguments { check: Some(name.clone()), ..Arguments::default() };
+        (
+            check.value_span().to(check.run.value_span()),
+            buttons
+                .map(|(command, label, title)| Offer { arguments: arguments(), ..Offer::new(command, label, title) }),
+        )
+    });
+    offers.collect()
+}
+
 pub fn lenses(view: &View) -> Vec<CodeLens> {
-    let lens = |((command, title), column): ((Command, String), u32)| {
-        let icon = match command {
-            Command::Step => "▶ ",
-            Command::Stop => "■ ",
-            _ => "",
-        };
-        // Neovim sorts a line's lenses by column, and shuffles those that share one.
-        let start = Position::new(0, column);
-        CodeLens {
-            range: Range::new(start, start),
-            command: Some(command.titled(format!("{icon}{title}"), &view.uri)),
-            data: None,
+    let on_checks =
+        check_offers(view).into_iter().map(|(span, offers)| (view.position(span.start()).line, Vec::from(offers)));
+    let mut lenses: Vec<CodeLens> = Vec::new();
+    for (line, offers) in [(0, offers(view))].into_iter().chain(on_checks) {
+        for offer in offers {
+            // Neovim sorts a line's lenses by column, and shuffles those that share one.
+            let before = lenses.last().map(|last| last.range.start).filter(|last| last.line == line);
+            let start = Position::new(line, before.map_or(0, |last| last.character + 1));
+            let command = Some(offer.command.titled(offer.label, &view.uri, &offer.arguments));
+            lenses.push(CodeLens { range: Range::new(start, start), command, data: None });
         }
-    };
-    offers(view).into_iter().zip(0..).map(lens).collect()
+    }
+    lenses
 }

@@ -4,9 +4,11 @@ pub mod diagnostics;
 pub mod hints;
 pub mod hover;
 pub mod lenses;
+pub mod links;
 pub mod outline;
 mod results;
 pub mod shape;
+pub mod status;
 
 use crate::lsp::{MarkupContent, MarkupKind};
 

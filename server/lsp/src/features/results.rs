@@ -1,8 +1,8 @@
 //! Joins a run's results to the spec as it now stands. They go by name, and so follow their keys through edits.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use loopspec_engine::{CheckResult, text};
+use loopspec_engine::{CheckResult, Probe, text};
 use loopspec_spec::format::{Check, Setting};
 use loopspec_spec::{Span, prices};
 
@@ -13,17 +13,60 @@ pub struct Verdict<'a> {
     pub result: &'a CheckResult,
     /// The command has been edited since.
     pub is_stale: bool,
+    /// It was run by itself, on the working tree.
+    pub probe: Option<&'a Probe>,
 }
 
 pub fn verdicts(view: &View) -> Vec<Verdict<'_>> {
-    let Some(summary) = &view.summary else { return Vec::new() };
-    let results: HashMap<_, _> = summary.checks.iter().map(|result| (result.name.as_str(), result)).collect();
-    let spec = &view.analysis.spec;
-    let verdicts = spec.checks().zip(spec.check_names()).filter_map(|(check, name)| {
-        let result = results.get(name.as_str())?;
-        Some(Verdict { check, result, is_stale: check.run.text().unwrap_or_default() != result.run })
+    let of_run = view.summary.as_ref().map_or(&[][..], |summary| &summary.checks);
+    if of_run.is_empty() && view.probes.is_empty() {
+        return Vec::new();
+    }
+    let probed = view.probes.iter().map(|probe| (probe.failure.as_ref().unwrap_or(&probe.latest), Some(&**probe)));
+    let all = of_run.iter().map(|result| (result, None)).chain(probed);
+    let results: HashMap<_, _> = all.map(|found| (found.0.name.as_str(), found)).collect();
+    let (spec, names) = (&view.analysis.spec, view.analysis.spec.check_names());
+    let taken: HashSet<_> = names.iter().collect();
+    let verdicts = spec.checks().zip(&names).enumerate().filter_map(|(index, (check, name))| {
+        // A check that has been renamed, or that is called after a command which has been edited, is known by its place.
+        let by_place =
+            || of_run.get(index).filter(|result| of_run.len() == names.len() && !taken.contains(&result.name));
+        let (result, probe) = results.get(name.as_str()).copied().or_else(|| Some((by_place()?, None)))?;
+        Some(Verdict { check, result, is_stale: check.run.text().unwrap_or_default() != result.run, probe })
     });
     verdicts.collect()
+}
+
+fn remark_on(view: &View, Verdict { check, result, is_stale, probe }: Verdict) -> Remark {
+    let summary = view.summary.as_ref().filter(|_| probe.is_none());
+    let values = summary
+        .and_then(|summary| Some(summary.values.get(&result.name)?.iter().map(|value| text::number(*value)).collect()));
+    let counts =
+        || summary.and_then(|summary| Some(summary.trends.get(&result.name)?.iter().map(usize::to_string).collect()));
+    let trend = values.or_else(counts).filter(|trend: &Vec<String>| trend.windows(2).any(|pair| pair[0] != pair[1]));
+    let (trend, seconds) =
+        (trend.map(|trend| trend.join("→")), (!result.is_pending()).then(|| text::seconds(result.seconds)));
+    let extras = match probe {
+        _ if is_stale => vec![Some("stale".to_owned())],
+        Some(probe) if probe.runs > 1 => vec![
+            Some(format!("{} {}/{}", if probe.flaky { "flaky" } else { "steady" }, probe.passes, probe.runs)),
+            seconds,
+        ],
+        Some(_) => vec![Some("in your files".to_owned()), seconds],
+        None if result.value.is_some() => vec![trend, seconds],
+        None => vec![seconds, trend],
+    };
+    let text = extras.into_iter().flatten().enumerate().fold(
+        format!("{} {}", result.mark(), result.headline()),
+        |text, (index, extra)| {
+            if index == 0 || text.chars().count() + extra.chars().count() < 40 {
+                format!("{text} · {extra}")
+            } else {
+                text
+            }
+        },
+    );
+    Remark { about: check.value_span(), text }
 }
 
 /// A few words about the run, to stand after a part of the spec. VS Code cuts them at 43 characters.
@@ -33,37 +76,23 @@ pub struct Remark {
 }
 
 pub fn remarks(view: &View) -> Vec<Remark> {
-    let Some(summary) = &view.summary else { return Vec::new() };
-    let (spec, mut remarks) = (&view.analysis.spec, Vec::new());
-    for Verdict { check, result, is_stale } in verdicts(view) {
-        let trend = summary.trends.get(&result.name).filter(|trend| trend.windows(2).any(|pair| pair[0] != pair[1]));
-        let trend = trend.map(|trend| trend.iter().map(usize::to_string).collect::<Vec<_>>().join("→"));
-        let extras = if is_stale {
-            vec!["stale".to_owned()]
-        } else {
-            [text::seconds(result.seconds)].into_iter().chain(trend).collect()
-        };
-        let text = extras.iter().fold(format!("{} {}", result.mark(), result.headline()), |text, extra| {
-            if is_stale || text.chars().count() + extra.chars().count() < 40 {
-                format!("{text} · {extra}")
-            } else {
-                text
-            }
-        });
-        remarks.push(Remark { about: check.value_span(), text });
-    }
+    let mut remarks: Vec<_> = verdicts(view).into_iter().map(|verdict| remark_on(view, verdict)).collect();
+    let (spec, Some(summary)) = (&view.analysis.spec, &view.summary) else { return remarks };
+    let (done, items) = (summary.items.iter().filter(|item| item.is_done()).count(), summary.items.len());
+    let iterations = format!("· {} used{}", summary.iterations, if items > 0 { " in all" } else { "" });
     let guarded =
         (summary.guarded_tests > 0).then(|| format!(" · {} guarded", text::count(summary.guarded_tests, "test")));
     let others = [
-        (spec.backstop.max_iterations.place.map(|place| place.value), format!("· {} used", summary.iterations)),
+        (spec.queue.max_items.place.map(|place| place.value), format!("· {done} of {items} done")),
+        (spec.backstop.max_iterations.place.map(|place| place.value), iterations.clone()),
         (
             spec.backstop.max_time.place.map(|place| place.value),
             format!("· {} used", text::seconds(summary.spent.seconds)),
         ),
-        (spec.budget.iterations.place.map(|place| place.value), format!("· {} used", summary.iterations)),
+        (spec.budget.iterations.place.map(|place| place.value), iterations.clone()),
         (
             spec.span_of("guardrail")
-                .filter(|key| view.text()[key.end()..].starts_with(']'))
+                .filter(|key| view.text()[key.end()..].starts_with(']') && summary.locked_files > 0)
                 .map(|key| Span::new(key.start(), key.end() + 1)),
             format!("{} locked{}", text::count(summary.locked_files, "file"), guarded.unwrap_or_default()),
         ),

@@ -13,23 +13,23 @@ table!(Check {
     /// A JUnit XML report that the command writes. Failures and test names are read from it.
     junit: Option<RepoPath>, example(r#""report.xml""#);
     /// Makes it a metric: the number on the last line of output must be at least this.
-    at_least: Option<f64>, pending(), example("90");
+    at_least: Option<f64>, example("90");
     /// Makes it a metric: the number on the last line of output must be at most this.
-    at_most: Option<f64>, pending(), example("100");
+    at_most: Option<f64>, example("100");
     /// Makes it a metric with no threshold, and says which way is better.
-    better: Option<Better>, pending();
+    better: Option<Better>;
     /// A metric past this value still passes, with a warning.
-    warn_at: Option<f64>, pending(), example("95");
+    warn_at: Option<f64>, example("95");
     /// How often a metric is measured. The median is taken.
-    samples: Count = Count(1), pending();
+    samples: Count = Count(1);
     /// The least improvement of a metric that counts as progress.
-    min_gain: Option<Rate>, pending(), example("1.0");
+    min_gain: Option<Rate>, example("1.0");
     /// Makes it a judge: the criteria on which a separate, read-only agent gives its verdict.
     rubric: List<Text>, example(r#"["TODO: one criterion"]"#);
     /// The agent that judges the rubric. Without it the maker's own agent does, and its verdict is no evidence.
     judge: Option<Box<Agent>>, example(r#"preset = "${1:codex}""#);
     /// Makes it a holdout: the agent can't read these files, and learns only pass or fail.
-    hidden: List<Glob>, pending(), example(r#"["tests/holdout/**"]"#);
+    hidden: List<Glob>, example(r#"["tests/holdout/**"]"#);
 });
 
 choice!(Better {
@@ -40,6 +40,12 @@ choice!(Better {
 });
 
 impl Check {
+    /// Which way is better, if it is a metric.
+    pub fn direction(&self) -> Option<Better> {
+        let by_threshold = self.at_least.map(|_| Better::Higher).or(self.at_most.map(|_| Better::Lower));
+        by_threshold.or(self.better.get())
+    }
+
     /// Whether it is a rubric that `maker`'s own model would judge.
     pub fn is_self_graded(&self, maker: &Agent) -> bool {
         fn model(agent: &Agent) -> Option<&str> {

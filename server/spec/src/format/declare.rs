@@ -48,9 +48,9 @@ macro_rules! table {
     };
 }
 
-/// Declares the words that a key may hold. `if pending` marks one that the runner refuses for now.
+/// Declares the words that a key may hold.
 macro_rules! choice {
-    ($choice:ident { $($(#[doc = $doc:literal])+ $variant:ident = $name:literal $(if $pending:ident)?,)+ }) => {
+    ($choice:ident { $($(#[doc = $doc:literal])+ $variant:ident = $name:literal,)+ }) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         pub enum $choice {
             $($(#[doc = $doc])+ #[serde(rename = $name)] $variant,)+
@@ -66,7 +66,6 @@ macro_rules! choice {
             const KIND: super::Kind = super::Kind::Choice(&[$(super::Choice {
                 name: $name,
                 doc: concat!($($doc),+).trim_ascii_start(),
-                pending: !stringify!($($pending)?).is_empty(),
             },)+]);
 
             fn read(node: super::reader::Node, reader: &mut super::Reader) -> Option<Self> {

@@ -25,8 +25,6 @@ pub enum Kind {
 pub struct Choice {
     pub name: &'static str,
     pub doc: &'static str,
-    /// The runner cannot honour it yet, and refuses it by name.
-    pub pending: bool,
 }
 
 /// The declaration of one key.
@@ -40,15 +38,13 @@ pub struct Key {
     /// A value as TOML; for a table, its body as a snippet.
     pub example: Option<&'static str>,
     pub required: bool,
-    /// The runner cannot honour it yet, and refuses it by name.
-    pub pending: bool,
     /// Its LSC number, if it is one of the ten slots.
     pub slot: Option<u8>,
 }
 
 impl Key {
     pub(super) const fn new(name: &'static str, comment: &'static str, kind: Kind) -> Self {
-        Self { name, comment, kind, default: None, example: None, required: false, pending: false, slot: None }
+        Self { name, comment, kind, default: None, example: None, required: false, slot: None }
     }
 
     pub(super) const fn defaulting(self, default: fn() -> Json) -> Self {
@@ -61,10 +57,6 @@ impl Key {
 
     pub(super) const fn required(self) -> Self {
         Self { required: true, ..self }
-    }
-
-    pub(super) const fn pending(self) -> Self {
-        Self { pending: true, ..self }
     }
 
     pub(super) const fn slot(self, number: u8) -> Self {

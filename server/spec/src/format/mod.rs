@@ -14,7 +14,6 @@ mod who_where;
 
 pub use check::*;
 pub use key::{Choice, Key, Kind, keys_of, lookup};
-pub use reader::Pending;
 pub(crate) use reader::{Fault, Reader, closest};
 pub use root::*;
 pub use setting::{List, Place, Setting};

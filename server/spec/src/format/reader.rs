@@ -56,18 +56,10 @@ pub(crate) enum Fault {
     },
 }
 
-/// A setting in use that the runner cannot honour yet.
-#[derive(Clone, Debug)]
-pub struct Pending {
-    pub name: String,
-    pub span: Span,
-}
-
 #[derive(Default)]
 pub(crate) struct Reader {
     path: Vec<&'static str>,
     pub faults: Vec<Fault>,
-    pub pending: Vec<Pending>,
 }
 
 impl<T: Table> Value for T {
@@ -83,9 +75,7 @@ impl<T: Table> Value for T {
 
 impl Reader {
     pub fn read_spec(&mut self, root: &DeTable) -> Spec {
-        let spec = self.table(root, Span::at(0));
-        self.pending.sort_by_key(|pending| pending.span);
-        spec
+        self.table(root, Span::at(0))
     }
 
     fn table<T: Table>(&mut self, table: &DeTable, span: Span) -> T {
@@ -115,13 +105,7 @@ impl Reader {
 
     fn key(&mut self, table: &mut impl Table, key: &'static Key, node: Node) {
         self.path.push(key.name);
-        let pending_before = self.pending.len();
         table.set(key.name, node, self);
-        let asks_nothing = node.value.as_bool() == Some(false) || node.value.as_array().is_some_and(|a| a.is_empty());
-        if key.pending && !asks_nothing {
-            self.pending.truncate(pending_before);
-            self.pending.push(Pending { name: self.path.join("."), span: node.place.key });
-        }
         self.path.pop();
     }
 
@@ -170,15 +154,8 @@ impl Reader {
 
     pub(super) fn choose(&mut self, node: Node, kind: Kind) -> Option<usize> {
         let text = self.string(node, kind)?;
-        let Some(index) = kind.choices().iter().position(|choice| choice.name.eq_ignore_ascii_case(text)) else {
-            return self.mismatch(node, kind);
-        };
-        let choice = &kind.choices()[index];
-        if choice.pending {
-            let name = format!("{} = \"{}\"", self.path.join("."), choice.name);
-            self.pending.push(Pending { name, span: node.place.value });
-        }
-        Some(index)
+        let index = kind.choices().iter().position(|choice| choice.name.eq_ignore_ascii_case(text));
+        index.or_else(|| self.mismatch(node, kind))
     }
 }
 

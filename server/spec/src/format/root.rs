@@ -79,7 +79,7 @@ table!(Spec {
         example("oscillation = \"stop\"\ndrift = \"${1:revert}\"\npremature_stop = \"${2:continue}\"\nrunaway = \"stop\"");
 
     /// A list of work items, each of which gets a loop of its own.
-    queue: Queue, pending(), example("file = \"${1:TASKS.md}\"\nmax_items = ${2:20}");
+    queue: Queue, example("file = \"${1:TASKS.md}\"\nmax_items = ${2:20}");
 });
 
 choice!(Family {
@@ -104,14 +104,27 @@ impl Spec {
         self.span_of(name).is_some()
     }
 
-    /// The maker, then each judge that a check names.
+    /// The maker, then each judge that a check names, then the planner.
     pub fn agents(&self) -> impl Iterator<Item = &Agent> {
-        [&self.agent.value].into_iter().chain(self.checks().filter_map(|check| check.judge.as_deref()))
+        let judges = self.checks().filter_map(|check| check.judge.as_deref());
+        [&self.agent.value].into_iter().chain(judges).chain(self.queue.planner.as_ref())
     }
 
     /// The guardrail checks, then the evaluation checks: the order in which they run.
     pub fn checks(&self) -> impl Iterator<Item = &Setting<Check>> {
         self.guardrail.checks.iter().chain(self.evaluation.checks.iter())
+    }
+
+    /// The globs of all holdouts.
+    pub fn hidden(&self) -> impl Iterator<Item = &str> {
+        self.checks().flat_map(|check| check.hidden.texts())
+    }
+
+    /// The longest that one round of the checks can take.
+    pub fn checks_timeout(&self) -> Duration {
+        let each =
+            self.checks().map(|check| check.timeout.0.saturating_mul(check.samples.0.try_into().unwrap_or(u32::MAX)));
+        Duration(each.fold(std::time::Duration::ZERO, std::time::Duration::saturating_add))
     }
 
     /// A distinct name for each of [`Spec::checks`]. An unnamed check is called after its command.

@@ -22,7 +22,7 @@ choice!(When {
     /// The checks pass and the agent reports `done`. For features and task lists, which are green long before they are finished.
     Signal = "signal",
     /// A metric has stopped improving.
-    Plateau = "plateau" if pending,
+    Plateau = "plateau",
 });
 
 table!(Backstop {
@@ -84,7 +84,7 @@ table!(Guardrail {
     /// Files freed from the inferred protection, for work that must change what existing tests expect. It can't free the spec.
     unprotect: List<Glob>, example(r#"["tests/snapshots/**"]"#);
     /// Lets manifests and lock files change, and opens the project's package registries.
-    dependencies: bool = false, pending();
+    dependencies: bool = false;
     /// An iteration that adds and removes more lines than this is rolled back.
     max_changed_lines: Option<Count>, example("400");
     /// Checks that pass at the start and must stay green: an iteration that breaks one is rolled back.
@@ -115,26 +115,41 @@ table!(DataSource {
     /// A command whose output is the data. It runs outside the sandbox, on the start snapshot, with your environment.
     run: Option<Command>;
     /// Marks the data as confidential.
-    private: bool = false, pending();
+    private: bool = false;
 });
 
 table!(Gate {
     /// Why no gate is needed. It excludes the gates.
     none: Option<Text>, example(r#""The result stays on a branch.""#);
     /// Asks for one approval of the spec; then the loop runs alone.
-    before_start: bool = false, pending();
+    before_start: bool = false;
     /// Pauses for a person after this many iterations.
-    review_every: Option<Count>, pending(), example("3");
+    review_every: Option<Count>, example("3");
     /// Pauses for a person after this many changed lines that nobody has read.
-    review_after_lines: Option<Count>, pending(), example("800");
+    review_after_lines: Option<Count>, example("800");
     /// Irreversible steps, each run once, after success and approval.
-    actions: List<Action>, pending(), example("name = \"${1:push}\"\nrun = \"${2:git push -u origin HEAD}\"");
+    actions: List<Action>, example("name = \"${1:push}\"\nrun = \"${2:git push -u origin HEAD}\"");
     /// Steps that only a person can do.
-    handoffs: List<Handoff>, pending(),
+    handoffs: List<Handoff>,
         example("name = \"${1:sign-off}\"\naction = \"${2:TODO: what the person does}\"\nreturns = \"${3:answer.md}\"");
     /// A command that is given the result as JSON on stdin when the run ends or waits.
-    notify: Option<Command>, pending();
+    notify: Option<Command>;
 });
+
+impl Gate {
+    /// The commands of the gated actions.
+    pub fn commands(&self) -> impl Iterator<Item = &str> {
+        self.actions.iter().flat_map(|action| [&action.run, &action.preview, &action.verify]).filter_map(Setting::text)
+    }
+
+    /// Whether a person looks at the work before the run can finish.
+    pub fn has_review(&self) -> bool {
+        self.review_every.is_some()
+            || self.review_after_lines.is_some()
+            || !self.actions.is_empty()
+            || !self.handoffs.is_empty()
+    }
+}
 
 table!(Action {
     /// What the approval calls it.
@@ -186,7 +201,7 @@ choice!(OnStall {
     /// End the run, unfinished.
     Stop = "stop",
     /// Wait for a person.
-    Escalate = "escalate" if pending,
+    Escalate = "escalate",
 });
 
 choice!(OnDrift {
@@ -195,7 +210,7 @@ choice!(OnDrift {
     /// Undo the change and end the run.
     Stop = "stop",
     /// Undo the change and wait for a person.
-    Escalate = "escalate" if pending,
+    Escalate = "escalate",
 });
 
 choice!(OnPrematureStop {
@@ -204,5 +219,5 @@ choice!(OnPrematureStop {
     /// End the run, unfinished.
     Stop = "stop",
     /// Wait for a person.
-    Escalate = "escalate" if pending,
+    Escalate = "escalate",
 });

@@ -59,7 +59,19 @@ string_type!(
     validate_host
 );
 
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+}
+
+const LOOPBACK: &[&str] = &["localhost", "127.0.0.1", "[::1]"];
+
 impl Host {
+    pub fn is_loopback(&self) -> bool {
+        LOOPBACK.contains(&self.name_and_port().0)
+    }
+
     pub fn name_and_port(&self) -> (&str, Option<u16>) {
         split_host(self).unwrap_or((self, None))
     }
@@ -77,8 +89,7 @@ fn validate_host(entry: &str) -> Result<(), String> {
     let bare = name.strip_prefix("*.").unwrap_or(name);
     let is_name = !bare.is_empty() && bare.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
     ensure(is_name || name == "[::1]", "takes `host` or `host:port`, with no scheme or path")?;
-    let is_loopback = ["localhost", "127.0.0.1", "[::1]"].contains(&name);
-    ensure(port.is_some() || !is_loopback, "needs the port to forward, as in \"localhost:5432\"")
+    ensure(port.is_some() || !LOOPBACK.contains(&name), "needs the port to forward, as in \"localhost:5432\"")
 }
 
 fn ensure(holds: bool, problem: &str) -> Result<(), String> {

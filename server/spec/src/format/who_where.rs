@@ -61,7 +61,7 @@ table!(Workspace {
     /// Prepares a new workspace. It runs on the start snapshot, in the sandbox but with the whole network.
     setup: Option<Command>, example(r#""npm ci""#);
     /// Commands that start what the tests need, such as a database, inside each step's sandbox.
-    services: List<Command>, pending();
+    services: List<Command>;
     /// Ignored files to bring along.
     copy: List<Glob>, example(r#"[".env.test"]"#);
     /// Folders outside the workspace to make readable.

@@ -1,10 +1,14 @@
 //! Which files the agent may change, inferred from what the checks run.
 
 mod named;
+mod verifiers;
 
 use std::collections::BTreeSet;
 
+pub use verifiers::Verifiers;
+
 use crate::shell::{Call, Expander};
+use crate::tools::packages::ECOSYSTEMS;
 use crate::tools::{self, AGENT_FILES, TEST_FILES};
 use crate::{Files, Globs, Spec, join};
 
@@ -15,6 +19,8 @@ pub enum Access {
     Test,
     /// A test that `unprotect` hands over to the agent.
     FreedTest,
+    /// With `dependencies`: only the packages that it names may change.
+    Manifest,
     /// A change is undone.
     Locked,
     /// Outside `writable`: a change is undone.
@@ -31,10 +37,19 @@ pub struct Protection {
     /// Scripts that a check executes and that `writable` lists.
     released: BTreeSet<String>,
     inferred: Globs,
+    /// Empty unless `dependencies` is on.
+    manifests: Globs,
     shadows: Vec<Globs>,
     tests: Globs,
     unprotected: Globs,
     writable: Option<Globs>,
+}
+
+fn test_files(dir: &str) -> Globs {
+    let tests = Globs::new("", TEST_FILES.split_whitespace());
+    // A project that lives below a folder called `test` is not all tests.
+    let is_below = !dir.is_empty() && tests.matches(&format!("{dir}/"));
+    if is_below { Globs::new(dir, TEST_FILES.split_whitespace()) } else { tests }
 }
 
 impl Protection {
@@ -44,11 +59,12 @@ impl Protection {
         let dir = spec.dir();
         let mut expander = Expander::new(files);
         let checks = spec.checks().filter_map(|check| check.run.text());
-        let actions = spec.gate.actions.iter().flat_map(|action| [&action.run, &action.preview, &action.verify]);
-        let commands = checks.chain(actions.filter_map(|command| command.text()));
+        let commands = checks.chain(spec.gate.commands());
         let commands = commands.chain(heard.iter().map(String::as_str));
         let calls: Vec<Call> = commands.flat_map(|command| expander.expand(command, &dir)).collect();
-        let agent_calls = spec.agent.command.text().map(|command| expander.expand(command, &dir)).unwrap_or_default();
+        let reinstall = spec.workspace.setup.text().filter(|_| spec.guardrail.dependencies.get());
+        let around = spec.agent.command.text().into_iter().chain(spec.workspace.services.texts()).chain(reinstall);
+        let agent_calls: Vec<_> = around.flat_map(|command| expander.expand(command, &dir)).collect();
 
         let mut inferred: Vec<&str> = AGENT_FILES.split_whitespace().chain(["loop.toml", "*.loop.toml"]).collect();
         let mut shadows = Vec::new();
@@ -56,11 +72,7 @@ impl Protection {
             let globs = Globs::new("", patterns.split_whitespace());
             files.any(&|path| globs.matches(path))
         };
-        let mut tests = Globs::new("", TEST_FILES.split_whitespace());
-        // A project that lives below a folder called `test` is not all tests.
-        if !dir.is_empty() && tests.matches(&format!("{dir}/")) {
-            tests = Globs::new(&dir, TEST_FILES.split_whitespace());
-        }
+        let tests = test_files(&dir);
         let used = || tools::TOOLS.iter().filter(|tool| calls.iter().any(|call| call.words.is(tool.command)));
         let has_project = || files.any(&|path| tests.matches(path)) || used().any(|tool| is_there(tool.manifests));
         for tool in used() {
@@ -77,7 +89,7 @@ impl Protection {
         }
 
         let writable = || spec.guardrail.writable.iter().flatten().map(|glob| &*glob.value);
-        let listed = Globs::new(&dir, writable().filter(|glob| glob.contains(|c: char| !"*/.".contains(c))));
+        let listed = Globs::new(&dir, writable().filter(|glob| Globs::is_specific(glob)));
         // A test file that is run directly stays a test, to which the agent may add.
         let is_test = |script: &String| !script.ends_with(".sh") && tests.matches(script);
         let verifiers =
@@ -99,10 +111,17 @@ impl Protection {
         let judges: Vec<_> =
             judges.flat_map(|command| expander.expand(command, &dir)).filter_map(|call| call.script).collect();
         let named = [&spec.channels.instructions_file, &spec.state.schema];
-        let named = named.into_iter().filter_map(|path| join(&dir, path.text()?));
+        let named = named
+            .into_iter()
+            .chain(spec.gate.handoffs.iter().map(|handoff| &handoff.returns))
+            .filter_map(|path| join(&dir, path.text()?));
         Self {
             contract: named.chain([spec_path.to_owned()]).collect(),
-            protected: Globs::new(&dir, spec.guardrail.protect.texts()),
+            protected: Globs::new(&dir, spec.guardrail.protect.texts().chain(spec.hidden())),
+            manifests: Globs::new(
+                "",
+                ECOSYSTEMS.iter().filter(|_| spec.guardrail.dependencies.get()).flat_map(|kind| kind.files.split(' ')),
+            ),
             scripts: scripts.chain(configuration).chain(judges).collect(),
             released: calls
                 .iter()
@@ -126,15 +145,30 @@ impl Protection {
                 || self.inferred.matches(path)
                 || (is_new && self.shadows.iter().any(|shadows| shadows.matches(path)))
         };
-        if self.contract.contains(path) || self.protected.matches(path) || (!is_freed && is_inferred()) {
+        let (is_locked, is_outside) =
+            (!is_freed && is_inferred(), self.writable.as_ref().is_some_and(|writable| !writable.matches(path)));
+        if self.contract.contains(path) || self.protected.matches(path) {
             Access::Locked
-        } else if self.writable.as_ref().is_some_and(|writable| !writable.matches(path)) {
+        } else if (is_locked || is_outside) && self.names_dependencies(path) {
+            Access::Manifest
+        } else if is_locked {
+            Access::Locked
+        } else if is_outside {
             Access::NotWritable
         } else if (self.tests.matches(path) && !self.released.contains(path)) || self.helpers.contains(path) {
             if is_freed { Access::FreedTest } else { Access::Test }
         } else {
             Access::Free
         }
+    }
+
+    pub fn names_dependencies(&self, path: &str) -> bool {
+        self.manifests.matches(path)
+    }
+
+    pub fn is_lock_file(&self, path: &str) -> bool {
+        self.names_dependencies(path)
+            && path.rsplit('/').next().is_some_and(|name| name.contains("lock") || name == "go.sum")
     }
 
     pub fn is_freed(&self, path: &str) -> bool {

@@ -22,7 +22,7 @@ fn exclude(report: &mut Report, extra: Written, others: &[Written]) {
     if let (Some((name, span)), Some((other, _))) = (extra, others.iter().flatten().next()) {
         report
             .error(span, format!("`{name}` cannot be used with `{other}`: remove one of them"))
-            .fix(format!("Remove `{name}`"), vec![Change::Remove(span)]);
+            .suggest(format!("Remove `{name}`"), vec![Change::Remove(span)]);
     }
 }
 
@@ -41,14 +41,22 @@ fn check(subject: &Subject, report: &mut Report) {
     exclude(report, written("planner", &queue.planner), &[written("file", &queue.file), written("run", &queue.run)]);
     if !guardrail.sandbox.get() {
         let network = written("network", &guardrail.network).filter(|_| !guardrail.network.is_empty());
-        exclude(report, network, &[written("sandbox = false", &guardrail.sandbox)]);
+        let hidden = spec.checks().map(|check| written("hidden", &check.hidden).filter(|_| !check.hidden.is_empty()));
+        hidden.chain([network]).for_each(|key| exclude(report, key, &[written("sandbox = false", &guardrail.sandbox)]));
     }
+    let concurrency = written("concurrency", &queue.concurrency).filter(|_| queue.concurrency.0 > 1);
+    exclude(report, concurrency, &[written("stack", &queue.stack).filter(|_| queue.stack.get())]);
     for source in spec.channels.data.iter() {
         exclude(report, written("run", &source.run), &[written("file", &source.file)]);
     }
     for check in spec.checks() {
         let commands = [written("run", &check.run), written("junit", &check.junit), written("hidden", &check.hidden)];
         exclude(report, written("rubric", &check.rubric), &commands);
+        let thresholds = [written("at_least", &check.at_least), written("at_most", &check.at_most)];
+        exclude(report, written("better", &check.better).filter(|_| check.better.get() != check.direction()), &thresholds);
+        let metric = [thresholds[0], thresholds[1], written("better", &check.better)];
+        exclude(report, written("rubric", &check.rubric).filter(|_| commands.iter().all(Option::is_none)), &metric);
+        exclude(report, written("junit", &check.junit), &metric);
         exclude(report, written("at_most", &check.at_most), &[written("at_least", &check.at_least)]);
         exclude(report, written("judge", &check.judge).filter(|_| check.rubric.is_absent()), &commands);
         check.judge.iter().for_each(|judge| check_agent(judge, report));

@@ -16,11 +16,11 @@ fn check(subject: &Subject, report: &mut Report) {
     let hidden = spec.checks().flat_map(|check| check.hidden.iter());
     for glob in spec.guardrail.protect.iter().chain(hidden).filter(|glob| files.is_known() && !glob.starts_with('!')) {
         let globs = Globs::new(&dir, [&*glob.value]);
-        let is_there = crate::join(&dir, glob).is_some_and(|path| files.exists(&path));
+        let is_there = crate::join(&dir, glob.trim_end_matches("/**")).is_some_and(|path| files.exists(&path));
         if !is_there && !files.any(&|path| globs.matches(path)) {
             report
                 .warning(glob.value_span(), "this glob matches no file: mend it or remove it")
-                .fix("Remove the glob", vec![Change::Remove(glob.value_span())]);
+                .suggest("Remove the glob", vec![Change::Remove(glob.value_span())]);
         }
     }
 }

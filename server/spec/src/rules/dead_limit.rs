@@ -17,7 +17,7 @@ fn check(subject: &Subject, report: &mut Report) {
         report
             .warning(place.value, format!("`{name}` can never fire, as `{cap}` ends the run first: lower it"))
             .replace_with(&lower)
-            .fix(format!("Remove `{name}`"), vec![Change::Remove(place.key)]);
+            .suggest(format!("Remove `{name}`"), vec![Change::Remove(place.key)]);
     };
     if let Some(cap) = backstop.max_iterations.get() {
         let (stall, review) = (&spec.evaluation.no_progress_after, &spec.gate.review_every);

@@ -1,6 +1,6 @@
 use super::{Report, Rule, Subject};
 use crate::edit::Change;
-use crate::format::{Agent, Fault, Key, lookup};
+use crate::format::{Agent, Fault, Key, When, lookup};
 use crate::{Span, template};
 
 pub const RULE: Rule = Rule {
@@ -50,7 +50,15 @@ fn check(subject: &Subject, report: &mut Report) {
         let keys = ["none", "review_every", "review_after_lines"];
         needs.one_of(&["gate"], span, &keys, |key| has_gate || gate.span_of(key).is_some());
     }
+    for check in spec.checks().filter(|check| ["better", "at_least", "at_most"].iter().all(|key| check.span_of(key).is_none())) {
+        if let Some((name, span)) = ["warn_at", "samples", "min_gain"].iter().find_map(|key| Some((key, check.span_of(key)?))) {
+            report.error(span, format!("`{name}` is for a metric: add `better`, `at_least` or `at_most`"));
+        }
+    }
     let checks = &spec.evaluation.checks;
+    if spec.stop.when.get() == When::Plateau && !checks.is_empty() && checks.iter().all(|check| check.direction().is_none()) {
+        report.error(spec.stop.when.value_span(), "a plateau needs a metric: give a check `better`, `at_least` or `at_most`");
+    }
     if checks.is_written() && checks.is_empty() && !subject.is_half_typed(&["evaluation"], "checks") {
         report.error(checks.value_span(), "`checks` needs at least one check");
     }

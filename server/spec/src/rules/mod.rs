@@ -1,9 +1,13 @@
 //! One file for each rule: its page, its check, its fixes and its tests.
 
+pub(crate) mod commands;
+mod gate_entry;
+mod prose;
+
 use crate::forecast::Measured;
 use crate::format::Fault;
 use crate::syntax::SyntaxError;
-use crate::{Files, Finding, Severity, Span, Spec};
+use crate::{Allowance, Files, Finding, Severity, Span, Spec};
 
 macro_rules! rules {
     ($($rule:ident),+ $(,)?) => {
@@ -23,8 +27,20 @@ rules![
     placeholder,
     missing_file,
     dead_glob,
+    vague_goal,
+    swallowed_exit,
+    vacuous_check,
+    mutating_check,
     self_graded,
+    writable_verifier,
+    noisy_metric,
     ungated_action,
+    human_wait,
+    risky_instruction,
+    family_mismatch,
+    channel_mixing,
+    lethal_trifecta,
+    secret_literal,
     budget_exceeds_backstop,
     forecast_exceeds_cap,
     unenforceable_cap,
@@ -53,6 +69,7 @@ struct Subject<'a> {
     faults: &'a [Fault],
     files: &'a dyn Files,
     measured: Option<Measured>,
+    sites: Vec<commands::Site<'a>>,
 }
 
 impl Subject<'_> {
@@ -70,14 +87,17 @@ impl Subject<'_> {
     }
 }
 
-struct Report {
+#[derive(Default)]
+pub(crate) struct Report {
     code: &'static str,
-    findings: Vec<Finding>,
+    pub findings: Vec<Finding>,
+    pub allowances: Vec<Allowance>,
 }
 
 impl Report {
     fn add(&mut self, severity: Severity, span: Span, message: impl Into<String>) -> &mut Finding {
-        self.findings.push_mut(Finding { code: self.code, severity, span, message: message.into(), fixes: Vec::new() })
+        let (fixes, related) = Default::default();
+        self.findings.push_mut(Finding { code: self.code, severity, span, message: message.into(), fixes, related })
     }
 
     fn error(&mut self, span: Span, message: impl Into<String>) -> &mut Finding {
@@ -97,16 +117,17 @@ pub(crate) fn check(
     faults: &[Fault],
     files: &dyn Files,
     measured: Option<Measured>,
-) -> Vec<Finding> {
+) -> Report {
     let nothing = Spec::default();
-    let subject = Subject { text, spec: spec.unwrap_or(&nothing), syntax, faults, files, measured };
-    let mut report = Report { code: "", findings: Vec::new() };
+    let read = spec.unwrap_or(&nothing);
+    let subject = Subject { text, spec: read, syntax, faults, files, measured, sites: commands::sites(read, files) };
+    let mut report = Report::default();
     for rule in RULES.iter().filter(|rule| spec.is_some() || rule.code == self::syntax::RULE.code) {
         report.code = rule.code;
         (rule.check)(&subject, &mut report);
     }
     report.findings.sort_by_key(|finding| finding.span.start());
-    report.findings
+    report
 }
 
 #[cfg(test)]
@@ -118,7 +139,7 @@ mod tests {
     fn each_pages_examples_are_true() {
         for rule in RULES {
             let finds = |text| {
-                let analysis = analyse_in(text, &[("PROMPT.md", ""), ("migrations/1.sql", "")]);
+                let analysis = analyse_in(text, &[("PROMPT.md", ""), ("migrations/1.sql", ""), ("tests/a.rs", "")]);
                 analysis.findings.iter().any(|found| found.code == rule.code && found.severity != crate::Severity::Hint)
             };
             assert_eq!((finds(rule.bad), finds(rule.good)), (true, false), "{}", rule.code);

@@ -1,4 +1,5 @@
 use super::{Report, Rule, Subject};
+use crate::edit::Change;
 
 pub const RULE: Rule = Rule {
     code: "no-sandbox",
@@ -13,7 +14,7 @@ fn check(subject: &Subject, report: &mut Report) {
     let sandbox = &subject.spec.guardrail.sandbox;
     if !sandbox.get() {
         let message = "without the sandbox the agent can reach all your files and any host: use this only in a container";
-        report.warning(sandbox.value_span(), message).replace_with("true");
+        report.warning(sandbox.value_span(), message).suggest("Change to true", vec![Change::Replace(sandbox.value_span(), "true".to_owned())]);
     }
 }
 

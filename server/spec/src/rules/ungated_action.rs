@@ -1,11 +1,5 @@
-use std::ops::Range;
-
-use super::{Report, Rule, Subject};
-use crate::edit::Change;
-use crate::format::{Command, Setting};
-use crate::shell::{self, Call, Expander};
-use crate::syntax::{quote, source_span};
-use crate::{Span, tools};
+use super::commands::describe;
+use super::{Report, Rule, Subject, gate_entry};
 
 pub const RULE: Rule = Rule {
     code: "ungated-action",
@@ -19,139 +13,28 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// A command that runs inside the loop.
-struct Site<'a> {
-    role: &'static str,
-    command: &'a str,
-    value: Span,
-    /// What to remove if nothing is left of the command. Without it a placeholder is left.
-    removable: Option<Span>,
-}
-
-fn sites<'a>(subject: &Subject<'a>) -> impl Iterator<Item = Site<'a>> {
-    let spec = subject.spec;
-    let site = |role, setting: &'a Setting<Option<Command>>, removable| {
-        setting.text().map(|command| Site { role, command, value: setting.value_span(), removable })
-    };
-    let checks = [(&spec.guardrail.checks, 0), (&spec.evaluation.checks, 1)].into_iter().flat_map(move |(checks, needed)| {
-        checks.iter().flat_map(move |check| {
-            let judge = check.judge.as_deref().and_then(|judge| site("a judge's command", &judge.command, None));
-            [site("a check", &check.run, (checks.len() > needed).then(|| check.value_span())), judge]
-        })
-    });
-    let data = spec.channels.data.iter().map(move |data| site("a data source", &data.run, Some(data.value_span())));
-    let services = spec.workspace.services.iter().map(|service| {
-        Some(Site { role: "a service", command: service, value: service.value_span(), removable: None })
-    });
-    let single = [
-        site("the agent's command", &spec.agent.command, None),
-        site("`setup`", &spec.workspace.setup, Some(spec.workspace.setup.key_span())),
-        site("the queue's command", &spec.queue.run, None),
-        spec.queue.planner.as_ref().and_then(|planner| site("the planner's command", &planner.command, None)),
-    ];
-    checks.chain(data).chain(services).chain(single).flatten()
-}
-
 fn check(subject: &Subject, report: &mut Report) {
-    let (mut expander, dir) = (Expander::new(subject.files), subject.spec.dir());
-    for site in sites(subject) {
-        let calls = expander.expand(site.command, &dir);
-        let is_reached = |call: &&Call| !(call.context.dormant && call.via.is_some());
-        let mut acts: Vec<_> =
-            calls.iter().filter(is_reached).filter_map(|call| Some((call, tools::irreversible_act(&call.words)?))).collect();
-        acts.dedup_by_key(|(call, _)| call.origin.clone());
+    for site in &subject.sites {
+        let acts = site.acts();
+        let origins: Vec<_> = acts.iter().map(|(call, _)| call.origin.clone()).collect();
         for (call, verb) in &acts {
-            let shown: Vec<_> = [call.words.program()].into_iter().chain(subcommands(call)).collect();
-            let via = call.via.as_ref().map(|file| format!(" (in {})", file.escape_debug())).unwrap_or_default();
-            let message = format!(
-                "`{}`{via} cannot be undone, and {} runs it with no approval: move it to `[[gate.actions]]`",
-                shown.join(" "),
-                site.role
-            );
-            let origins: Vec<_> = acts.iter().map(|(call, _)| call.origin.clone()).collect();
-            let finding = report.error(source_span(subject.text, site.value, call.origin.clone()), message);
-            if let Some(changes) = move_behind_gate(subject, &site, &origins, verb) {
-                finding.fix("Move it to a gated action", changes);
+            let (act, owner) = (describe(call, None), site.owner());
+            let message = format!("{act} cannot be undone, and {owner} runs it with no approval: move it to `[[gate.actions]]`");
+            let finding = report.error(site.span(subject.text, &call.origin), message);
+            let Some((removal, moved)) = site.split_off(&origins) else { continue };
+            let (actions, mut changes) = (&subject.spec.gate.actions, vec![removal]);
+            if !actions.iter().any(|action| action.run.text() == Some(&moved)) {
+                let pairs = [("name", &*gate_entry::free_name(subject, verb)), ("run", &moved)];
+                changes.extend(gate_entry::add(subject, "actions", actions.place, &pairs));
             }
+            finding.fix("Move it to a gated action", changes);
         }
     }
-}
-
-fn subcommands(call: &Call) -> impl Iterator<Item = &str> {
-    let is_word = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
-    let depth = if call.words.is("gh|glab|aws|gcloud|stripe|dotnet") { 2 } else { 1 };
-    call.words.operands().map(|(_, word)| word).take(depth).take_while(is_word)
-}
-
-/// Moves the steps that hold an act. There is no fix for an act inside a larger construct, where it would change meaning.
-fn move_behind_gate(subject: &Subject, site: &Site, acts: &[Range<usize>], verb: &str) -> Option<Vec<Change>> {
-    let script = shell::parse(site.command);
-    let holds_act = |step: &Range<usize>| acts.iter().any(|act| step.contains(&act.start));
-    let is_nested = |command: &&_| matches!(command, shell::SimpleCommand { context, .. } if context.conditional);
-    if script.commands.iter().filter(is_nested).any(|command| acts.contains(&command.span)) {
-        return None;
-    }
-    // The grammar reads `a && b 2>&1 | c` as one pipeline, and `a` must not be moved with it.
-    let hides_steps = |step: &Range<usize>| acts.iter().any(|act| step.contains(&act.start) && site.command[step.start..act.start].contains("&&"));
-    if script.steps.iter().any(hides_steps) {
-        return None;
-    }
-    let last_act = script.steps.iter().rposition(holds_act)?;
-    let (mut kept, mut moved) = (Vec::new(), Vec::new());
-    for (index, step) in script.steps.iter().enumerate() {
-        let text = &site.command[step.clone()];
-        let first_word = text.split_whitespace().next().unwrap_or_default();
-        let is_assignment = first_word.contains('=') && !script.commands.iter().any(|c| c.span.start == step.start);
-        let prepares = ["cd", "export", "source", ".", "set"].contains(&first_word) || is_assignment;
-        if holds_act(step) || (prepares && index < last_act) {
-            moved.push(text);
-        }
-        if !holds_act(step) {
-            kept.push((text, prepares));
-        }
-    }
-    while kept.pop_if(|(_, prepares)| *prepares).is_some() {}
-    let glue = if site.command.trim().contains('\n') { "\n" } else { " && " };
-    let kept: Vec<_> = kept.into_iter().map(|(text, _)| text).collect();
-    let mut changes = vec![match (kept.is_empty(), site.removable) {
-        (true, Some(whole)) => Change::Remove(whole),
-        (true, None) => Change::Replace(site.value, quote("TODO")),
-        (false, _) => Change::Replace(site.value, quote(&kept.join(glue))),
-    }];
-    changes.extend(add_action(subject, verb, &moved.join(glue)));
-    Some(changes)
-}
-
-fn add_action(subject: &Subject, verb: &str, command: &str) -> Vec<Change> {
-    let gate = &subject.spec.gate;
-    if gate.actions.iter().any(|action| action.run.text() == Some(command)) {
-        return Vec::new();
-    }
-    let is_taken = |name: &String| gate.actions.iter().any(|action| action.name.text() == Some(name));
-    let mut names = [verb.to_owned()].into_iter().chain((2..).map(|number| format!("{verb}-{number}")));
-    let (name, run) = (quote(&names.find(|name| !is_taken(name)).unwrap_or_default()), quote(command));
-    let element = format!("{{ name = {name}, run = {run} }}");
-    let follows_key = |key: Span, value: Span| value.start() > key.end() && value.of(subject.text).starts_with(['{', '[']);
-    let none = gate.none.place.map(|none| none.key.to(none.value));
-    let addition = if follows_key(gate.actions.key_span(), gate.actions.value_span()) {
-        Change::AddElement { array: gate.actions.value_span(), element }
-    } else if !follows_key(gate.key_span(), gate.value_span()) {
-        Change::Append(format!("[[gate.actions]]\nname = {name}\nrun = {run}\n"))
-    } else if let Some(none) = none {
-        return vec![Change::Replace(none, format!("actions = [{element}]"))];
-    } else {
-        Change::AddPair { table: gate.key_span(), pair: format!("actions = [{element}]") }
-    };
-    none.map(Change::Remove).into_iter().chain([addition]).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{SOUND, codes, fixed, marks, marks_in};
-
-    fn in_check(command: &str) -> String {
-        format!("[[evaluation.checks]]\nrun = '''{command}'''\n")
-    }
+    use crate::testing::{SOUND, codes, fixed, in_check, marks, marks_in};
 
     #[test]
     fn acts_are_marked_where_they_stand() {
@@ -208,6 +91,19 @@ mod tests {
         ];
         let command = "npm test && make test && npm run loop && sh tasks.sh test && «npm run ship» && cd app && «./ci.sh»";
         marks_in("ungated-action", &in_check(command), files);
+    }
+
+    #[test]
+    fn task_runners_are_looked_through() {
+        let files = &[
+            ("package.json", r#"{"scripts": {"ci:test": "jest", "ship:npm": "npm publish"}}"#),
+            ("libs/core/package.json", r#"{"scripts": {"ship": "npm publish"}}"#),
+            ("tox.ini", "[testenv:lint]\ncommands = ruff check\n[testenv:ship]\ncommands =\n  {envpython} -m twine upload x\n"),
+            ("justfile", "v := 'a'\ntest:\n    pytest\nship to='x': test\n    git push\n"),
+        ];
+        for command in ["just test && «just ship»", "tox -e lint && «tox -e ship»", "«pnpm jsr publish»", "run-s ci:* && «run-s ship:*»", "«yarn workspace @a/core ship»", "«concurrently jest 'git push'»"] {
+            marks_in("ungated-action", &in_check(command), files);
+        }
     }
 
     #[test]

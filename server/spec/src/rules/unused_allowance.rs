@@ -1,9 +1,9 @@
 //! Applies the allowances, so it is the last rule in the list.
 
-use super::{Report, Rule, Subject, ungated_action};
+use super::{Report, Rule, Subject};
 use crate::edit::Change;
 use crate::syntax::Layout;
-use crate::{Finding, Severity};
+use crate::{Allowance, Finding, Severity};
 
 pub const RULE: Rule = Rule {
     code: "unused-allowance",
@@ -23,14 +23,16 @@ fn check(subject: &Subject, report: &mut Report) {
     let layout = Layout::new(subject.text);
     for &comment in &layout.comments {
         let body = comment.of(subject.text).trim_start_matches(['#', ' ']);
-        let Some((code, _reason)) = body.strip_prefix(MARKER).and_then(|rest| rest.split_once(')')) else { continue };
+        let Some((code, reason)) = body.strip_prefix(MARKER).and_then(|rest| rest.split_once(')')) else { continue };
         let below = layout.entries.get(layout.preceding(comment.start()).map_or(0, |index| index + 1));
         let is_allowed = |finding: &Finding| {
             finding.code == code
-                && (finding.severity != Severity::Error || finding.code == ungated_action::RULE.code)
+                && (finding.severity != Severity::Error || subject.sites.iter().any(|site| site.value.touches(finding.span.start())))
                 && below.is_some_and(|entry| entry.span.lines(subject.text).touches(finding.span.start()))
         };
-        if report.findings.extract_if(.., |finding| is_allowed(finding)).count() == 0 {
+        if report.findings.extract_if(.., |finding| is_allowed(finding)).count() > 0 {
+            report.allowances.push(Allowance { code: code.to_owned(), reason: reason.trim().to_owned() });
+        } else {
             report
                 .warning(comment, format!("the line below has no `{}` that may be allowed", code.escape_debug()))
                 .fix("Remove the allowance", vec![Change::Replace(comment, String::new())]);

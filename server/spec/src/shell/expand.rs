@@ -24,9 +24,18 @@ pub struct Call {
     pub in_shell_script: bool,
     /// For make: the paths at which a file would make it skip a recipe.
     pub targets: Vec<String>,
+    /// It is a wrapper, a package manager or make, and what it runs is among the calls after it.
+    pub leads_on: bool,
+    /// Its own place among the calls, up to that of the last one that it leads to.
+    extent: Range<usize>,
 }
 
 impl Call {
+    /// Whether `other` is this call, or is made by it.
+    pub fn leads_to(&self, other: &Self) -> bool {
+        self.extent.contains(&other.extent.start)
+    }
+
     /// The program as it is written, and the script that it is given to run.
     pub fn executed_words(&self) -> impl Iterator<Item = &str> {
         self.words.0.first().map(String::as_str).into_iter().chain(script_operand(&self.words))
@@ -39,6 +48,9 @@ pub type Expansion = Vec<Call>;
 const WRAPPERS: &[&str] = &[
     "env|exec|command|time|nice|nohup|sudo|npx|bunx|uvx|xargs|xvfb-run|cross-env|dotenv|c8|nyc",
     "timeout *",
+    "dotnet tool run",
+    "docker compose run|exec *",
+    "docker-compose run|exec *",
     "uv|poetry|pipenv|pdm|hatch|pipx|coverage run",
     "npm|pnpm|yarn|bundle exec|dlx",
 ];
@@ -60,6 +72,8 @@ struct Site {
     via: Option<String>,
     context: Context,
     in_shell_script: bool,
+    /// The shell that reads it has neither `-e` nor `pipefail`.
+    is_lenient: bool,
     depth: usize,
 }
 
@@ -103,14 +117,21 @@ impl Walk<'_, '_> {
                 continue;
             }
             let origin = site.origin.clone().or(Some(command.span.clone()));
-            let context = command.context.within(site.context);
+            let mut context = command.context;
+            context.fate.is_lost |= site.is_lenient && context.fate.needs_strict_shell;
+            context.fate.excuse = context.fate.excuse.filter(|_| site.depth == 0);
+            let context = context.within(site.context);
             self.call(command.words.clone(), Site { dir, origin, context, via: site.via.clone(), ..site });
         }
     }
 
     fn call(&mut self, words: Words, site: Site) {
         let script = self.script_of(&words, &site);
-        let inner = Site { depth: site.depth + 1, ..site.clone() };
+        let has_errexit =
+            words.is(SHELLS) && words.args().iter().any(|word| word.starts_with('-') && word.contains('e'));
+        let mut inner = Site { depth: site.depth + 1, is_lenient: !has_errexit && !words.is("eval"), ..site.clone() };
+        inner.context.fate.is_unawaited |=
+            words.is("timeout") || (words.is("concurrently") && words.has(&["-k", "--kill-others"]));
         let index = self.calls.len();
         self.calls.push(Call {
             words,
@@ -121,10 +142,14 @@ impl Walk<'_, '_> {
             script,
             in_shell_script: site.in_shell_script,
             targets: Vec::new(),
+            leads_on: false,
+            extent: 0..0,
         });
         if inner.depth <= MAX_DEPTH {
             self.look_inside(index, inner);
         }
+        let leads_on = self.calls.get(index + 1).is_some_and(|next| next.in_shell_script == site.in_shell_script);
+        (self.calls[index].leads_on, self.calls[index].extent) = (leads_on, index..self.calls.len());
     }
 
     fn look_inside(&mut self, index: usize, site: Site) -> Option<()> {
@@ -133,12 +158,22 @@ impl Walk<'_, '_> {
             self.call(wrapped, site);
         } else if let Some(source) = inline_source(words).map(str::to_owned) {
             self.source(&source, site);
+        } else if words.is("run-s|run-p|npm-run-all|concurrently") {
+            self.several(words.clone(), site);
+        } else if words.is("tox") {
+            let path = join(&site.dir, "tox.ini")?;
+            for line in super::tox::commands(&self.expander.read(&path)?, words.value_of(&["-e"])?) {
+                self.source(&line, Site { via: Some(path.clone()), ..site.clone() });
+            }
+        } else if words.is("yarn workspace") {
+            let member = Words(vec!["yarn".into(), "--workspace".into(), words.0.get(2)?.clone()]);
+            self.call(Words([&member.0, &words.0[3..]].concat()), site);
         } else if words.is(PACKAGE_MANAGERS) {
             let words = words.clone();
             for dir in self.package_dirs(&words, &site.dir) {
                 self.package_script(&words, Site { dir, ..site.clone() });
             }
-        } else if words.is("make|gmake") {
+        } else if words.is("make|gmake|just") {
             self.make(words.clone(), site);
         } else if let Some(path) = script.clone() {
             let is_given_to_shell = words.is(SHELLS);
@@ -189,9 +224,11 @@ impl Walk<'_, '_> {
             words.operands().find(|&(at, word)| !(["run", "run-script"].contains(&word) || is_member(at)))?;
         let name = if name == "t" { "test" } else { name };
         let manifest = join(&dir, "package.json")?;
-        let package: serde_json::Value = serde_json::from_str(&self.expander.read(&manifest)?).ok()?;
+        let package: serde_json::Value =
+            serde_json::from_str(&self.expander.read(&manifest).unwrap_or_default()).unwrap_or_default();
         let script = |prefix: &str| package["scripts"][format!("{prefix}{name}")].as_str();
-        if script("").is_none() && words.program() != "npm" && !words.is("pnpm|yarn|bun publish|install|add") {
+        let is_builtin = words.is("pnpm|yarn|bun publish|install|add|test|run");
+        if script("").is_none() && words.program() != "npm" && !is_builtin {
             self.call(words.from(at), site);
             return Some(());
         }
@@ -210,10 +247,34 @@ impl Walk<'_, '_> {
         Some(())
     }
 
+    /// A tool that runs several package scripts, or several commands.
+    fn several(&mut self, words: Words, site: Site) -> Option<()> {
+        let manifest = self.expander.read(&join(&site.dir, "package.json")?).unwrap_or_default();
+        let package: serde_json::Value = serde_json::from_str(&manifest).unwrap_or_default();
+        for (_, operand) in words.operands() {
+            let pattern = if words.is("concurrently") { operand.strip_prefix("npm:") } else { Some(operand) };
+            let Some(pattern) = pattern else {
+                self.source(operand, site.clone());
+                continue;
+            };
+            let fits =
+                |name: &&String| pattern.split_once('*').map_or(*name == pattern, |(start, _)| name.starts_with(start));
+            for name in package["scripts"].as_object().into_iter().flat_map(|scripts| scripts.keys()).filter(fits) {
+                self.call(Words(vec!["npm".into(), "run".into(), name.clone()]), site.clone());
+            }
+        }
+        Some(())
+    }
+
     fn make(&mut self, words: Words, site: Site) -> Option<()> {
         let dir = join(&site.dir, words.value_of(&["-C", "--directory"]).unwrap_or("."))?;
         let named = words.value_of(&["-f", "--file"]);
-        let mut candidates = named.into_iter().chain(["GNUmakefile", "makefile", "Makefile"]);
+        let usual = if words.is("just") {
+            ["justfile", "Justfile", ".justfile"]
+        } else {
+            ["GNUmakefile", "makefile", "Makefile"]
+        };
+        let mut candidates = named.into_iter().chain(usual);
         let (path, text) = candidates.find_map(|name| {
             let path = join(&dir, name)?;
             self.expander.read(&path).map(|text| (path, text))
@@ -221,8 +282,10 @@ impl Walk<'_, '_> {
         let is_target = |word: &&str| !word.contains('=') && word.parse::<u32>().is_err() && Some(*word) != named;
         let targets: Vec<_> = words.operands().map(|(_, word)| word).filter(is_target).collect();
         if !words.has(&["-n", "--dry-run"]) {
+            let text = if words.is("just") { makefile::from_justfile(&text).into() } else { text };
             let (lines, targets) = makefile::recipes(&text, &targets);
-            self.calls.last_mut()?.targets = targets.iter().filter_map(|target| join(&dir, target)).collect();
+            self.calls.last_mut()?.targets =
+                targets.iter().filter(|_| !words.is("just")).filter_map(|target| join(&dir, target)).collect();
             for line in lines {
                 self.source(&line, Site { dir: dir.clone(), via: Some(path.clone()), ..site.clone() });
             }

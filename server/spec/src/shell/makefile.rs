@@ -1,5 +1,7 @@
 //! Just enough of make to see what a target runs.
 
+const MAX_LINE_BYTES: usize = 16 * 1024;
+
 /// The recipe lines that `make targets` runs, prerequisites first, and the targets that a file of their name would
 /// satisfy. With no target, those of the first rule.
 pub(super) fn recipes(makefile: &str, targets: &[&str]) -> (Vec<String>, Vec<String>) {
@@ -47,17 +49,35 @@ struct Rule<'a> {
 }
 
 fn as_shell(line: &str, variables: &[(&str, &str)]) -> String {
-    let mut line = line.trim_start_matches(['@', '-', '+', ' ', '\t']).to_owned();
-    for (name, value) in variables {
-        line = line.replace(&format!("${{{name}}}"), value);
-    }
-    let mut pieces = line.split("$(");
-    let mut shell = pieces.next().unwrap_or_default().to_owned();
+    let is_ignored = line.trim_start_matches(['@', '+', ' ', '\t']).starts_with('-');
+    let shell = substitute(line.trim_start_matches(['@', '-', '+', ' ', '\t']), variables, 4).replace("$$", "$");
+    if is_ignored { format!("{{ {shell}\n}} || true") } else { shell }
+}
+
+/// A variable that is not set here is left as the shell would spell one.
+fn substitute(text: &str, variables: &[(&str, &str)], depth: u8) -> String {
+    let mut pieces = text.split('$');
+    let mut result = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let known = piece.split_once(')').and_then(|(name, rest)| {
-            variables.iter().find(|variable| variable.0 == name).map(|(_, value)| format!("{value}{rest}"))
-        });
-        shell += &known.unwrap_or_else(|| format!("$({piece}"));
+        let is_name = |(name, _): &(&str, &str)| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let reference = piece.strip_prefix(['(', '{']).and_then(|inner| inner.split_once([')', '}'])).filter(is_name);
+        let value =
+            |name| variables.iter().find(|variable| variable.0 == name && depth > 0 && result.len() < MAX_LINE_BYTES);
+        result += &match reference.filter(|_| !result.ends_with('$')).map(|(name, rest)| (name, value(name), rest)) {
+            Some((_, Some((_, value)), rest)) => substitute(value, variables, depth - 1) + rest,
+            Some((name, None, rest)) => format!("${{{name}}}{rest}"),
+            None => format!("${piece}"),
+        };
     }
-    shell.replace("$$", "$")
+    result
+}
+
+/// A justfile's recipes, in make's spelling.
+pub(super) fn from_justfile(justfile: &str) -> String {
+    let convert = |line: &str| match line.split_once(':').filter(|(_, rest)| !rest.starts_with('=')) {
+        _ if line.starts_with([' ', '\t']) => format!("\t{}\n", line.trim_start().replace('$', "$$")),
+        Some((head, needs)) => format!("{}:{needs}\n", head.trim_start_matches('@').split(' ').next().unwrap_or(head)),
+        None => String::new(),
+    };
+    justfile.lines().map(convert).collect()
 }

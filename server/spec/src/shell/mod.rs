@@ -3,8 +3,16 @@
 mod expand;
 mod makefile;
 mod parse;
+mod status;
+mod tox;
 mod words;
 
 pub use expand::{Call, Expander, Expansion};
 pub use parse::{Context, Script, SimpleCommand, parse};
 pub use words::Words;
+
+/// `word`, quoted if a shell would need that.
+pub fn quote(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "./_-=:,@+".contains(c));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use tree_sitter::{Node, Parser};
 
 use super::Words;
+use super::status::{self, Fate};
 
 #[derive(Debug, Default)]
 pub struct Script {
@@ -34,6 +35,7 @@ pub struct Context {
     pub conditional: bool,
     /// It stands in a function or a `case` arm, which may never be reached.
     pub dormant: bool,
+    pub fate: Fate,
 }
 
 impl Context {
@@ -43,6 +45,7 @@ impl Context {
             compared: self.compared || outer.compared,
             conditional: self.conditional || outer.conditional,
             dormant: self.dormant || outer.dormant,
+            fate: self.fate.within(outer.fate),
         }
     }
 }
@@ -104,7 +107,7 @@ fn parse_bash(source: &str) -> Option<Script> {
     Some(script)
 }
 
-fn children(node: Node) -> Vec<Node> {
+pub(super) fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()
 }
 
@@ -114,6 +117,12 @@ fn collect(found: &mut Vec<SimpleCommand>, source: &str, node: Node, around: (Co
         let name = node.child_by_field_name("name");
         let arguments: Vec<_> = node.children_by_field_name("argument", &mut node.walk()).collect();
         let words = Words(name.into_iter().chain(arguments).map(|word| unquote(source, word)).collect());
+        found.push(SimpleCommand { words, span: node.byte_range(), context, scope_end });
+    }
+    let text = &source[node.byte_range()];
+    if node.kind() == "test_command" || text.starts_with("((") && node.kind() == "compound_statement" {
+        let operands = text.trim_matches(['[', ']']).split_whitespace().map(|word| word.replace(['"', '\''], ""));
+        let words = Words(["test".to_owned()].into_iter().chain(operands).collect());
         found.push(SimpleCommand { words, span: node.byte_range(), context, scope_end });
     }
     if matches!(node.kind(), "subshell" | "command_substitution") {
@@ -142,6 +151,7 @@ fn collect(found: &mut Vec<SimpleCommand>, source: &str, node: Node, around: (Co
                 _ => false,
             },
             dormant: matches!(node.kind(), "case_item" | "function_definition"),
+            fate: status::fate(source, node, &inner, index),
         };
         collect(found, source, child, (own.within(context), scope_end), depth + 1);
     }

@@ -38,6 +38,8 @@ impl Words {
     pub fn program(&self) -> &str {
         let path = self.0.first().map_or("", String::as_str);
         let name = path.rsplit('/').next().unwrap_or(path);
+        // As in `${PREFIX}twine`.
+        let name = name.rsplit('}').next().filter(|rest| !rest.is_empty()).unwrap_or(name);
         let name = name.split('@').next().unwrap_or(name);
         let is_python = name.strip_prefix("python").is_some_and(|v| v.bytes().all(|b| b.is_ascii_digit() || b == b'.'));
         if is_python { "python" } else { name }
@@ -59,7 +61,7 @@ impl Words {
     /// and `a*` any word that starts so.
     pub fn strip(&self, pattern: &str) -> Option<usize> {
         let program = self.program();
-        if !pattern.contains(program) {
+        if !pattern.starts_with('*') && !pattern.contains(program) {
             return None;
         }
         let mut words = [(0, program)].into_iter().chain(self.operands());
@@ -77,6 +79,25 @@ impl Words {
     /// Whether any of these options is given, bare or with `=value`.
     pub fn has(&self, options: &[&str]) -> bool {
         self.args().iter().any(|word| options.contains(&word.split('=').next().unwrap_or(word)))
+    }
+
+    /// The words that give this argument. `a=b` may be written `a b` too, and a bare `a` may have any value but `false`.
+    pub fn find(&self, argument: &str) -> Option<std::ops::Range<usize>> {
+        let pair = argument.split_once('=');
+        self.0.iter().enumerate().skip(1).find_map(|(index, word)| {
+            let value = word.strip_prefix(argument).and_then(|rest| rest.strip_prefix('='));
+            let next = self.0.get(index + 1).map(String::as_str);
+            match () {
+                _ if pair.is_some() && pair == next.map(|next| (word.as_str(), next)) => Some(index..index + 2),
+                _ if next == Some("false") => None,
+                _ => (word == argument || value.is_some_and(|value| value != "false")).then_some(index..index + 1),
+            }
+        })
+    }
+
+    /// As a shell would take them again.
+    pub fn quoted(&self) -> String {
+        self.0.iter().map(|word| super::quote(word)).collect::<Vec<_>>().join(" ")
     }
 
     /// The value of the first of these options, as in `-h db`, `-hdb` or `--host=db`.

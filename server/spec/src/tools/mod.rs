@@ -1,9 +1,12 @@
 //! What is known about the tools that specs call, as data.
 
+mod forms;
 mod irreversible;
+pub mod packages;
 mod table;
 
-pub use irreversible::irreversible_act;
+pub use forms::{Found, Habit, Remedy, habits};
+pub use irreversible::{irreversible_act, is_remote};
 pub use table::{AGENT_FILES, PROJECT_CHECKS, TEST_FILES, TOOLS};
 
 use crate::Files;
@@ -32,6 +35,33 @@ pub fn tools_of(words: &Words) -> impl Iterator<Item = &'static Tool> {
 
 pub fn runs_tests(call: &Call) -> bool {
     tools_of(&call.words).any(|tool| tool.reports_unless.is_some())
+}
+
+/// Whether the call runs tests, by a runner whose output may not be known.
+pub fn is_test_runner(call: &Call) -> bool {
+    let has_test_goal = || {
+        call.words
+            .args()
+            .iter()
+            .any(|word| ["test", "check", "verify", "build", "package", "install"].contains(&&**word))
+    };
+    runs_tests(call)
+        || table::OTHER_TEST_RUNNERS.iter().any(|runner| call.words.is(runner))
+        || (call.words.is("mvn|mvnw|gradle|gradlew") && has_test_goal())
+}
+
+/// Whether the command passes whatever the project holds.
+pub fn is_inert(words: &Words) -> bool {
+    let only_describes = (words.is(table::TOOLCHAINS)
+        && words.args().first().is_some_and(|first| ["--version", "-version", "version", "-v"].contains(&&**first))
+        && words.operands().count() <= usize::from(words.is("* version")))
+        || (words.is("ls") && words.operands().next().is_none());
+    words.is(table::INERT) || only_describes || (words.is("exit") && words.args().iter().all(|code| code == "0"))
+}
+
+/// Whether the command only prepares, tidies or shows, and so is not what a check is for.
+pub fn is_plumbing(words: &Words) -> bool {
+    is_inert(words) || table::PLUMBING.iter().any(|command| words.is(command))
 }
 
 /// Whether the call is to a test runner whose summary is sure to be in the output.

@@ -120,3 +120,16 @@ pub const INSPECTORS: &[&str] = &[
     "rustfmt|gofmt|golangci-lint|eslint|prettier|biome|tsc|ruff|mypy|pyright|black|isort|flake8|pylint|shellcheck|shfmt",
 ];
 pub const GO_BETWEENS: &str = "npm|npx|pnpm|yarn|uv|poetry|make|env|timeout|echo";
+
+pub const OTHER_TEST_RUNNERS: &[&str] = &[
+    "mocha|ava|rspec|tox|nox|bats|ctest",
+    "dotnet|deno|bun|playwright|rails|rake|npm|yarn|pnpm test",
+    "cargo nextest",
+];
+pub const INERT: &str = "true|:|echo|printf|sleep|date|pwd|set";
+pub const PLUMBING: &[&str] = &[
+    "cat|tee|head|tail|wc|sort|mkdir|rm|cp|mv|touch|chmod|kill|pkill|source|.|pushd|popd|trap|wait",
+    "npm|pnpm|yarn|pip|pip3|bundle|poetry|uv|gem|apt-get ci|install|sync|update",
+];
+pub const TOOLCHAINS: &str =
+    "node|npm|yarn|pnpm|python|pip|ruby|rustc|cargo|go|java|javac|mvn|dotnet|gcc|clang|cmake|git";

@@ -1,0 +1,42 @@
+//! The commands that only read: `assess` and `explain`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, ensure};
+use loopspec_engine::Project;
+use loopspec_spec::manual;
+use loopspec_spec::rules::RULES;
+use loopspec_spec::verdict::Assessment;
+
+use crate::{check, render, specs};
+
+pub fn assess(spec: Option<PathBuf>, json: bool) -> Result<u8> {
+    let path = specs::locate(spec)?;
+    let project = Project::of_spec(&path);
+    let analysis = specs::analyse(&path, &project)?;
+    if analysis.errors().any(|error| error.code == "syntax") {
+        check::report(&path, &analysis);
+    }
+    ensure!(analysis.errors().all(|error| error.code != "syntax"), "a spec that is not TOML cannot be assessed");
+    let assessment = Assessment::of(&analysis, &project);
+    if json {
+        return render::json(&assessment).map(|()| 0);
+    }
+    render::markdown(&assessment.markdown())?;
+    if let count @ 1.. = analysis.errors().count() {
+        writeln!(
+            io::stdout(),
+            "\nIt cannot run yet: `loopspec check` shows {}.",
+            loopspec_engine::text::count(count, "error")
+        )?;
+    }
+    Ok(0)
+}
+
+pub fn explain(topic: Option<String>) -> Result<u8> {
+    let index = || RULES.iter().map(|rule| format!("**{}**\n  {}\n", rule.code, rule.what)).collect();
+    let page =
+        topic.map_or_else(|| Ok(index()), |topic| manual::explain(&topic)).map_err(|problem| anyhow!(problem))?;
+    Ok(render::markdown(&page).map(|()| 0)?)
+}

@@ -1,0 +1,96 @@
+//! A person's answer to what a run waits for. It is only recorded: `run` goes on from it.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::record::{Event, Liveness, Lock, Log, Question, Reason, Summary};
+use crate::{Contract, Loop, text};
+
+const MAX_NOTE_BYTES: usize = 16 * 1024;
+
+pub enum Answer {
+    /// `again` has an action that is in doubt run once more.
+    Approve { again: bool },
+    /// With a note the agent is told what to mend; without one the run ends.
+    Reject { note: Option<String> },
+}
+
+/// Whom an answer is for, in a queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Addressee {
+    TheOnlyOne,
+    Item(usize),
+    All,
+}
+
+impl Loop {
+    /// An approval needs the `contract`, to see that it is still the one that the question was asked under.
+    pub fn answer(&self, answer: &Answer, addressee: Addressee, contract: Option<&Contract>) -> Result<Summary> {
+        self.require_latest()?;
+        let _lock = Lock::acquire(self.dir())?;
+        let mut log = self.require_latest()?;
+        let is_chosen = |item: Option<usize>| !matches!(addressee, Addressee::Item(number) if item != Some(number));
+        let mut waiting = Summary::new(&log, Liveness::Idle, None).waiting;
+        waiting.retain(|waiting| is_chosen(waiting.item));
+        ensure!(!waiting.is_empty(), "nothing is waiting for an answer: `loopspec status` shows where the run stands");
+        let numbers: Vec<_> = waiting.iter().filter_map(|waiting| Some(waiting.item?.to_string())).collect();
+        ensure!(
+            waiting.len() == 1 || addressee == Addressee::All,
+            "the items {} are waiting: name one with `--item`, or use `--all`",
+            text::some_of(&numbers)
+        );
+        for number in waiting.iter().map(|waiting| waiting.item) {
+            let Some(item) = number.map(|number| log.history.items[&number].clone()) else {
+                record(&mut log, answer, contract)?;
+                continue;
+            };
+            let mut own = Log::read(&log.item_dir(&item.key))?;
+            record(&mut own, answer, contract)?;
+            log.note(Event::Item { item: item.updated(&own), checks: Vec::new(), head: None })?;
+            if item.reason() != Some(Reason::Unproven)
+                || own.history.ending.as_ref().is_none_or(|ending| ending.reason != Reason::Unproven)
+            {
+                log.note(Event::Reopened)?;
+            }
+        }
+        let summary = Summary::new(&log, Liveness::Idle, None);
+        log.write_status(&summary)?;
+        Ok(summary)
+    }
+}
+
+fn record(log: &mut Log, answer: &Answer, contract: Option<&Contract>) -> Result<()> {
+    let history = &log.history;
+    let question = history.ending.as_ref().context("nothing is waiting for an answer")?.question.clone();
+    let event = match (answer, question) {
+        (Answer::Reject { note: None }, _) => Event::Ended(Reason::Rejected.because("You rejected it.")),
+        (Answer::Reject { note: Some(note) }, _) => {
+            ensure!(
+                history.gates.actions.is_empty(),
+                "an action has already run, so the work cannot go on: reject with no note"
+            );
+            ensure!(history.items.is_empty(), "a note cannot be for a whole queue: reject with no note");
+            ensure!(
+                !note.trim().is_empty() && note.len() <= MAX_NOTE_BYTES,
+                "a note needs some text, and at most 16 KB"
+            );
+            Event::SentBack { note: note.clone() }
+        }
+        (Answer::Approve { .. }, Some(Question::Handoff { returns, .. })) => {
+            bail!("a handoff needs no approval: save {returns}, and `loopspec run` goes on")
+        }
+        (Answer::Approve { again: true }, question) if !matches!(question, Some(Question::Doubt { .. })) => {
+            bail!("`--again` is only for an action that was started and is in doubt")
+        }
+        (Answer::Approve { .. }, None) => Event::Accepted,
+        (&Answer::Approve { again }, Some(question)) => {
+            let version = contract
+                .map(|contract| contract.version.clone())
+                .filter(|version| history.contract.as_ref() == Some(version));
+            let contract =
+                version.context("the spec has changed since the question was asked: `loopspec run` asks again")?;
+            Event::Approved { question, contract, again }
+        }
+    };
+    log.note(event)?;
+    log.write_status(&Summary::new(log, Liveness::Idle, None))
+}

@@ -1,0 +1,35 @@
+use std::fs;
+
+use anyhow::Result;
+
+use super::{Entry, Mode, Repo, git_in, spawn};
+
+/// A file's mode and bytes, or its absence.
+pub type Version = Option<(Mode, Vec<u8>)>;
+
+impl Repo {
+    pub fn version(&self, entry: Option<&Entry>) -> Result<Version> {
+        entry.map(|entry| Ok((entry.mode, self.read_blob(entry)?))).transpose()
+    }
+}
+
+/// `current` with the change from `base` to `result`, or `None` if the two conflict.
+pub fn merge(current: &Version, base: &Version, result: &Version) -> Result<Option<Version>> {
+    if current == base || current == result {
+        return Ok(Some(result.clone()));
+    } else if base == result {
+        return Ok(Some(current.clone()));
+    }
+    let (Some(current), Some(base), Some(result)) = (current, base, result) else { return Ok(None) };
+    if [current, base, result].iter().any(|(mode, _)| *mode == Mode::Link) {
+        return Ok(None);
+    }
+    let scratch = tempfile::tempdir()?;
+    for (name, (_, bytes)) in [("current", current), ("base", base), ("result", result)] {
+        fs::write(scratch.path().join(name), bytes)?;
+    }
+    let merged =
+        spawn(git_in(scratch.path()).args(["merge-file", "-p", "current", "base", "result"]))?.wait_with_output()?;
+    let mode = if current.0 == base.0 { result.0 } else { current.0 };
+    Ok(merged.status.success().then_some(Some((mode, merged.stdout))))
+}

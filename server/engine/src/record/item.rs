@@ -1,0 +1,81 @@
+//! A queue's items, as its own log knows them. Each item's run has a log of its own, which is the truth about it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ending, Log, Outcome, Reason, Spend};
+use crate::decide::Used;
+use crate::git::Commit;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    /// From 1, in the order in which the items were first listed.
+    pub number: usize,
+    /// Stays the same however the list is ordered.
+    pub key: String,
+    pub id: String,
+    pub title: String,
+    /// `None` until it is started.
+    pub branch: Option<String>,
+    pub ending: Option<Ending>,
+    pub iterations: u64,
+    pub stalls: u64,
+    pub spend: Spend,
+    pub has_changes: bool,
+    /// Its result has been applied or accepted.
+    pub is_taken: bool,
+}
+
+/// What an item's run knows of its queue.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Membership {
+    pub id: String,
+    pub title: String,
+    pub is_stacked: bool,
+    /// The queue's snapshot, which holds no earlier item's work.
+    pub origin: Commit,
+}
+
+impl Item {
+    pub fn reason(&self) -> Option<Reason> {
+        self.ending.as_ref().map(|ending| ending.reason)
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.reason().map(Reason::outcome)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.reason().is_some_and(Reason::is_success)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.outcome(), Some(Outcome::NonConverged | Outcome::Blocked))
+    }
+
+    pub(crate) fn used(&self) -> Used {
+        Used { iterations: self.iterations, stalls: self.stalls, ..Used::default() }
+    }
+
+    /// As its own log now has it.
+    pub(crate) fn updated(&self, log: &Log) -> Self {
+        let history = &log.history;
+        Self {
+            ending: history.ending.clone(),
+            iterations: history.iterations,
+            stalls: history.standing.stalls,
+            spend: history.spend,
+            has_changes: history.has_changes(),
+            is_taken: history.is_applied() || history.gates.is_accepted,
+            ..self.clone()
+        }
+    }
+
+    pub fn line(&self) -> String {
+        let state = match (self.reason(), &self.branch) {
+            (Some(reason), _) => reason.name(),
+            (None, Some(_)) => "open".to_owned(),
+            (None, None) => "not started".to_owned(),
+        };
+        format!("item {} ({}): {state}", self.number, self.title)
+    }
+}

@@ -1,0 +1,129 @@
+//! What a run has changed: as a patch, as files side by side, and taken into the checkout.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use crate::git::{self, Mode, Repo, Tree};
+use crate::record::{Event, History, Item, Liveness, Lock, Log, Question, Summary};
+use crate::workspace::{Folder, as_path};
+use crate::{Loop, apply};
+
+/// One changed file, and copies of it before and after. A side on which it is absent or a link has none.
+#[derive(Serialize)]
+pub struct Sides {
+    pub path: String,
+    pub before: Option<PathBuf>,
+    pub after: Option<PathBuf>,
+}
+
+/// The runs that hold results: that of the item `number`, or each chosen item that has a branch of its own, or the run itself.
+fn sources(log: &Log, number: Option<usize>, is_chosen: impl Fn(&Item) -> bool) -> Result<Vec<(Option<&Item>, Log)>> {
+    let history = &log.history;
+    let items: Vec<_> = match number {
+        Some(number) => vec![
+            history
+                .items
+                .get(&number)
+                .filter(|item| item.branch.is_some())
+                .with_context(|| format!("the run has not started an item {number}"))?,
+        ],
+        None if history.items.is_empty() || history.has_changes() => return Ok(vec![(None, Log::read(&log.dir)?)]),
+        None => history.items.values().filter(|item| item.has_changes && is_chosen(item)).collect(),
+    };
+    items.into_iter().map(|item| Ok((Some(item), Log::read(&log.item_dir(&item.key))?))).collect()
+}
+
+/// While items wait for an answer, their changes are the ones to read.
+fn to_read(log: &Log, number: Option<usize>) -> Result<Vec<(Option<&Item>, Log)>> {
+    let is_asking = |item: &Item| item.ending.as_ref().is_some_and(|ending| ending.question.is_some());
+    let asking: Vec<_> = log.history.items.values().filter(|item| is_asking(item)).map(|item| item.number).collect();
+    sources(log, number.or(asking.first().copied().filter(|_| asking.len() == 1)), |item| {
+        asking.is_empty() || is_asking(item)
+    })
+}
+
+/// From the snapshot to the result; while an approval is waiting, exactly what the actions would get.
+fn ends(history: &History) -> (&str, &str) {
+    match history.ending.as_ref().and_then(|ending| ending.question.as_ref()) {
+        Some(Question::Approval(proposal)) => (&proposal.base, &proposal.commit),
+        _ => (&history.start.snapshot.id, &history.head.id),
+    }
+}
+
+fn write_diff(repo: &Repo, log: &Log, number: Option<usize>, out: &mut dyn Write) -> Result<()> {
+    for (item, own) in to_read(log, number)? {
+        item.filter(|_| number.is_none()).map(|item| writeln!(out, "# {}", item.line())).transpose()?;
+        let (from, to) = ends(&own.history);
+        let mut git = git::spawn(repo.diff(from, to).args(["-p", "--binary", "-M"]))?;
+        std::io::copy(&mut git.stdout.take().context("git has no output")?, out)?;
+        git::finish(git)?;
+    }
+    Ok(())
+}
+
+/// Beside `STATUS.md`, which links to it.
+pub(crate) fn save_diff(repo: &Repo, log: &Log) -> Result<()> {
+    write_diff(repo, log, None, &mut std::fs::File::create(log.dir.join("result.diff"))?)
+}
+
+impl Loop {
+    /// Writes the patch in a form that `git apply` takes.
+    pub fn diff(&self, item: Option<usize>, out: &mut dyn Write) -> Result<()> {
+        write_diff(&self.repo, &self.require_latest()?, item, out)
+    }
+
+    /// Writes the changed files beside the records, for an editor's own diff view.
+    pub fn sides(&self, item: Option<usize>) -> Result<Vec<Sides>> {
+        let (log, mut all) = (self.require_latest()?, Vec::new());
+        for (item, own) in to_read(&log, item)? {
+            let (from, to) = ends(&own.history);
+            let changes = self.repo.changes(from, to)?;
+            let lay_out = |side: &str| {
+                let entries = changes.iter().filter_map(|change| {
+                    Some((change.path.clone(), if side == "before" { &change.before } else { &change.after }.clone()?))
+                });
+                let tree: Tree = entries.filter(|(_, entry)| entry.mode != Mode::Link).collect();
+                Folder::create(own.dir.join("sides").join(side), &self.repo, &tree)
+            };
+            let (before, after) = (lay_out("before")?, lay_out("after")?);
+            all.extend(changes.iter().map(|change| {
+                let copy = |side: &Folder| side.entry(&change.path).map(|_| side.root.join(as_path(&change.path)));
+                let prefix = item.map(|item| format!("item {}/", item.number)).unwrap_or_default();
+                Sides { path: prefix + &change.name(), before: copy(&before), after: copy(&after) }
+            }));
+        }
+        Ok(all)
+    }
+
+    /// Takes the result into the checkout, uncommitted, and gives the paths that were written. Of a queue with a
+    /// branch for each item, it takes the finished ones in turn.
+    pub fn apply(&self, item: Option<usize>) -> Result<Vec<String>> {
+        self.require_latest()?;
+        let _lock = Lock::acquire(self.dir())?;
+        let (mut log, mut written) = (self.require_latest()?, Vec::new());
+        let is_stacked = |own: &Log| own.history.start.queue.as_ref().is_some_and(|queue| queue.is_stacked);
+        let chosen: Vec<_> =
+            sources(&log, item, Item::is_done)?.into_iter().map(|(item, own)| (item.cloned(), own)).collect();
+        for (item, mut own) in chosen {
+            ensure!(!is_stacked(&own), "the items of a stack build on each other: apply it whole");
+            let applied = apply::apply(&self.repo, &own.history);
+            written.extend(match &item {
+                Some(item) => applied
+                    .with_context(|| format!("stopped at item {}, after applying those before it", item.number))?,
+                None => applied?,
+            });
+            own.note(Event::Applied { commit: own.history.head.id.clone() })?;
+            match item {
+                Some(item) => log.note(Event::Item { item: item.updated(&own), checks: Vec::new(), head: None })?,
+                None => log = own,
+            }
+        }
+        log.write_status(&Summary::new(&log, Liveness::Idle, None))?;
+        written.sort();
+        written.dedup();
+        Ok(written)
+    }
+}

@@ -1,0 +1,72 @@
+//! Installs the dependencies again when the agent has changed them. What the agent itself installed is not trusted.
+
+use anyhow::Result;
+use loopspec_sandbox::Exit;
+use loopspec_spec::tools::packages;
+
+use super::iteration::Candidate;
+use super::site::SETUP_TIMEOUT;
+use super::{Runner, Site};
+use crate::git::{SnapshotFiles, Tree};
+use crate::record::{Iteration, Violation, ViolationKind};
+use crate::workspace::Role;
+use crate::{output, text};
+
+impl Runner<'_> {
+    /// `workspace.setup`; with `dependencies`, by default the install command for the project in `tree`.
+    pub(super) fn setup_command(&self, tree: &Tree) -> Option<String> {
+        let (spec, files) = (&self.contract.spec, SnapshotFiles { repo: &self.repo, tree });
+        let default =
+            || spec.guardrail.dependencies.get().then(|| packages::install_command(&files, &self.contract.dir))?;
+        spec.workspace.setup.text().map(str::to_owned).or_else(default)
+    }
+
+    /// Adds to the candidate what the install does to the lock files. Gives the reason to roll it back, if it fails.
+    pub(super) fn install(
+        &self,
+        site: &mut Site,
+        candidate: &mut Candidate,
+        iteration: &Iteration,
+    ) -> Result<Option<Violation>> {
+        if !self.contract.spec.guardrail.dependencies.get() || site.workspace.has_installed(&site.manifests_digest()) {
+            return Ok(None);
+        }
+        let Some(command) = self.setup_command(&self.repo.tree(&candidate.commit.id)?) else { return Ok(None) };
+        self.control.enter(&format!("iteration {}: installing dependencies", iteration.number));
+        let agents = site.workspace.enter_clean(&candidate.commit.id)?;
+        let job = site.launcher.job(&site.workspace, Role::Install, &command)?;
+        let finished = self.control.run(&job, SETUP_TIMEOUT, &self.workspace_dir)?;
+        self.log.store(iteration.number, "install.log", &finished.output)?;
+        self.control.proceed()?;
+        if finished.exit != Exit::Code(0) {
+            site.workspace.leave_clean(agents)?;
+            let output = output::tail(&finished.output);
+            let end = text::one_line(&output[output.floor_char_boundary(output.len().saturating_sub(600))..], 600);
+            let message = format!("named dependencies that do not install ({end}); the iteration was rolled back");
+            return Ok(Some(Violation::general(ViolationKind::Guardrail, message)));
+        }
+        let mut scan = site.workspace.scan()?;
+        scan.touched.retain(|(path, _)| site.bounds.protection.is_lock_file(&path.to_string()));
+        scan.missing.clear();
+        let (locked, changes) = site.workspace.store(&scan, &candidate.commit, "With the lock files")?;
+        let digest = site.manifests_digest();
+        site.workspace.adopt_installation(agents, &scan.ignored, digest)?;
+        if !changes.is_empty() {
+            site.workspace.write(&changes)?;
+            *candidate = self.candidate_of(self.repo.changes(&self.log.history.head.id, &locked.id)?, iteration)?;
+        }
+        Ok(None)
+    }
+}
+
+impl Site {
+    /// Changes with any manifest or lock file in the workspace.
+    pub fn manifests_digest(&self) -> String {
+        let folder = &self.workspace.folder;
+        let paths = folder.paths().filter(|path| self.bounds.protection.names_dependencies(&path.to_string()));
+        let mut versions: Vec<_> =
+            paths.filter_map(|path| Some(format!("{path} {}", folder.entry(path)?.blob))).collect();
+        versions.sort();
+        text::digest(versions.join("\n"))
+    }
+}

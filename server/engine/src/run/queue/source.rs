@@ -1,0 +1,138 @@
+//! Gets a queue's items from its file, its command or its planner, and merges them with those that are known.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::Result;
+use loopspec_sandbox::Job;
+use loopspec_spec::format::Agent;
+use loopspec_spec::{Files, join};
+
+use super::list::{self, Entry};
+use crate::git::SnapshotFiles;
+use crate::record::{AgentEnding, Event, Item, Reason};
+use crate::run::call::{Errand, REPORT};
+use crate::run::control::Listener;
+use crate::run::{Halt, Runner, Site, outside};
+use crate::workspace::untrusted;
+use crate::{prompt, text};
+
+const MAX_LIST_BYTES: usize = 32 * 1024 * 1024;
+/// The planner's items, in the run's folder.
+pub const PLAN: &str = "plan.json";
+
+#[derive(Default)]
+struct Stdout(Vec<u8>);
+
+impl Listener for Stdout {
+    fn stdout(&mut self, bytes: &[u8]) {
+        self.0.extend(bytes);
+    }
+
+    fn should_end(&mut self) -> bool {
+        self.0.len() > MAX_LIST_BYTES
+    }
+}
+
+fn blocked(reason: Reason, detail: String) -> anyhow::Error {
+    Halt::Blocked(reason.because(detail)).into()
+}
+
+impl Runner<'_> {
+    /// Items that were started stay, with their numbers. One that was not, and has left the list, is dropped.
+    pub(super) fn list_items(&mut self) -> Result<()> {
+        let listed = self.read_list()?;
+        let (history, queue) = (&self.log.history, &self.contract.spec.queue);
+        let keys: HashSet<_> = listed.iter().map(|(key, _)| key).collect();
+        let mut items: Vec<_> =
+            history.items.values().filter(|item| item.branch.is_some() || keys.contains(&item.key)).cloned().collect();
+        let known: HashSet<_> = items.iter().map(|item| item.key.clone()).collect();
+        let room = (queue.max_items.map_or(0, |most| most.0) as usize).saturating_sub(items.len());
+        let new: Vec<_> = listed.iter().filter(|(key, _)| !known.contains(key)).collect();
+        let first = history.items.keys().next_back().map_or(1, |last| last + 1);
+        for (number, (key, Entry { id, title, body, .. })) in (first..).zip(new.iter().take(room)) {
+            let clean = |text| self.control.secrets.clean(text);
+            let dir = self.log.item_dir(key);
+            std::fs::create_dir_all(&dir)?;
+            std::fs::write(dir.join(super::ITEM_FILE), clean(body))?;
+            items.push(Item { number, key: key.clone(), id: clean(id), title: clean(title), ..Item::default() });
+        }
+        let mut beyond = new.len().saturating_sub(room);
+        while items.len() as u64 > queue.max_items.map_or(0, |most| most.0)
+            && items.pop_if(|item| item.branch.is_none()).is_some()
+        {
+            beyond += 1;
+        }
+        if history.queue_spend.is_none() || beyond != history.beyond || !items.iter().eq(history.items.values()) {
+            self.record(Event::Queued { items, beyond })?;
+        }
+        Ok(())
+    }
+
+    fn read_list(&mut self) -> Result<Vec<(String, Entry)>> {
+        let queue = &self.contract.spec.queue;
+        self.control.enter("listing the items");
+        let (list, name) = match (queue.file.text(), queue.run.text(), &*queue.planner) {
+            (Some(file), ..) => {
+                let (tree, path) = (
+                    self.repo.tree(&self.log.history.start.snapshot.id)?,
+                    join(&self.contract.dir, file).unwrap_or_default(),
+                );
+                // A list that git ignores is not in the snapshot.
+                let text = SnapshotFiles { repo: &self.repo, tree: &tree }
+                    .read(&path)
+                    .or_else(|| std::fs::read_to_string(self.repo.root.join(&path)).ok());
+                (
+                    text.ok_or_else(|| {
+                        blocked(Reason::SetupFailed, format!("`{file}` is not UTF-8 text: save it as UTF-8."))
+                    })?,
+                    file,
+                )
+            }
+            (_, Some(command), _) => {
+                let (job, mut stdout) =
+                    (Job { parts_streams: true, ..self.outside(&self.origin()?, command) }, Stdout::default());
+                let finished = self.control.run_heard(&job, outside::TIMEOUT, &self.workspace_dir, &mut stdout)?;
+                self.require_success("`queue.run`, which may print 32 MB in 10 minutes,", &finished)?;
+                (String::from_utf8_lossy(&stdout.0).into_owned(), "")
+            }
+            (.., planner) => (planner.iter().map(|planner| self.plan(planner)).collect::<Result<_>>()?, PLAN),
+        };
+        let unreadable =
+            |error| format!("The queue's list cannot be read: {}", text::one_line(&format!("{error:#}"), 300));
+        list::parse(&list, &name.to_lowercase()).map_err(|error| blocked(Reason::SetupFailed, unreadable(error)))
+    }
+
+    /// The planner is asked once in a run.
+    fn plan(&mut self, planner: &Agent) -> Result<String> {
+        let stored = self.log.dir.join(PLAN);
+        if let Ok(plan) = std::fs::read_to_string(&stored) {
+            return Ok(plan);
+        }
+        if let Some(ending) = self.terms().shared_cap(self.log.history.used()) {
+            return Err(Halt::Blocked(ending).into());
+        }
+        let (site, _) = Site::open(self)?;
+        let prompt = prompt::for_planner(self.contract, self.read_data(&site)?, &self.control.secrets);
+        let files = site.workspace.check_out_for_judge(&self.log.history.head.id)?;
+        let timeout = self.contract.spec.backstop.iteration_timeout.0;
+        let errand =
+            Errand { agent: planner, number: 0, label: "planner", prompt: &prompt, timeout, judged: Some(&files) };
+        let answer = self.call(&site, &errand)?;
+        if answer.is_unmetered {
+            return Err(blocked(
+                Reason::Unmetered,
+                "A spend cap is set, and the planner reported no usage.".to_owned(),
+            ));
+        }
+        let report = untrusted::read_beneath(&answer.exchange, Path::new(REPORT), MAX_LIST_BYTES).unwrap_or_default();
+        let report: serde_json::Value = serde_json::from_slice(&report).unwrap_or_default();
+        if answer.ending != AgentEnding::Finished || report["items"].as_array().is_none_or(Vec::is_empty) {
+            let detail = format!("The planner wrote no `items` to its report.\n{}", answer.ending.output());
+            return Err(blocked(Reason::AgentError, detail));
+        }
+        let (plan, draft) = (self.control.secrets.clean(&report["items"].to_string()), stored.with_extension("draft"));
+        std::fs::write(&draft, &plan).and_then(|()| std::fs::rename(draft, stored))?;
+        Ok(plan)
+    }
+}

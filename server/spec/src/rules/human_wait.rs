@@ -1,0 +1,86 @@
+use super::commands::{Role, describe};
+use super::{Report, Rule, Subject, gate_entry};
+use crate::tools::Habit;
+
+pub const RULE: Rule = Rule {
+    code: "human-wait",
+    what: "A step that waits for a person or never ends: a prompt, `git add -p`, `--pdb`, `--watch`, a dev server in the \
+           foreground, or opening a browser. The repository's shell scripts are looked through too.",
+    why: "Nobody is at the terminal, so the step hangs until its timeout in every iteration. Use the tool's batch form, \
+          start a server with `workspace.services`, or hand the step to a person with `[[gate.handoffs]]`.",
+    bad: "[[evaluation.checks]]\nrun = \"npx jest --watchAll\"",
+    good: "[[evaluation.checks]]\nrun = \"npx jest --watchAll=false\"",
+    check,
+};
+
+fn check(subject: &Subject, report: &mut Report) {
+    for site in subject.sites.iter().filter(|site| !matches!(site.role, Role::Service)) {
+        for (call, found) in site.with_habit(Habit::Waits) {
+            // A script may well keep such a step behind an option that the spec does not give.
+            if call.context.fate.is_unawaited || (call.context.conditional && call.via.is_some()) {
+                continue;
+            }
+            let mended = site.mended(call, &found);
+            let advice = if mended.is_some() { "use its batch form" } else { "make it a service or a handoff" };
+            let message = format!("{} waits for a person or never ends: {advice}", describe(call, Some(&found)));
+            let finding = report.error(site.span(subject.text, &call.origin), message);
+            if let Some(mended) = mended {
+                finding.fix(format!("Change to {mended}"), vec![site.rewrite(subject.text, &call.origin, &mended)]);
+            }
+            if let Some((removal, moved)) = site.split_off(std::slice::from_ref(&call.origin)).filter(|_| site.check().is_some()) {
+                let name = gate_entry::free_name(subject, "by-hand");
+                let action = format!("Run `{moved}`, and write down what you found.");
+                let pairs = [("name", &*name), ("action", &action), ("returns", &format!("{name}.md"))];
+                let entry = gate_entry::add(subject, "handoffs", subject.spec.gate.handoffs.place, &pairs);
+                let changes = [removal].into_iter().chain(entry).collect();
+                match finding.fixes.is_empty() {
+                    true => finding.fix("Hand it to a person", changes),
+                    false => finding.suggest("Hand it to a person", changes),
+                };
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{SOUND, analyse_in, codes, fixed, in_check, marks, marks_in};
+
+    const CODE: &str = super::RULE.code;
+
+    #[test]
+    fn waiting_is_marked_unless_something_ends_it() {
+        for command in [
+            "«pytest --pdb»",
+            "npm ci && «npx vite»",
+            "«read -p 'Looks right? ' answer»",
+            "«python manage.py runserver»",
+            "npx jest --watchAll=false",
+            "npx vitest",
+            "python -m http.server 8000 & sleep 1; curl -f localhost:8000",
+            "timeout 5 npx next dev",
+            "docker compose up --exit-code-from tests",
+            "cargo test -p parser",
+        ] {
+            marks(CODE, &in_check(command));
+        }
+        marks(CODE, "agent.command = 'claude -p'\nworkspace.services = ['npx vite']");
+        let files = &[("a.sh", "npx tsc -w"), ("b.sh", "if [ \"$1\" = watch ]; then npx tsc -w; fi")];
+        marks_in(CODE, &in_check("sh b.sh && «sh a.sh»"), files);
+    }
+
+    #[test]
+    fn the_first_fix_is_the_batch_form() {
+        assert_eq!(fixed(CODE, &in_check("npm test -- --watch")), in_check("npm test"));
+        assert_eq!(fixed(CODE, &in_check("npx cypress open")), in_check("npx cypress run"));
+        let analysis = analyse_in(&in_check("npm run tdd"), &[("package.json", r#"{"scripts": {"tdd": "jest --watch src"}}"#)]);
+        assert_eq!(analysis.findings.iter().find(|found| found.code == CODE).unwrap().fixes[0].title, "Change to npx jest src");
+    }
+
+    #[test]
+    fn a_step_with_no_batch_form_becomes_a_handoff() {
+        let result = fixed(CODE, &SOUND.replace("cargo test", "cargo test && xdg-open report.html"));
+        assert!(result.contains("run = \"cargo test\"\n") && result.contains("action = \"Run `xdg-open report.html`"), "{result}");
+        assert_eq!(codes(&result), [""; 0]);
+    }
+}

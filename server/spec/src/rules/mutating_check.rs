@@ -1,0 +1,56 @@
+use super::commands::describe;
+use super::{Report, Rule, Subject};
+use crate::shell::Call;
+use crate::tools::Habit;
+
+pub const RULE: Rule = Rule {
+    code: "mutating-check",
+    what: "A check that rewrites what it judges, such as `eslint --fix`, `jest -u` or `cargo fmt`, with no `git diff` after it.",
+    why: "It passes by its own repair. The runner throws away what a check writes, so the result still has the fault.",
+    bad: "[[evaluation.checks]]\nrun = \"cargo fmt\"",
+    good: "[[evaluation.checks]]\nrun = \"cargo fmt --check\"",
+    check,
+};
+
+fn check(subject: &Subject, report: &mut Report) {
+    let compares = |call: &Call| {
+        call.words.is("git diff*|status") && (call.words.has(&["--exit-code", "--quiet"]) || call.context.captured)
+    };
+    for site in subject.sites.iter().filter(|site| site.check().is_some()) {
+        for (call, found) in site.with_habit(Habit::Rewrites) {
+            if call.in_shell_script || call.context.compared || site.calls.iter().any(compares) {
+                continue;
+            }
+            let message = format!("{} rewrites what it judges: use the form that only reports", describe(call, Some(&found)));
+            let finding = report.warning(site.span(subject.text, &call.origin), message);
+            if let Some(mended) = site.mended(call, &found) {
+                finding.fix(format!("Change to {mended}"), vec![site.rewrite(subject.text, &call.origin, &mended)]);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{fixed, in_check, marks};
+
+    #[test]
+    fn the_fix_gives_the_form_that_only_reports() {
+        for (before, after) in [
+            ("cargo fmt --all && cargo test", "cargo fmt --check --all && cargo test"),
+            ("npx prettier --write .", "npx prettier --check ."),
+            ("uv run ruff check --fix src", "uv run ruff check src"),
+            ("npx jest -u", "npx jest"),
+            ("python -m black .", "python -m black --check ."),
+        ] {
+            assert_eq!(fixed("mutating-check", &in_check(before)), in_check(after));
+        }
+    }
+
+    #[test]
+    fn a_rewrite_that_is_compared_is_a_check() {
+        for command in ["cargo fmt --all -- --check", "go mod tidy && git diff --exit-code", "eslint --fix-dry-run ."] {
+            marks("mutating-check", &in_check(command));
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Whether a command's failure reaches the exit status of the script around it.
+
+use tree_sitter::Node;
+
+use super::parse::children;
+use crate::Span;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Fate {
+    /// Its failure is lost, even under `bash -e -o pipefail`.
+    pub is_lost: bool,
+    /// It is lost in a plain `sh`, which is what package scripts and recipes get.
+    pub needs_strict_shell: bool,
+    /// It runs in the background or under a time limit, so nothing waits for it to end by itself.
+    pub is_unawaited: bool,
+    /// The text that loses it, such as ` || true`, if that can simply be removed.
+    pub excuse: Option<Span>,
+}
+
+impl Fate {
+    pub fn within(self, outer: Self) -> Self {
+        Self {
+            is_lost: self.is_lost || outer.is_lost,
+            needs_strict_shell: self.needs_strict_shell || outer.needs_strict_shell,
+            is_unawaited: self.is_unawaited || outer.is_unawaited,
+            excuse: self.excuse.or(outer.excuse),
+        }
+    }
+}
+
+/// What `parent` does to the status of `parts[index]`, which are its named children.
+pub(super) fn fate(source: &str, parent: Node, parts: &[Node], index: usize) -> Fate {
+    let (part, lost) = (parts[index], |is_lost| Fate { is_lost, ..Fate::default() });
+    let is_last = index + 1 == parts.len();
+    let rest = &source[part.end_byte()..];
+    match parent.kind() {
+        "list" if !is_last && operator(parent) == "||" && succeeds(source, parts[parts.len() - 1]) => {
+            Fate { excuse: Some(Span::new(part.end_byte(), parent.end_byte())), ..lost(true) }
+        }
+        // `set -e` does not see the left side of `&&`, so the next statement runs all the same.
+        "list" if !is_last && operator(parent) == "&&" => lost(is_passed_over(source, parent)),
+        "negated_command" => lost(is_passed_over(source, parent)),
+        "pipeline" if !is_last => {
+            let is_read = source.contains("pipefail") || rest.contains("PIPESTATUS");
+            Fate { needs_strict_shell: !is_read && !text(source, part).contains("&&"), ..Fate::default() }
+        }
+        "if_statement" if index == 0 => lost(parts[1..].iter().all(|branch| succeeds(source, *branch))),
+        "command" => lost(part.kind() != "command_name" && succeeds(source, parent)),
+        _ if part.next_sibling().is_some_and(|next| next.kind() == "&") => {
+            Fate { is_unawaited: true, ..lost(!rest.contains("wait")) }
+        }
+        _ if is_sequence(parent) && is_followed(source, part) => in_sequence(source, &parts[..=index]),
+        _ => Fate::default(),
+    }
+}
+
+/// For the last of `statements`, which is not the last of its script.
+fn in_sequence(source: &str, statements: &[Node]) -> Fate {
+    let setting = |index: usize| {
+        let options = text(source, statements[index]).strip_prefix("set ")?;
+        let option = options.split(' ').find(|word| word.starts_with(['-', '+']) && word.contains('e'));
+        let sign = option.or(options.ends_with("errexit").then_some(options))?;
+        Some((sign.starts_with('-'), Span::new(statements[index].start_byte(), statements[index + 1].start_byte())))
+    };
+    match source.contains("set ").then(|| (0..statements.len() - 1).rev().find_map(setting)).flatten() {
+        Some((true, _)) => Fate::default(),
+        Some((false, set)) => Fate { is_lost: true, excuse: Some(set), ..Fate::default() },
+        None => Fate { needs_strict_shell: !source.contains("set -e"), ..Fate::default() },
+    }
+}
+
+fn is_sequence(node: Node) -> bool {
+    matches!(node.kind(), "program" | "compound_statement" | "subshell" | "do_group")
+}
+
+/// Whether another statement comes after it, and nothing looks at how it ended.
+fn is_followed(source: &str, statement: Node) -> bool {
+    let mut later = std::iter::successors(statement.next_named_sibling(), Node::next_named_sibling);
+    let (own, rest) = (text(source, statement), &source[statement.start_byte()..]);
+    let is_handled = own.contains("exit") || own.contains("||") || rest.contains("$?") || rest.contains("PIPESTATUS");
+    later.any(|node| node.kind() != "comment") && !is_handled
+}
+
+fn is_passed_over(source: &str, node: Node) -> bool {
+    node.parent().is_some_and(is_sequence) && is_followed(source, node)
+}
+
+/// Whether it surely ends with 0, and leaves no record of having run.
+fn succeeds(source: &str, node: Node) -> bool {
+    let words = text(source, node);
+    match node.kind() {
+        "command" => {
+            let name = node.child_by_field_name("name").map_or("", |name| text(source, name));
+            ["true", "/bin/true", ":", "echo", "printf", "cat", "tail", "kill"].contains(&name) || words == "exit 0"
+        }
+        "comment" => true,
+        "file_redirect" => words.contains('&') || words.ends_with("/dev/null"),
+        "compound_statement" | "subshell" | "else_clause" | "redirected_statement" | "list" => {
+            !words.starts_with("((") && children(node).into_iter().all(|child| succeeds(source, child))
+        }
+        _ => false,
+    }
+}
+
+fn operator(list: Node<'_>) -> &str {
+    list.child(1).map_or("", |operator| operator.kind())
+}
+
+fn text<'s>(source: &'s str, node: Node) -> &'s str {
+    &source[node.byte_range()]
+}
