@@ -17,11 +17,39 @@ async function freePort() {
   return port;
 }
 
-export async function openVsCode(project, { trusted }) {
+/** An extension that does nothing but start the real taplo for TOML files, as a general TOML extension would. */
+function installTaplo(dir, install) {
+  const bin = join(repository, "editors/vscode/node_modules/.bin");
+  const manifest = {
+    name: "taplo",
+    publisher: "test",
+    version: "1.0.0",
+    engines: { vscode: "^1.100.0" },
+    main: "main.js",
+    files: ["main.js"],
+  };
+  const source = `import { LanguageClient } from "vscode-languageclient/node";
+    export const activate = () => new LanguageClient("taplo", { command: "taplo", args: ["lsp", "stdio"] }, { documentSelector: ["toml"] }).start();`;
+  mkdirSync(dir);
+  writeFileSync(join(dir, "package.json"), JSON.stringify({ ...manifest, activationEvents: ["onLanguage:toml"] }));
+  execFileSync(join(bin, "esbuild"), ["--bundle", "--platform=node", "--external:vscode", `--outfile=${dir}/main.js`], {
+    cwd: bin,
+    input: source,
+    stdio: "pipe",
+  });
+  execFileSync(
+    join(bin, "vsce"),
+    ["package", "--no-dependencies", "--allow-missing-repository", "--skip-license", "-o", "taplo.vsix"],
+    { cwd: dir, stdio: "pipe" },
+  );
+  install(join(dir, "taplo.vsix"));
+}
+
+export async function openVsCode(project, { trusted, theme = "Dark" }) {
   const data = join(project.home, "data");
   mkdirSync(join(data, "User"), { recursive: true });
   const settings = {
-    "workbench.colorTheme": "Default Dark Modern",
+    "workbench.colorTheme": `Default ${theme} Modern`,
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "security.workspace.trust.startupPrompt": "never",
@@ -38,6 +66,10 @@ export async function openVsCode(project, { trusted }) {
   entry.push("--user-data-dir", data, "--extensions-dir", join(project.home, "extensions"));
   const env = { ...project.env, EXTENSIONS_GALLERY: "{}" };
   execFileSync(node, [...entry, "--install-extension", join(repository, "editors/vscode/loopspec.vsix")], { env });
+
+  installTaplo(join(project.home, "taplo"), (vsix) =>
+    execFileSync(node, [...entry, "--install-extension", vsix], { env }),
+  );
 
   const address = `127.0.0.1:${await freePort()}`;
   const flags = [
@@ -74,6 +106,21 @@ export async function openVsCode(project, { trusted }) {
     texts,
     sees: (selector, pattern) =>
       until(`${pattern} in ${selector}`, async () => pattern.test(await texts(selector)), explain(selector)),
+    /** The coloured results, which are drawn by style rules, each after its colour. */
+    marks: () =>
+      page.locator(".view-line span").evaluateAll((spans) => {
+        const styles = spans.map((span) => span.ownerDocument.defaultView.getComputedStyle(span, "::after"));
+        return styles
+          .filter(({ content }) => content.length > 4)
+          .map(({ color, content }) => `${color} ${content}`)
+          .join("\n");
+      }),
+    seesMark: (pattern) =>
+      until(
+        `the mark ${pattern}`,
+        async () => pattern.test(await editor.marks()),
+        () => editor.marks(),
+      ),
     counts: (selector, count) =>
       until(
         `${count} of ${selector}`,

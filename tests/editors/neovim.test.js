@@ -21,6 +21,8 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
       `vim.opt.rtp:prepend([[${repository}]])`,
       `vim.g.loopspec_binary = [[${binary}]]`,
       "vim.o.termguicolors = true",
+      "vim.lsp.config('taplo', { cmd = { 'taplo', 'lsp', 'stdio' }, filetypes = { 'toml' } })",
+      "vim.lsp.enable('taplo')",
     ];
     writeFileSync(init, lines.join("\n"));
     nvim = openTerminal(project, ["nvim", "-n", "-u", init, "fix-tests.loop.toml"]);
@@ -61,7 +63,9 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
     normal("gra");
     await nvim.sees(/1: Run one iteration/);
     nvim.type("1\r");
-    await nvim.sees(/Run loop \| #1 not done: 1 failing \(was 2\) \| Diff \| Apply/);
+    await nvim.sees(
+      /Run loop \| green · safe · at most 10 iterations \| #1 not done: 1 failing \(was 2\) \| Diff \| Apply/,
+    );
     await nvim.sees(/\[\[evaluation.checks\]\] ✗ 1 of 3 failed[^]*trailing_comma: .*one item/);
     await nvim.sees(/max_iterations = 10 · 1 used/);
     await nvim.sees(/iteration 1 edited Cargo.toml, which is locked/);
@@ -93,12 +97,42 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
     await nvim.sees(/#1 interrupted/);
   });
 
+  test("leaves formatting to taplo, and shows the verdict", async () => {
+    ex("9s/ =/    =/ | lua vim.lsp.buf.format()");
+    await nvim.sees(/max_time = /);
+    ex("Loop assess");
+    await nvim.sees(/Task fit: green/);
+    ex("close");
+  });
+
+  test("shows what waits, sends it back with a note, and approves it", async () => {
+    ex(`5s/slowly // | %s/^none.*/actions = [{ name = "ship", run = "touch $HOME\\/shipped" }]/ | Loop run`);
+    await nvim.sees(/#2 waiting for you: approve the gated actions \| Diff \| Approve \| Reject/);
+    normal("G");
+    await nvim.sees(/`ship` would run/);
+    nvim.screenshot("neovim-waiting");
+    ex("Loop reject Look again.");
+    await nvim.sees(/answered/);
+    ex("Loop step");
+    await nvim.sees(/#3 waiting for you/);
+    ex("Loop approve");
+    await nvim.sees(/#3 done/);
+    assert.equal(existsSync(join(project.home, "shipped")), true);
+  });
+
+  test("writes a spec for the project", async () => {
+    ex("split");
+    ex("Loop init Parse numbers.");
+    await nvim.sees(/objective = "Parse numbers."/);
+    ex("close");
+  });
+
   test("has help and a health check, and leaves other TOML files alone", async () => {
     ex("help :Loop");
     await nvim.sees(/:Loop failures/);
     ex("close | checkhealth loopspec");
     await nvim.sees(/OK sandbox: bubblewrap starts/);
-    ex("tabnew Cargo.toml | lua print('clients: ' .. #vim.lsp.get_clients({ bufnr = 0 }))");
+    ex("tabnew Cargo.toml | lua print('clients: ' .. #vim.lsp.get_clients({ bufnr = 0, name = 'loopspec' }))");
     await nvim.sees(/clients: 0/);
   });
 });

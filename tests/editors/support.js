@@ -45,3 +45,11 @@ export async function until(what, probe, explain = () => "") {
   }
   throw new Error(`never saw ${what}\n${await explain()}`);
 }
+
+/** The same project, with an action that leaves a file in the home folder. */
+export function gatedProject() {
+  const project = scratchProject();
+  const action = '[[gate.actions]]\nname = "ship"\npreview = "git show --stat --format=%s"\nrun = "touch ~/shipped"\n';
+  project.write("fix-tests.loop.toml", project.read("fix-tests.loop.toml").replace(/\[gate\][^]*/, action));
+  return project;
+}

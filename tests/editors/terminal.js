@@ -13,7 +13,7 @@ export function openTerminal(project, command) {
       cwd: project.dir,
       encoding: "utf8",
     });
-  tmux("new-session", "-d", "-x", "124", "-y", "36", ...command);
+  tmux("new-session", "-d", "-x", "124", "-y", "40", ...command);
   const screen = () => tmux("capture-pane", "-p");
   return {
     screen,

@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 
 import { openVsCode } from "./code-server.js";
-import { scratchProject } from "./support.js";
+import { gatedProject, scratchProject } from "./support.js";
 
 const LENS = ".codelens-decoration a";
 
-function inVsCode(options) {
-  const context = { project: scratchProject() };
+function inVsCode(options, project = scratchProject()) {
+  const context = { project };
   before(async () => {
     context.editor = await openVsCode(context.project, options);
     await context.editor.sees(LENS, /Run one iteration/);
@@ -62,6 +62,24 @@ describe("VS Code, with the packaged extension", () => {
     await editor.page.keyboard.press("Escape");
   });
 
+  test("gives the verdict on line 1, with its reasons on hover", async () => {
+    const { editor } = it;
+    await editor.sees(LENS, /green · safe · at most 10 iterations/);
+    await editor.goTo(1, 3);
+    await editor.command("Show or Focus Hover");
+    await editor.sees(".monaco-hover", /Task fit: green[^]*tests decides/);
+    await editor.page.keyboard.press("Escape");
+  });
+
+  test("leaves formatting to taplo", async () => {
+    const { editor } = it;
+    await editor.goTo(9, 9);
+    await editor.page.keyboard.type("    ");
+    await editor.sees(".view-line", /max_time {5}=/);
+    await editor.command("Format Document");
+    await editor.sees(".view-line", /max_time = /);
+  });
+
   test("has run nothing so far", () => {
     assert.equal(existsSync(join(it.project.dir, ".git/loopspec")), false);
   });
@@ -70,7 +88,9 @@ describe("VS Code, with the packaged extension", () => {
     const { editor } = it;
     await editor.codeAction(/Run one iteration/);
     await editor.sees(LENS, /#1 not done: 1 failing \(was 2\)/);
-    await editor.sees(".view-line", /\[\[evaluation.checks\]\]\s*✗ 1 of 3 failed · .* · 2→1/);
+    await editor.seesMark(/rgb\(241, 76, 76\) "✗ 1 of 3 failed · .* · 2→1/);
+    assert.doesNotMatch(await editor.texts(".view-line"), /1 of 3 failed/);
+    await editor.sees(".statusbar-item", /#1 not done/);
     await editor.sees(".view-line", /max_iterations = 10\s*· 1 used/);
     await editor.sees(".view-line", /iterations = 8\s*· 1 used/);
     await editor.command("Notifications: Clear All Notifications");
@@ -86,7 +106,7 @@ describe("VS Code, with the packaged extension", () => {
     const { editor, project } = it;
     await editor.page.locator(LENS, { hasText: "Run one iteration" }).click();
     await editor.sees(LENS, /#2 done/);
-    await editor.sees(".view-line", /✓ 3 passed/);
+    await editor.seesMark(/✓ 3 passed/);
     await editor.counts(".squiggly-error", 0);
     assert.doesNotMatch(project.read("src/lib.rs"), /split_terminator/);
     await editor.page.locator(LENS, { hasText: "Apply" }).click();
@@ -100,6 +120,9 @@ describe("VS Code, with the packaged extension", () => {
     await editor.page.keyboard.type("slowly ");
     await editor.command("Loop: Run One Iteration");
     await editor.sees(".statusbar-item", /iteration 1: agent: thinking/);
+    await editor.command("Loop: Show the Agent's Activity");
+    await editor.sees(".panel .view-line", /thinking/);
+    await editor.page.keyboard.press("Control+j");
     await editor.goTo(8, 18);
     await editor.page.keyboard.type("-");
     await editor.counts(".squiggly-error", 1);
@@ -108,10 +131,73 @@ describe("VS Code, with the packaged extension", () => {
   });
 });
 
+describe("VS Code in a light theme, with a gated action", () => {
+  const it = inVsCode({ trusted: true, theme: "Light" }, gatedProject());
+  const click = (text) => it.editor.page.locator(LENS, { hasText: text }).first().click();
+  const TREE = '[aria-label="Loops"] .monaco-list-row';
+
+  test("runs one check from its lens", async () => {
+    await click("Run check");
+    await it.editor.seesMark(/✗ 2 of 3 failed · in your files/);
+  });
+
+  test("puts what waits first in the lens, the view and the status bar", async () => {
+    const { editor } = it;
+    await click("Run loop");
+    await editor.sees(LENS, /^#2 waiting for you: approve the gated actions\nDiff\nApprove\nReject/);
+    await editor.sees(".statusbar-item", /#2 waiting for you/);
+    await editor.page.locator('.pane-header[aria-label^="Loops"]').click();
+    await editor.sees(TREE, /fix-tests[^]*approve the gated actions\n#2 1 file changed\n#1/);
+    await editor.command("Notifications: Clear All Notifications");
+    await editor.screenshot("vscode-waiting");
+  });
+
+  test("shows the change in the diff view, and the report in a panel", async () => {
+    const { editor } = it;
+    await click("Diff");
+    await editor.sees(".monaco-diff-editor .modified .view-line", /split_terminator/);
+    await editor.screenshot("vscode-diff");
+    await editor.command("View: Close Editor");
+    await editor.command("Loop: Open the Report");
+    const heading = editor.page.frameLocator("iframe.webview").frameLocator("iframe").locator("h1");
+    assert.match(await heading.innerText(), /waiting for you/);
+    await editor.screenshot("vscode-report");
+    await editor.command("View: Close Editor");
+  });
+
+  test("sends the work back with a note, and then approves it from the view", async () => {
+    const { editor, project } = it;
+    await click("Reject");
+    await editor.page.locator(".quick-input-box input").fill("Look again.");
+    await editor.page.keyboard.press("Enter");
+    await editor.sees(LENS, /#2 answered/);
+    await click("Run one iteration");
+    await editor.sees(LENS, /#3 waiting for you/);
+    assert.equal(existsSync(join(project.home, "shipped")), false);
+    const row = editor.page.locator(TREE, { hasText: /^\s*approve the gated/ });
+    await row.hover();
+    await row.getByLabel("Approve", { exact: true }).click();
+    await editor.sees(LENS, /#3 done/);
+    assert.equal(existsSync(join(project.home, "shipped")), true);
+  });
+
+  test("writes a spec for the project", async () => {
+    const { editor, project } = it;
+    await editor.command("Loop: Create a Spec");
+    await editor.sees(".quick-input-title", /New loop/);
+    await editor.page.locator(".quick-input-box input").fill("Parse numbers.");
+    await editor.page.keyboard.press("Enter");
+    await editor.sees(".view-line", /objective = "Parse numbers."/);
+    assert.match(project.read("loop.toml"), /run = "cargo test"/);
+  });
+});
+
 describe("VS Code in Restricted Mode", () => {
   const it = inVsCode({ trusted: false });
 
   test("analyses, and refuses to run", async () => {
+    await it.editor.sees(LENS, /green · safe/);
+    await it.editor.page.locator(LENS, { hasText: "Run check" }).first().click();
     await it.editor.page.locator(LENS, { hasText: "Run one iteration" }).click();
     await it.editor.sees(".notification-toast", /runs nothing in Restricted Mode/);
     assert.equal(existsSync(join(it.project.dir, ".git/loopspec")), false);

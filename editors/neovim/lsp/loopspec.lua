@@ -7,6 +7,10 @@ return {
   end,
   filetypes = { "toml" },
   capabilities = { workspace = { codeLens = { refreshSupport = true } } },
+  before_init = function(params)
+    -- Pushed diagnostics have one namespace in every version of Neovim, which is what the display is set on.
+    params.capabilities.textDocument.diagnostic = nil
+  end,
   root_dir = function(buffer, start)
     local path = vim.api.nvim_buf_get_name(buffer)
     local name = vim.fs.basename(path)
@@ -23,6 +27,9 @@ return {
   end,
   handlers = require("loopspec.display").handlers,
   commands = {
+    ["loopspec.reject"] = function(command, context)
+      require("loopspec.commands").confirm_rejection(command, context)
+    end,
     ["loopspec.status"] = function()
       require("loopspec.commands").run("status")
     end,

@@ -13,9 +13,9 @@ vim.lsp.enable("loopspec")
 vim.api.nvim_create_user_command("Loop", function(call)
   require("loopspec.commands").run(call.args)
 end, {
-  nargs = "?",
+  nargs = "*",
   desc = "Run or inspect the loop spec in this buffer",
-  complete = function(typed)
-    return require("loopspec.commands").complete(typed)
+  complete = function(typed, line)
+    return line:match("Loop%s+%S*$") and require("loopspec.commands").complete(typed) or {}
   end,
 })

@@ -1,48 +1,69 @@
 import * as vscode from "vscode";
-import { LanguageClient, type Middleware } from "vscode-languageclient/node";
+import { LanguageClient, type Middleware, type StaticFeature } from "vscode-languageclient/node";
 
 import { findBinary } from "./binary";
+import { createSpec, execute } from "./commands";
+import { Loops } from "./loops";
+import { isVerdict, Results } from "./results";
+import { isSpec, SPECS } from "./server";
+import { StatusBar } from "./statusBar";
+import { SCHEME, showPage, sideProvider } from "./views";
 
-const SPECS = [{ pattern: "**/loop.toml" }, { pattern: "**/*.loop.toml" }];
-
-/** The commands that only show something, and so are allowed in Restricted Mode. */
-const HARMLESS = new Set(["loopspec.status", "loopspec.stop"]);
-
-let client: LanguageClient | undefined;
+let running: LanguageClient | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
-  const server = { command: findBinary(context), args: ["lsp"] };
-  client = new LanguageClient("loopspec", "loopspec", server, { documentSelector: SPECS, middleware });
+  const binary = findBinary(context);
+  const middleware: Middleware = {
+    executeCommand: (command, given, next) => execute(client, command, given, next),
+    provideInlayHints: async (document, range, token, next) =>
+      (await next(document, range, token))?.filter(({ label }) => !isVerdict(label)),
+    window: {
+      showDocument: async (params, token, next) => {
+        const isShown = await showPage(client.protocol2CodeConverter.asUri(params.uri));
+        return isShown ? { success: true } : next(params, token);
+      },
+    },
+  };
+  const outputChannel = vscode.window.createOutputChannel("loopspec", { log: true });
+  const options = { documentSelector: SPECS, middleware, outputChannel };
+  const client: LanguageClient = new LanguageClient(
+    "loopspec",
+    "loopspec",
+    { command: binary, args: ["lsp"] },
+    options,
+  );
+  client.registerFeature(capabilities);
+  running = client;
   await client.start();
+
+  const parts = [new Results(client), new StatusBar(client), new Loops(client)] as const;
+  const [results, statusBar] = parts;
+  const drawAll = (): void => parts.forEach((part) => void part.draw());
+  context.subscriptions.push(
+    ...parts,
+    outputChannel,
+    client.onNotification("loopspec/changed", drawAll),
+    vscode.window.onDidChangeVisibleTextEditors(() => results.draw()),
+    vscode.window.onDidChangeActiveTextEditor(() => statusBar.draw()),
+    vscode.workspace.onDidChangeTextDocument(({ document }) => isSpec(document) && results.draw()),
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, sideProvider),
+    vscode.commands.registerCommand("loopspec.activity", () => outputChannel.show(true)),
+    vscode.commands.registerCommand("loopspec.init", () => createSpec(binary)),
+  );
+  drawAll();
 }
 
 export async function deactivate(): Promise<void> {
-  await client?.stop();
+  await running?.stop();
 }
 
-const middleware: Middleware = {
-  async executeCommand(command, args: unknown[], next): Promise<unknown> {
-    if (!vscode.workspace.isTrusted && !HARMLESS.has(command)) {
-      await refuseUntrusted();
-      return undefined;
-    }
-    return next(command, specArgument(args[0]));
+const capabilities: StaticFeature = {
+  fillClientCapabilities(client) {
+    client.experimental = { loopspecChanged: true };
+    // Pushed diagnostics arrive sooner, and also for a spec that is not in view.
+    delete client.textDocument?.diagnostic;
   },
+  initialize() {},
+  getState: () => ({ kind: "static" }),
+  clear() {},
 };
-
-/** A lens gives a string, the title's button a Uri, and the palette nothing. */
-function specArgument(given: unknown): string[] {
-  if (typeof given === "string") {
-    return [given];
-  }
-  const active = vscode.window.activeTextEditor?.document;
-  const uri = given instanceof vscode.Uri ? given : active && vscode.languages.match(SPECS, active) > 0 && active.uri;
-  return uri && client ? [client.code2ProtocolConverter.asUri(uri)] : [];
-}
-
-async function refuseUntrusted(): Promise<void> {
-  const message = "loopspec runs nothing in Restricted Mode. Trust this workspace to run its loops.";
-  if (await vscode.window.showWarningMessage(message, "Manage Workspace Trust")) {
-    await vscode.commands.executeCommand("workbench.trust.manage");
-  }
-}

@@ -4,7 +4,7 @@ local M = {}
 local result = require("loopspec.result")
 
 --- Those that the server carries out.
-local remote = { "step", "run", "fresh", "stop", "diff", "apply", "prompt", "probe" }
+local remote = vim.split("step run fresh stop diff apply prompt check probe approve reject report assess", " ")
 
 --- Those that draw the latest result.
 ---@type table<string, fun(status: loopspec.Status)>
@@ -14,6 +14,7 @@ local views = { status = result.float, failures = result.quickfix }
 ---@return string[]
 function M.complete(typed)
   local names = vim.list_extend(vim.list_slice(remote), vim.tbl_keys(views))
+  table.insert(names, "init")
   table.sort(names)
   return vim.tbl_filter(function(name)
     return vim.startswith(name, typed)
@@ -36,11 +37,53 @@ local function find_spec()
   end
 end
 
----@param name string The subcommand; with none, the status is shown.
-function M.run(name)
-  name = name == "" and "status" or vim.trim(name)
+---@class loopspec.Arguments
+---@field item integer?
+---@field note string?
+
+--- A number is a queue's item, and any other words are a note for the agent.
+---@param words string
+---@return loopspec.Arguments
+local function parse(words)
+  local item, note = words:match("^(%d+)$"), words
+  if not item then
+    item, note = words:match("^(%d+)%s+(.*)$")
+    note = note or words
+  end
+  return { item = tonumber(item), note = note ~= "" and note ~= item and note or nil }
+end
+
+---@param client vim.lsp.Client
+---@param buffer integer
+---@param name string
+---@param arguments loopspec.Arguments
+local function execute(client, buffer, name, arguments)
+  local both = { vim.uri_from_bufnr(buffer), next(arguments) and arguments or nil }
+  client:request("workspace/executeCommand", { command = "loopspec." .. name, arguments = both }, nil, buffer)
+end
+
+--- Asks first, since a rejection with no note ends the run.
+---@param command lsp.Command
+---@param context { client_id: integer, bufnr: integer }
+function M.confirm_rejection(command, context)
+  local given = command.arguments[2] --[[@as table?]]
+  local item = given and type(given.item) == "number" and given.item or nil
+  vim.ui.input({ prompt = "What should the agent mend? (Empty ends the run) " }, function(note)
+    local client = vim.lsp.get_client_by_id(context.client_id)
+    if note and client then
+      execute(client, context.bufnr, "reject", { item = item, note = note ~= "" and note or nil })
+    end
+  end)
+end
+
+---@param line string The subcommand and its words; with none, the status is shown.
+function M.run(line)
+  local name, words = vim.trim(line):match("^(%S*)%s*(.*)$")
+  name = name == "" and "status" or name
   local client, buffer = find_spec()
-  if not (views[name] or vim.list_contains(remote, name)) then
+  if name == "init" then
+    require("loopspec.starter").create(words)
+  elseif not (views[name] or vim.list_contains(remote, name)) then
     vim.notify("loopspec: the subcommands are " .. table.concat(M.complete(""), ", "), vim.log.levels.ERROR)
   elseif not (client and buffer) then
     vim.notify("loopspec: open a loop.toml or NAME.loop.toml first, or see :checkhealth loopspec", vim.log.levels.ERROR)
@@ -54,8 +97,7 @@ function M.run(name)
       end
     end, buffer)
   else
-    local command = { title = name, command = "loopspec." .. name, arguments = { vim.uri_from_bufnr(buffer) } }
-    client:exec_cmd(command, { bufnr = buffer })
+    execute(client, buffer, name, parse(words))
   end
 end
 

@@ -87,6 +87,9 @@ M.handlers = {
   -- A diff or a prompt opens beside the spec, and not in its place.
   ["window/showDocument"] = function(_, params)
     local path = vim.uri_to_fname(params.uri)
+    if params.external then
+      return { success = vim.ui.open(path) ~= nil }
+    end
     vim.cmd.sview({ path, magic = { file = false, bar = false } })
     vim.bo.bufhidden = "wipe"
     return { success = true }

@@ -36,7 +36,7 @@ function M.quickfix(status)
         type = "E",
       })
     end
-    if check.verdict ~= "pass" and #check.failures == 0 then
+    if (check.verdict == "fail" or check.verdict == "error") and #check.failures == 0 then
       table.insert(items, { text = check.name .. " failed; :Loop status shows its output", type = "E" })
     end
   end

@@ -1,0 +1,76 @@
+/** Stands between a button or the palette and the server's commands. */
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import * as vscode from "vscode";
+import type { ExecuteCommandSignature, LanguageClient } from "vscode-languageclient/node";
+
+import { Row } from "./loops";
+import { type Arguments, isSpec } from "./server";
+import { showDiff } from "./views";
+
+/** The commands that run nothing of the workspace's, and so are allowed in Restricted Mode. */
+const HARMLESS = new Set(["loopspec.assess", "loopspec.stop"]);
+
+export async function execute(
+  client: LanguageClient,
+  command: string,
+  given: unknown[],
+  next: ExecuteCommandSignature,
+): Promise<void> {
+  if (!HARMLESS.has(command) && !(await isTrusted())) {
+    return;
+  }
+  const [first, second] = given;
+  const spec = await specOf(client, first);
+  const more: Arguments =
+    first instanceof Row ? { item: first.item } : typeof first === "string" ? { ...(second as Arguments) } : {};
+  if (command === "loopspec.reject") {
+    const prompt = "What should the agent mend? Leave it empty to end the run.";
+    const note = await vscode.window.showInputBox({ title: "Reject", prompt });
+    if (note === undefined) {
+      return;
+    }
+    more.note = note.trim() || null;
+  }
+  await (spec && command === "loopspec.diff" ? showDiff(client, spec, more) : next(command, spec ? [spec, more] : []));
+}
+
+/** A lens gives a string, the title's button a Uri, the view a row, and the palette nothing. */
+async function specOf(client: LanguageClient, given: unknown): Promise<string | undefined> {
+  if (typeof given === "string") {
+    return given;
+  }
+  const uri = given instanceof Row ? given.spec : given;
+  // The server works on the editor's text, so the spec must be open, though it need not be shown.
+  const document =
+    uri instanceof vscode.Uri ? await vscode.workspace.openTextDocument(uri) : vscode.window.activeTextEditor?.document;
+  return document && isSpec(document) ? client.code2ProtocolConverter.asUri(document.uri) : undefined;
+}
+
+async function isTrusted(): Promise<boolean> {
+  const message = "loopspec runs nothing in Restricted Mode. Trust this workspace to run its loops.";
+  if (!vscode.workspace.isTrusted && (await vscode.window.showWarningMessage(message, "Manage Workspace Trust"))) {
+    await vscode.commands.executeCommand("workbench.trust.manage");
+  }
+  return vscode.workspace.isTrusted;
+}
+
+export async function createSpec(binary: string): Promise<void> {
+  const folders = vscode.workspace.workspaceFolders ?? [];
+  const folder = folders.length === 1 ? folders[0] : await vscode.window.showWorkspaceFolderPick();
+  if (!folder) {
+    void vscode.window.showErrorMessage("Open the project's folder first.");
+    return;
+  }
+  const goal = await vscode.window.showInputBox({ title: "New loop", prompt: "What must the agent achieve?" });
+  if (goal === undefined) {
+    return;
+  }
+  try {
+    const words = goal.trim() ? ["init", `--goal=${goal}`] : ["init"];
+    const { stdout } = await promisify(execFile)(binary, words, { cwd: folder.uri.fsPath });
+    await vscode.window.showTextDocument(vscode.Uri.joinPath(folder.uri, stdout.trim()));
+  } catch (error) {
+    void vscode.window.showErrorMessage((error as { stderr?: string }).stderr || String(error));
+  }
+}
