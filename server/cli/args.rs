@@ -32,6 +32,15 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t = Family::Autonomous)]
         family: Family,
     },
+    /// Write a spec for the project in this folder
+    #[command(after_help = example("init --goal 'Make the parser accept trailing commas.'"))]
+    Init(InitArgs),
+    /// Turn a shell loop into a spec, and audit it; the script is never run
+    #[command(after_help = example("import ralph.sh"))]
+    Import(ImportArgs),
+    /// Write a GitHub Actions workflow or a Claude Code command that runs the loop
+    #[command(after_help = example("export github-actions --cron '0 3 * * 1-5'"))]
+    Export(ExportArgs),
     /// Print the findings in specs; exits with 1 on errors
     #[command(after_help = example("check --format json fix-tests.loop.toml"))]
     Check(CheckArgs),
@@ -85,6 +94,11 @@ pub enum Command {
         /// Run an action that is in doubt once more
         #[arg(long)]
         again: bool,
+        /// Run the approved actions at once, and exit with 3 if one is then in doubt
+        #[arg(long)]
+        now: bool,
+        #[command(flatten)]
+        shard: Shard,
     },
     /// Say no to what the run waits for, which ends it unless a note is given
     #[command(after_help = example("reject --note 'Keep the old flag working.'"))]
@@ -141,6 +155,9 @@ pub enum Command {
     /// Print the JSON Schema of a spec
     #[command(after_help = example("schema > loopspec.schema.json"))]
     Schema,
+    /// Print the completions for a shell
+    #[command(after_help = example("completions bash > ~/.local/share/bash-completion/completions/loopspec"))]
+    Completions { shell: clap_complete::Shell },
     /// Serve the language server protocol on stdin and stdout
     #[command(after_help = example("lsp"))]
     Lsp {
@@ -184,6 +201,8 @@ pub struct RunArgs {
     /// Work only on this item of the queue, counted from 1
     #[arg(long, value_name = "N")]
     pub item: Option<usize>,
+    #[command(flatten)]
+    pub shard: Shard,
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
@@ -210,4 +229,70 @@ pub struct CheckArgs {
     /// Exit with 1 on warnings too
     #[arg(long)]
     pub strict: bool,
+}
+
+#[derive(Args, Default)]
+pub struct Shard {
+    /// Be machine I of N that share a queue, with an equal share of its caps on spend
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
+    pub shard: Option<(u64, u64)>,
+}
+
+fn parse_shard(text: &str) -> Result<(u64, u64), &'static str> {
+    let pair = text.split_once('/').and_then(|(number, count)| number.parse().ok().zip(count.parse().ok()));
+    pair.filter(|(number, count)| (1..=*count).contains(number)).ok_or("it takes two numbers, as in 2/4")
+}
+
+#[derive(Args)]
+pub struct InitArgs {
+    /// Writes NAME.loop.toml [default: loop.toml]
+    pub name: Option<String>,
+    /// What the agent must achieve
+    #[arg(long)]
+    pub goal: Option<String>,
+    /// A preset's name, or a command [default: a preset that is installed]
+    #[arg(long)]
+    pub agent: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ImportArgs {
+    /// The script
+    pub file: PathBuf,
+    /// Writes NAME.loop.toml [default: the script's name]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// What the agent must achieve
+    #[arg(long)]
+    pub goal: Option<String>,
+    /// Print the audit as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ExportTarget {
+    /// A scheduled workflow
+    GithubActions,
+    /// A command that drives `loopspec step`
+    ClaudeCode,
+}
+
+#[derive(Args)]
+pub struct ExportArgs {
+    pub target: ExportTarget,
+    /// The spec; may be left out where there is just one
+    pub spec: Option<PathBuf>,
+    /// Where to write it, or - to print it [default: where the target looks for it]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// When the workflow runs, in UTC
+    #[arg(long, default_value = "17 3 * * *")]
+    pub cron: String,
+    /// How many of the workflow's jobs share a queue [default: 4]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<u64>,
+    /// The command by which the workflow installs loopspec
+    #[arg(long, value_name = "COMMAND", default_value = concat!("cargo install --locked loopspec@", env!("CARGO_PKG_VERSION")))]
+    pub install: String,
 }

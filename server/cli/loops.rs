@@ -6,20 +6,21 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
-use loopspec_engine::{Addressee, Answer, Contract, Loop, Options, Project, Summary, text};
+use loopspec_engine::{Addressee, Answer, Contract, Loop, Options, Project, Question, Summary, text};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::args::{AnswerArgs, RunArgs, Target};
+use crate::args::{AnswerArgs, RunArgs, Shard, Target};
 use crate::render::{self, Terminal};
 use crate::{check, specs};
 
 /// A spec that can be run, and options that Ctrl-C cancels.
-fn load(given: Option<PathBuf>) -> Result<(Loop, Contract, Options)> {
+fn load(given: Option<PathBuf>, shard: Shard) -> Result<(Loop, Contract, Options)> {
     let path = specs::locate(given)?;
     let project = Project::of_spec(&path);
     let analysis = specs::analyse(&path, &project)?;
     check::report(&path, &analysis);
-    let contract = Contract::new(&analysis, &project)?;
+    let (number, count) = shard.shard.unwrap_or((1, 1));
+    let contract = Contract::new(&analysis, &project)?.sharded(number, count)?;
     let cancel = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, Arc::clone(&cancel))?;
@@ -37,7 +38,7 @@ fn print_summary(summary: &Summary, json: bool, with_round: bool) -> Result<u8> 
 }
 
 pub fn run(args: RunArgs, single_step: bool) -> Result<u8> {
-    let (runs, contract, options) = load(args.spec)?;
+    let (runs, contract, options) = load(args.spec, args.shard)?;
     let options =
         Options { fresh: args.fresh, single_step, max_iterations: args.max_iterations, item: args.item, ..options };
     let summary = runs.run(&contract, &options, &Terminal::new(!single_step))?;
@@ -48,13 +49,23 @@ pub fn status(spec: Option<PathBuf>, json: bool) -> Result<u8> {
     print_summary(&specs::runs_of(spec)?.status()?.context(Loop::NEVER_RUN)?, json, true)
 }
 
-pub fn answer(AnswerArgs { target, all, json }: AnswerArgs, answer: Answer) -> Result<u8> {
-    let addressee = target.item.map_or(if all { Addressee::All } else { Addressee::TheOnlyOne }, Addressee::Item);
-    let (runs, contract) = match answer {
-        Answer::Approve { .. } => load(target.spec).map(|(runs, contract, _)| (runs, Some(contract)))?,
-        Answer::Reject { .. } => (specs::runs_of(target.spec)?, None),
+fn addressee(to: &AnswerArgs) -> Addressee {
+    to.target.item.map_or(if to.all { Addressee::All } else { Addressee::TheOnlyOne }, Addressee::Item)
+}
+
+pub fn approve(to: AnswerArgs, again: bool, now: bool, shard: Shard) -> Result<u8> {
+    let (runs, contract, options) = load(to.target.spec.clone(), shard)?;
+    let summary = match now {
+        true => runs.approve_and_act(again, addressee(&to), &contract, &options, &Terminal::new(false))?,
+        false => runs.answer(&Answer::Approve { again }, addressee(&to), Some(&contract))?,
     };
-    print_summary(&runs.answer(&answer, addressee, contract.as_ref())?, json, false).map(|_| 0)
+    let is_in_doubt = now && summary.waiting.iter().any(|waiting| matches!(waiting.question, Question::Doubt { .. }));
+    print_summary(&summary, to.json, false).map(|_| if is_in_doubt { 3 } else { 0 })
+}
+
+pub fn reject(to: AnswerArgs, note: Option<String>) -> Result<u8> {
+    let summary = specs::runs_of(to.target.spec.clone())?.answer(&Answer::Reject { note }, addressee(&to), None)?;
+    print_summary(&summary, to.json, false).map(|_| 0)
 }
 
 pub fn report(Target { spec, item }: Target, output: Option<PathBuf>) -> Result<u8> {
@@ -91,13 +102,13 @@ pub fn stop(spec: Option<PathBuf>, all: bool) -> Result<u8> {
 }
 
 pub fn prompt(spec: Option<PathBuf>) -> Result<u8> {
-    let (runs, contract, options) = load(spec)?;
+    let (runs, contract, options) = load(spec, Shard::default())?;
     let prompt = runs.prompt(&contract, &options, &Terminal::new(false))?;
     Ok(io::stdout().write_all(prompt.as_bytes()).map(|()| 0)?)
 }
 
 pub fn probe(spec: Option<PathBuf>, json: bool) -> Result<u8> {
-    let (runs, contract, options) = load(spec)?;
+    let (runs, contract, options) = load(spec, Shard::default())?;
     let probes = runs.probe(&contract, 10, &options, &Terminal::new(false))?;
     if json {
         render::json(&probes)?;

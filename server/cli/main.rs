@@ -7,14 +7,14 @@ mod loops;
 mod pages;
 mod render;
 mod specs;
+mod starters;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use args::{Cli, Command};
-use clap::Parser;
-use loopspec_engine::Answer;
+use clap::{CommandFactory, Parser};
 
 /// The exit code for an unusable spec, arguments or repository.
 const UNUSABLE: u8 = 2;
@@ -37,6 +37,14 @@ fn dispatch(command: Command) -> Result<u8> {
     match command {
         Command::Lsp { .. } => loopspec_lsp::serve(),
         Command::Demo { dir, family } => demo::run(dir, family),
+        Command::Init(args) => starters::init(args),
+        Command::Import(args) => starters::import(args),
+        Command::Export(args) => starters::export(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "loopspec", &mut script);
+            Ok(io::stdout().write_all(&script).map(|()| 0)?)
+        }
         Command::Check(args) => check::run(args),
         Command::Assess { spec, json } => pages::assess(spec, json),
         Command::Explain { topic } => pages::explain(topic),
@@ -47,8 +55,8 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Status { spec, json } => loops::status(spec, json),
         Command::Diff(target) => loops::diff(target),
         Command::Report { target, output } => loops::report(target, output),
-        Command::Approve { to, again } => loops::answer(to, Answer::Approve { again }),
-        Command::Reject { to, note } => loops::answer(to, Answer::Reject { note }),
+        Command::Approve { to, again, now, shard } => loops::approve(to, again, now, shard),
+        Command::Reject { to, note } => loops::reject(to, note),
         Command::Apply(target) => loops::apply(target),
         Command::Stop { spec, all } => loops::stop(spec, all),
         Command::Prompt { spec } => loops::prompt(spec),

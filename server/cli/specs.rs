@@ -34,7 +34,7 @@ pub fn find_in(dir: &Path) -> Vec<PathBuf> {
 
 pub fn none_in(dir: &Path) -> String {
     let place = if dir == Path::new(".") { "here".to_owned() } else { format!("in {}", dir.display()) };
-    format!("there is no loop.toml or NAME.loop.toml {place}: create one in your editor, or try `loopspec demo`")
+    format!("there is no loop.toml or NAME.loop.toml {place}: `loopspec init` writes one")
 }
 
 /// A text that is too large comes back just large enough for the rules to refuse it.

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::record::{Event, Liveness, Lock, Log, Question, Reason, Summary};
-use crate::{Contract, Loop, text};
+use crate::{Contract, Loop, Observer, Options, text};
 
 const MAX_NOTE_BYTES: usize = 16 * 1024;
 
@@ -31,14 +31,25 @@ impl Loop {
         let is_chosen = |item: Option<usize>| !matches!(addressee, Addressee::Item(number) if item != Some(number));
         let mut waiting = Summary::new(&log, Liveness::Idle, None).waiting;
         waiting.retain(|waiting| is_chosen(waiting.item));
-        ensure!(!waiting.is_empty(), "nothing is waiting for an answer: `loopspec status` shows where the run stands");
-        let numbers: Vec<_> = waiting.iter().filter_map(|waiting| Some(waiting.item?.to_string())).collect();
+        let mut items: Vec<_> = waiting.iter().map(|waiting| waiting.item).collect();
+        // An approval can be taken back until the run has gone on.
+        if items.is_empty() && matches!(answer, Answer::Reject { note: None }) {
+            let approved = log
+                .history
+                .items
+                .values()
+                .filter(|item| item.is_at_gate && item.ending.is_none())
+                .map(|item| Some(item.number));
+            items.extend(approved.chain(log.history.is_answered.then_some(None)).filter(|item| is_chosen(*item)));
+        }
+        ensure!(!items.is_empty(), "nothing is waiting for an answer: `loopspec status` shows where the run stands");
+        let numbers: Vec<_> = items.iter().flatten().map(usize::to_string).collect();
         ensure!(
-            waiting.len() == 1 || addressee == Addressee::All,
+            items.len() == 1 || addressee == Addressee::All,
             "the items {} are waiting: name one with `--item`, or use `--all`",
             text::some_of(&numbers)
         );
-        for number in waiting.iter().map(|waiting| waiting.item) {
+        for number in items {
             let Some(item) = number.map(|number| log.history.items[&number].clone()) else {
                 record(&mut log, answer, contract)?;
                 continue;
@@ -56,11 +67,32 @@ impl Loop {
         log.write_status(&summary)?;
         Ok(summary)
     }
+
+    /// Approves, and runs at once the gated actions that this allows. The agent is not called.
+    pub fn approve_and_act(
+        &self,
+        again: bool,
+        addressee: Addressee,
+        contract: &Contract,
+        options: &Options,
+        observer: &dyn Observer,
+    ) -> Result<Summary> {
+        let asked = self.status()?.context(Self::NEVER_RUN)?.waiting;
+        let summary = self.answer(&Answer::Approve { again }, addressee, Some(contract))?;
+        let is_answered = |item| !summary.waiting.iter().any(|waiting| waiting.item == item);
+        let acts = asked.iter().filter(|asked| {
+            matches!(asked.question, Question::Approval(_) | Question::Doubt { .. }) && is_answered(asked.item)
+        });
+        for asked in acts {
+            self.run(contract, &Options { single_step: true, item: asked.item, ..options.clone() }, observer)?;
+        }
+        self.status()?.context(Self::NEVER_RUN)
+    }
 }
 
 fn record(log: &mut Log, answer: &Answer, contract: Option<&Contract>) -> Result<()> {
     let history = &log.history;
-    let question = history.ending.as_ref().context("nothing is waiting for an answer")?.question.clone();
+    let question = history.ending.as_ref().and_then(|ending| ending.question.clone());
     let event = match (answer, question) {
         (Answer::Reject { note: None }, _) => Event::Ended(Reason::Rejected.because("You rejected it.")),
         (Answer::Reject { note: Some(note) }, _) => {

@@ -9,14 +9,12 @@ use anyhow::{Result, ensure};
 use bstr::BString;
 
 use crate::git::{Mode, Repo, Version, merge};
-use crate::record::History;
 use crate::text;
 use crate::workspace::{as_path, untrusted};
 
 /// Brings the change from the snapshot to the head into the working tree, and gives the paths that it wrote.
-pub fn apply(repo: &Repo, history: &History) -> Result<Vec<String>> {
-    let snapshot = &history.start.snapshot.id;
-    let commits = [snapshot, history.applied.as_ref().unwrap_or(snapshot), &history.head.id];
+/// `commits` are the snapshot, what an earlier call has applied, and the head.
+pub fn apply(repo: &Repo, commits: [&str; 3], branch: &str) -> Result<Vec<String>> {
     let [start, applied, head] = [repo.tree(commits[0])?, repo.tree(commits[1])?, repo.tree(commits[2])?];
     let mut paths: Vec<&BString> = start.keys().chain(applied.keys()).chain(head.keys()).collect();
     paths.retain(|path| start.get(*path) != head.get(*path) || applied.get(*path) != head.get(*path));
@@ -47,9 +45,8 @@ pub fn apply(repo: &Repo, history: &History) -> Result<Vec<String>> {
     );
     ensure!(
         conflicts.is_empty(),
-        "nothing was applied, as your own edits conflict in {}. Undo them, or start a fresh run from them; the result stays on the branch `{}`",
-        text::some_of(&conflicts),
-        history.start.branch
+        "nothing was applied, as your own edits conflict in {}. Undo them, or start a fresh run from them; the result stays on the branch `{branch}`",
+        text::some_of(&conflicts)
     );
     write_all(repo, &writes)?;
     Ok(writes.iter().map(|(path, _)| path.to_string()).collect())

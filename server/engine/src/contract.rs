@@ -13,6 +13,8 @@ pub struct Contract {
     pub(crate) schema: Option<jsonschema::Validator>,
     /// Changes with the meaning, and not with comments or spelling.
     pub(crate) version: String,
+    /// Which of how many machines this is, from 1.
+    pub(crate) shard: (u64, u64),
 }
 
 impl Contract {
@@ -39,7 +41,26 @@ impl Contract {
         let version = text::digest(serde_json::to_vec(&(&spec, &instructions, &schema))?);
         let schema = schema.map(|schema| anyhow::Ok(jsonschema::validator_for(&serde_json::from_str(&schema)?)?));
         let schema = schema.transpose().context("`state.schema` is not a usable JSON Schema")?;
-        Ok(Self { spec, text: analysis.text.clone(), dir, instructions, schema, version })
+        Ok(Self { spec, text: analysis.text.clone(), dir, instructions, schema, version, shard: (1, 1) })
+    }
+
+    pub(crate) fn can_be_sharded(&self) -> bool {
+        self.spec.has("queue") && self.spec.queue.planner.is_none() && !self.spec.queue.stack.get()
+    }
+
+    /// For one of `count` machines that share a queue: it gets its part of the items, and of each cap on spend.
+    pub fn sharded(mut self, number: u64, count: u64) -> Result<Self> {
+        if count == 1 {
+            return Ok(self);
+        }
+        anyhow::ensure!(self.can_be_sharded(), "`--shard` is for a queue from a file or a command that is not a stack");
+        let (backstop, budget) = (&mut self.spec.backstop.value, &mut self.spec.budget.value);
+        [&mut backstop.max_cost_usd.value, &mut budget.cost_usd.value]
+            .into_iter()
+            .flatten()
+            .for_each(|cap| cap.0 /= count as f64);
+        backstop.max_tokens.value.iter_mut().for_each(|cap| cap.0 /= count);
+        Ok(Self { shard: (number, count), version: format!("{}-{number}-of-{count}", self.version), ..self })
     }
 
     /// Changes when the workspace would have to be prepared differently.
@@ -53,8 +74,7 @@ impl Contract {
     /// Changes with what the agent is to do and how that is judged, and not with the gates or the caps.
     pub(crate) fn work_version(&self) -> Result<String> {
         let spec = &self.spec;
-        let work =
-            (&spec.goal, &spec.stop, &spec.evaluation.checks, &spec.guardrail.checks, &spec.queue, &self.instructions);
+        let work = (&spec.goal, &spec.stop, &spec.evaluation.checks, &spec.guardrail.checks, &self.instructions);
         Ok(text::digest(serde_json::to_vec(&work)?))
     }
 

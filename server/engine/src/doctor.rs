@@ -41,6 +41,12 @@ pub fn doctor(project: &Project, spec: Option<&Spec>) -> Vec<Diagnosis> {
     findings.into_iter().chain(agents).map(diagnose).collect()
 }
 
+/// The names of the presets whose programs are on `PATH`.
+pub fn installed_presets() -> Vec<&'static str> {
+    let names = loopspec_spec::format::lookup(&["agent", "preset"]).into_iter().flat_map(|key| key.kind.choices());
+    names.map(|choice| choice.name).filter(|name| find_program(name).is_some()).collect()
+}
+
 fn try_sandbox() -> Result<(), String> {
     let secret = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
     let network = Network::Only { allowed: Vec::new(), sockets: Default::default() };

@@ -19,7 +19,7 @@ const STOP_PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Loop {
     pub(crate) repo: Repo,
-    spec: String,
+    pub(crate) spec: String,
     dir: PathBuf,
 }
 
@@ -149,7 +149,7 @@ impl Loop {
         if let Ok(Some((previous, _))) = self.latest().map(|run| run.filter(|(_, log)| !log.history.in_flight)) {
             Workspace::remove(&self.workspace_dir(previous))?;
         }
-        let name = contract.spec.name.text().map_or_else(|| self.default_name(), |name| text::one_line(name, 100));
+        let name = self.name(contract);
         let prefix = format!("loop/{}", text::slug(&name));
         let taken = self.repo.refs(&["refs/heads/loop", &format!("refs/loopspec/{}", text::slug(&name))])?;
         if let Some(blocker) =
@@ -208,7 +208,10 @@ impl Loop {
         Ok(Assignment { number, repo: self.repo.clone(), log, workspace_dir, listing: Some(listing), share: None })
     }
 
-    fn default_name(&self) -> String {
+    pub(crate) fn name(&self, contract: &Contract) -> String {
+        if let Some(name) = contract.spec.name.text() {
+            return text::one_line(name, 100);
+        }
         let path = self.repo.root.join(&self.spec);
         let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         match name(&path).trim_end_matches(".toml") {
@@ -229,7 +232,7 @@ impl Loop {
         let scratch = tempfile::Builder::new().prefix("scratch-").tempdir_in(workspaces_dir())?;
         let lock = Lock::acquire(scratch.path())?;
         let (record, workspace) = (scratch.path().join("record"), scratch.path().join("workspace"));
-        let run = self.snapshot(contract, self.default_name(), String::new(), 1, record, workspace.clone())?;
+        let run = self.snapshot(contract, self.name(contract), String::new(), 1, record, workspace.clone())?;
         let outcome = work(Runner::new(contract, run, &lock, options, observer));
         Workspace::remove(&workspace)?;
         outcome
@@ -237,7 +240,8 @@ impl Loop {
 
     /// The prompt that the agent would be given next. The agent is not called.
     pub fn prompt(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<String> {
-        let is_open = |log: &Log| !has_spent_nothing(log) && !Summary::new(log, Liveness::Idle, None).is_finished();
+        let is_open =
+            |log: &Log| !has_spent_nothing(log) && Summary::new(log, Liveness::Idle, None).can_go_on(&contract.spec);
         if !self.latest()?.is_some_and(|(_, log)| is_open(&log)) {
             return self.in_scratch_run(contract, options, observer, |runner| runner.next_prompt());
         }
@@ -279,8 +283,14 @@ impl Loop {
     /// Removes the workspaces of finished and replaced runs, or with `all` of every idle one. Records and branches stay.
     pub fn clean(&self, all: bool) -> Result<usize> {
         let Ok(_lock) = Lock::acquire(&self.dir) else { return Ok(0) };
-        let is_in_use =
-            |log: &Log| log.history.in_flight || !(all || Summary::new(log, Liveness::Idle, None).is_finished());
+        // What an action has left in its checkout cannot be made again.
+        let is_acting = |history: &History| {
+            !history.gates.actions.is_empty() || history.items.values().any(|item| item.is_at_gate && !item.is_done())
+        };
+        let is_in_use = |log: &Log| {
+            log.history.in_flight
+                || (!Summary::new(log, Liveness::Idle, None).is_finished() && (!all || is_acting(&log.history)))
+        };
         let spared = self.latest()?.filter(|(_, log)| is_in_use(log)).map(|(number, _)| number);
         let numbers = self.run_numbers().into_iter().filter(|number| Some(*number) != spared);
         let dirs: Vec<_> = numbers.map(|number| self.workspace_dir(number)).filter(|dir| dir.exists()).collect();

@@ -8,6 +8,7 @@ mod apply;
 mod contract;
 mod decide;
 mod doctor;
+mod export;
 mod git;
 mod guard;
 mod handle;
@@ -24,7 +25,8 @@ mod workspace;
 
 pub use answer::{Addressee, Answer};
 pub use contract::Contract;
-pub use doctor::{Diagnosis, doctor};
+pub use doctor::{Diagnosis, doctor, installed_presets};
+pub use export::{Export, Schedule};
 pub use handle::{Loop, Revision};
 pub use project::Project;
 pub use record::{

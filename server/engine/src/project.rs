@@ -55,13 +55,9 @@ impl Project {
         specs
     }
 
-    /// The names in a folder, with `/` after those of folders.
-    pub fn names_in(&self, dir: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.root.join(dir)).into_iter().flatten().flatten().take(2000);
-        let name = |entry: fs::DirEntry| {
-            Some(entry.file_name().into_string().ok()? + if entry.path().is_dir() { "/" } else { "" })
-        };
-        entries.filter_map(name).filter(|name| name != ".git/").collect()
+    /// The path of a folder from the root, if it is inside.
+    pub fn inner(&self, dir: &Path) -> Option<String> {
+        Some(dir.canonicalize().ok()?.strip_prefix(&self.root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
     }
 }
 
@@ -94,13 +90,23 @@ impl Files for Project {
         fs::read_to_string(path).ok()
     }
 
+    fn names_in(&self, dir: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.root.join(dir)).into_iter().flatten().flatten().take(2000);
+        let name = |entry: fs::DirEntry| {
+            Some(entry.file_name().into_string().ok()? + if entry.path().is_dir() { "/" } else { "" })
+        };
+        entries.filter_map(name).filter(|name| name != ".git/").collect()
+    }
+
     fn is_committed(&self, path: &str) -> bool {
         let mut git = crate::git::git_in(&self.root);
         crate::git::run(git.args(["--literal-pathspecs", "ls-files", "--error-unmatch", "--", path])).is_ok()
     }
 
     fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool {
-        let relative = |path: PathBuf| Some(path.strip_prefix(&self.root).ok()?.to_string_lossy().into_owned());
+        let relative = |path: PathBuf| {
+            Some(path.strip_prefix(&self.root).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+        };
         let listing = self.listing.get_or_init(|| walk(&self.root).filter_map(relative).take(MAX_LISTED).collect());
         listing.len() == MAX_LISTED || listing.iter().any(|path| condition(path))
     }

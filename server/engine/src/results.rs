@@ -1,15 +1,16 @@
 //! What a run has changed: as a patch, as files side by side, and taken into the checkout.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use crate::git::{self, Mode, Repo, Tree};
+use crate::git::{self, Mode, Repo, Source, Tree, Version};
 use crate::record::{Event, History, Item, Liveness, Lock, Log, Question, Summary};
 use crate::workspace::{Folder, as_path};
-use crate::{Loop, apply};
+use crate::{Loop, apply, text};
 
 /// One changed file, and copies of it before and after. A side on which it is absent or a link has none.
 #[derive(Serialize)]
@@ -38,7 +39,7 @@ fn sources(log: &Log, number: Option<usize>, is_chosen: impl Fn(&Item) -> bool) 
 
 /// While items wait for an answer, their changes are the ones to read.
 fn to_read(log: &Log, number: Option<usize>) -> Result<Vec<(Option<&Item>, Log)>> {
-    let is_asking = |item: &Item| item.ending.as_ref().is_some_and(|ending| ending.question.is_some());
+    let is_asking = |item: &Item| item.question().is_some();
     let asking: Vec<_> = log.history.items.values().filter(|item| is_asking(item)).map(|item| item.number).collect();
     sources(log, number.or(asking.first().copied().filter(|_| asking.len() == 1)), |item| {
         asking.is_empty() || is_asking(item)
@@ -49,6 +50,7 @@ fn to_read(log: &Log, number: Option<usize>) -> Result<Vec<(Option<&Item>, Log)>
 fn ends(history: &History) -> (&str, &str) {
     match history.ending.as_ref().and_then(|ending| ending.question.as_ref()) {
         Some(Question::Approval(proposal)) => (&proposal.base, &proposal.commit),
+        Some(Question::Review) if let Some(queue) = &history.start.queue => (&queue.origin.id, &history.head.id),
         _ => (&history.start.snapshot.id, &history.head.id),
     }
 }
@@ -99,22 +101,30 @@ impl Loop {
     }
 
     /// Takes the result into the checkout, uncommitted, and gives the paths that were written. Of a queue with a
-    /// branch for each item, it takes the finished ones in turn.
+    /// branch for each item, it takes all the finished ones together.
     pub fn apply(&self, item: Option<usize>) -> Result<Vec<String>> {
         self.require_latest()?;
         let _lock = Lock::acquire(self.dir())?;
-        let (mut log, mut written) = (self.require_latest()?, Vec::new());
-        let is_stacked = |own: &Log| own.history.start.queue.as_ref().is_some_and(|queue| queue.is_stacked);
-        let chosen: Vec<_> =
-            sources(&log, item, Item::is_done)?.into_iter().map(|(item, own)| (item.cloned(), own)).collect();
+        let mut log = self.require_latest()?;
+        let chosen =
+            sources(&log, item, Item::is_done)?.into_iter().map(|(item, own)| (item.cloned(), own)).collect::<Vec<_>>();
+        ensure!(
+            chosen.iter().all(|(_, own)| !own.history.start.is_stacked()),
+            "the items of a stack build on each other: apply it whole"
+        );
+        let (history, snapshot) = (&log.history, &log.history.start.snapshot.id);
+        let (applied, head) = if chosen.iter().all(|(item, _)| item.is_some()) {
+            let mut taken = sources(&log, None, |item| item.is_taken)?;
+            taken.retain(|(_, own)| own.history.applied.is_some());
+            let before =
+                taken.iter().filter_map(|(item, own)| Some(((*item)?.number, own.history.applied.as_deref()?)));
+            let new = chosen.iter().filter_map(|(item, own)| Some((item.as_ref()?.number, &*own.history.head.id)));
+            (self.combine(snapshot, before.clone().collect())?, self.combine(snapshot, before.chain(new).collect())?)
+        } else {
+            (history.applied.clone().unwrap_or(snapshot.clone()), history.head.id.clone())
+        };
+        let written = apply::apply(&self.repo, [snapshot, &applied, &head], &history.start.branch)?;
         for (item, mut own) in chosen {
-            ensure!(!is_stacked(&own), "the items of a stack build on each other: apply it whole");
-            let applied = apply::apply(&self.repo, &own.history);
-            written.extend(match &item {
-                Some(item) => applied
-                    .with_context(|| format!("stopped at item {}, after applying those before it", item.number))?,
-                None => applied?,
-            });
             own.note(Event::Applied { commit: own.history.head.id.clone() })?;
             match item {
                 Some(item) => log.note(Event::Item { item: item.updated(&own), checks: Vec::new(), head: None })?,
@@ -122,8 +132,26 @@ impl Loop {
             }
         }
         log.write_status(&Summary::new(&log, Liveness::Idle, None))?;
-        written.sort();
-        written.dedup();
         Ok(written)
+    }
+
+    /// A commit with the changes of all the items, each given by its number and its commit.
+    fn combine(&self, snapshot: &str, items: BTreeMap<usize, &str>) -> Result<String> {
+        let mut files: BTreeMap<_, (usize, Version)> = BTreeMap::new();
+        for (number, commit) in items {
+            for change in self.repo.changes(snapshot, commit)? {
+                let mut version = self.repo.version(change.after.as_ref())?;
+                if let Some((other, so_far)) = files.get(&change.path) {
+                    let base = self.repo.version(change.before.as_ref())?;
+                    version = git::merge(so_far, &base, &version)?.or_else(|| git::merge_by_line(so_far, &base, &version)).with_context(|| {
+                        format!("nothing was applied, as the items {other} and {number} conflict in {}: apply one with `--item`, or merge their branches", text::one_line(&change.name(), 200))
+                    })?;
+                }
+                files.insert(change.path, (number, version));
+            }
+        }
+        let source = |version: Version| version.map_or(Source::Nothing, |(mode, bytes)| Source::Bytes(bytes, mode));
+        let files: Vec<_> = files.into_iter().map(|(path, (_, version))| (path, source(version))).collect();
+        Ok(self.repo.commit(Some(snapshot), false, "The finished items", &files)?.0.id)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use loopspec_engine::{Addressee, Answer, Contract, Loop, Options, Probe, Question, Summary, text};
+use loopspec_engine::{Addressee, Answer, Contract, Loop, Options, Probe, Summary, text};
 use loopspec_spec::verdict::Assessment;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::unbounded_channel;
@@ -188,18 +188,7 @@ fn perform(
                 reporter,
             )?)
         }
-        Command::Approve => {
-            let (contract, mut waiting) = (contract()?, status()?.waiting.into_iter());
-            let asked = waiting.find(|waiting| item.is_none() || waiting.item == item);
-            let answered = runs.answer(&Answer::Approve { again: false }, addressee, Some(&contract))?;
-            // Approved actions run at once. Whether the agent works on is the user's next choice.
-            match asked.filter(|asked| matches!(asked.question, Question::Approval(_) | Question::Doubt { .. })) {
-                Some(asked) => {
-                    tell(&runs.run(&contract, &Options { single_step: true, item: asked.item, ..options }, reporter)?)
-                }
-                None => tell(&answered),
-            }
-        }
+        Command::Approve => tell(&runs.approve_and_act(false, addressee, &contract()?, &options, reporter)?),
         Command::Reject => tell(&runs.answer(&Answer::Reject { note }, addressee, None)?),
         Command::Stop => inform(if runs.stop()? { "Stopped." } else { "Nothing is running." }.to_owned()),
         Command::Status => {

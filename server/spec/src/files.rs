@@ -15,6 +15,17 @@ pub trait Files {
         });
         found.into_inner()
     }
+    /// The names in a folder, with `/` after those of folders.
+    fn names_in(&self, dir: &str) -> Vec<String> {
+        let prefix = if dir.is_empty() { String::new() } else { format!("{dir}/") };
+        let inside = self.all(&|path| path.starts_with(&prefix));
+        let mut names: Vec<_> = inside
+            .iter()
+            .filter_map(|path| Some(path[prefix.len()..].split_inclusive('/').next()?.to_owned()))
+            .collect();
+        names.dedup();
+        names
+    }
     /// Whether git tracks the file. It may be slow.
     fn is_committed(&self, _path: &str) -> bool {
         true

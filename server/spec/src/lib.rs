@@ -18,6 +18,7 @@ pub mod rules;
 pub mod schema;
 pub mod shell;
 mod span;
+pub mod starter;
 pub mod syntax;
 pub mod template;
 #[cfg(test)]

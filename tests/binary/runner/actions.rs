@@ -67,7 +67,9 @@ fn nothing_is_pushed_after_a_rejection_or_a_change_of_the_spec() {
 
 #[test]
 fn a_change_that_needs_uncommitted_files_is_blocked_until_they_are_committed() {
-    for (agent, check) in [("echo 3 > value", "cmp value wanted"), ("echo 3 > value; cp wanted copy", Project::CHECK)] {
+    for (agent, check) in
+        [("echo 3 > value", "cmp value wanted"), ("echo 3 > value; (echo Notes; cat wanted) > copy", Project::CHECK)]
+    {
         let project = with_remote(&[("value", "0\n")]);
         project.write("wanted", if check == Project::CHECK { "a secret\n" } else { "3\n" });
         let blocked = project.spec(agent, check, PUSH).run();
@@ -134,4 +136,33 @@ fn whenever_the_runner_is_killed_the_action_runs_at_most_once() {
         assert!(runs(&project) <= 1 && (last.code == 0) != remote(&project, "for-each-ref").is_empty(), "{last:?}");
     }
     assert!(endings.contains("\"doubt\""), "{endings:?}");
+}
+
+#[test]
+fn an_actions_script_must_be_committed_as_the_user_has_it() {
+    let project = with_remote(&[("value", "0\n"), ("ship.sh", "echo production")]);
+    project.write("ship.sh", "echo staging");
+    let blocked =
+        project.spec("echo 3 > value", Project::CHECK, "gate.actions = [{ name = 'ship', run = 'sh ship.sh' }]").run();
+    assert!(blocked.ends(5, "uncommitted", 1).stdout.contains("`ship.sh`, which is not committed"));
+}
+
+#[test]
+fn an_approval_can_be_taken_back() {
+    let project = with_remote(&[("value", "0\n")]);
+    project.spec("echo 3 > value", Project::CHECK, PUSH).run();
+    project.sh("$LOOPSPEC approve; $LOOPSPEC reject");
+    project.run().ends(1, "rejected", 1);
+    assert_eq!(runs(&project), 0);
+}
+
+#[test]
+fn what_an_action_left_outlives_clean_and_a_person_can_overrule_verify() {
+    let project = with_remote(&[("value", "0\n")]);
+    let actions =
+        "gate.actions = [{ name = 'a', run = 'touch built', verify = 'false' }, { name = 'b', run = 'cp built ~' }]";
+    project.spec("echo 3 > value", Project::CHECK, actions).run();
+    assert_eq!(project.cli("approve --now").code, 3);
+    project.sh("$LOOPSPEC clean --all; $LOOPSPEC approve");
+    project.run().ends(0, "checks-passed", 1);
 }

@@ -55,6 +55,8 @@ fn each_failure_mode_can_escalate_and_approval_lets_it_go_on() {
             crate::support::spec(agent, Project::CHECK, &format!("backstop.max_iterations = 9\nfailure.{setting}"));
         project.write("fix.loop.toml", &text);
         project.run().ends(3, "escalation", first);
+        project.write("fix.loop.toml", &text.replace("= 9", "= 8"));
+        project.run().ends(3, "escalation", first);
         project.cli("approve");
         project.run().ends(3, "escalation", second);
     }

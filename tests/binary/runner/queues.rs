@@ -147,3 +147,77 @@ fn two_hundred_items_survive_a_kill_and_share_one_cap() {
         project.sh("git log --branches='loop/fix/1-*' --not loop/fix/1 --format= --name-only | sort | uniq -u | wc -l");
     assert_eq!(commits, "200\n");
 }
+
+const STACK: &str = "queue.max_items = 9\nqueue.stack = true";
+
+#[test]
+fn no_order_of_commands_or_edits_loses_an_item_of_a_stack() {
+    let slow = format!("[ $LOOP_ITERATION = 1 ] || {MAKE}");
+    let project = queue("a\nb\n", &slow, STACK);
+    project.step();
+    project.cli("run --item 2").refuses("item 1 is on top of the stack");
+    project.spec(&slow, MADE, "queue = { file = 'list', max_items = 9 }").run().refuses("in mid-run");
+
+    let capped = |cap| format!("queue.file = 'list'\n{STACK}\nbackstop.max_iterations = {cap}");
+    project.spec(&slow, MADE, &capped(1)).cli("run --fresh --json").ends(1, "items-failed", 2);
+    project.spec(&slow, MADE, &capped(2)).run().ends(0, "queue-done", 4);
+    assert!(project.cli("apply").stdout.ends_with("a.out, b.out\n"));
+}
+
+#[test]
+fn a_later_item_that_undoes_an_earlier_one_fails_the_stack() {
+    let project = queue("a\nb\n", &format!("rm -f a.out; {MAKE}"), STACK);
+    assert!(
+        project.run().ends(1, "items-failed", 2).stdout.contains("passed for item 1, and fails on the whole stack")
+    );
+}
+
+#[test]
+fn a_stack_is_reviewed_as_one_body_of_work() {
+    let project = queue("a\nb\nc\n", MAKE, &format!("{STACK}\ngate.review_every = 2"));
+    project.run().ends(3, "review", 2);
+    assert!(project.cli("diff").stdout.contains("b.out"));
+    project.cli("approve");
+    project.run().ends(0, "queue-done", 3);
+}
+
+#[test]
+fn each_item_has_its_own_handoff() {
+    let project = queue(
+        "a\nb\n",
+        MAKE,
+        "queue.max_items = 9\ngate.handoffs = [{ name = 'sign', action = 'Sign.', returns = 'signed' }]",
+    );
+    assert_eq!(project.run().ends(4, "handoff", 2).json["waiting"][1]["returns"], "2-signed");
+    project.write("2-signed", "yes");
+    assert_eq!(reasons(&project.run()), json!(["handoff", "checks-passed"]));
+}
+
+#[test]
+fn approved_actions_run_though_the_cap_is_used_or_the_concurrency_has_changed() {
+    let agent = format!("echo '{{\"usage\": {{\"input_tokens\": 10}}}}'; {MAKE}");
+    let settings = "queue.max_items = 9\nagent.output = 'jsonl'\nbackstop.max_tokens = 10\ngate.actions = [{ name = 'ship', run = 'touch ~/shipped' }]\ngate.notify = 'echo >> ~/heard'";
+    let project = queue("a\nb\n", &format!("{MAKE}; {agent}"), settings);
+    project.cli("run --item 1");
+    assert_eq!(project.sh("cat ~/heard"), "\n");
+    project.spec(&agent, MADE, &format!("queue.file = 'list'\nqueue.concurrency = 2\n{settings}")).run();
+    project.cli("approve");
+    assert_eq!(reasons(project.run().ends(1, "max-tokens", 1)), json!(["checks-passed", null]));
+    assert!(project.home.join("shipped").exists());
+}
+
+#[test]
+fn items_that_tick_one_list_are_applied_together_and_a_conflict_writes_nothing() {
+    let project = queue(
+        "- [ ] a\n- [ ] b\n- [ ] c\n",
+        &format!("sed -i \"s/ ] $LOOP_ITEM/x] $LOOP_ITEM/\" list; {MAKE}"),
+        "queue.max_items = 9",
+    );
+    project.run();
+    project.sh("$LOOPSPEC apply --item 2; $LOOPSPEC apply");
+    assert_eq!(project.read("list"), "- [x] a\n- [x] b\n- [x] c\n");
+    let project = queue("a\nb\n", &format!("echo $LOOP_ITEM > last; {MAKE}"), "queue.max_items = 9");
+    project.run();
+    project.cli("apply").refuses("the items 1 and 2 conflict in last");
+    assert!(!project.dir.join("a.out").exists());
+}

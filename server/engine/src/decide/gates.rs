@@ -17,7 +17,7 @@ pub fn escalate(spec: &Spec, ending: Ending) -> Ending {
         _ => false,
     };
     let what = ending.detail.split(" Raise `").next().unwrap_or_default();
-    let effect = if ending.reason == Reason::Budget { " Approval lifts it to the backstop." } else { "" };
+    let effect = if ending.reason == Reason::Budget { " Approval, or a note, lifts it to the backstop." } else { "" };
     if is_escalated { Question::Escalation { cause: ending.reason }.asked(format!("{what}{effect}")) } else { ending }
 }
 
@@ -39,6 +39,12 @@ pub fn pending_handoff(spec: &Spec, history: &History, wanted: Option<&str>) -> 
     };
     let handoff = pending().find(|handoff| handoff.name.text() == wanted).or(pending().next())?;
     let (name, returns) = (handoff.name.text()?.to_owned(), join(&spec.dir(), handoff.returns.text()?)?);
+    // Each item needs an answer of its own.
+    let returns = match (&history.start.queue, returns.rsplit_once('/')) {
+        (Some(item), Some((dir, file))) => format!("{dir}/{}-{file}", item.number),
+        (Some(item), None) => format!("{}-{returns}", item.number),
+        (None, _) => returns,
+    };
     let detail = format!("The handoff `{name}`: {}\nSave the result as {returns}", handoff.action.text()?.trim());
     Some(Question::Handoff { name, returns }.asked(detail))
 }

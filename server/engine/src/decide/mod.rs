@@ -9,7 +9,7 @@ pub mod tests;
 use loopspec_spec::Spec;
 use loopspec_spec::format::{OnDrift, OnPrematureStop, OnStall, When};
 
-pub use gates::pending_handoff;
+pub use gates::{escalate, pending_handoff};
 pub use queue::{queue_ending, stops_the_queue};
 pub use standing::Standing;
 
@@ -134,7 +134,9 @@ impl<'a> Terms<'a> {
             Reason::ItemsFailed => {
                 items.any(|item| item.reason().is_some_and(|reason| self.reopens(reason, item.used())))
             }
-            _ if reason.is_cap() && items.len() > 0 => self.shared_cap(used).is_none(),
+            _ if reason.is_cap() && items.len() > 0 => {
+                self.shared_cap(used).is_none() || items.any(|item| item.is_at_gate && !item.is_done())
+            }
             _ => self.reopens(reason, used),
         }
     }

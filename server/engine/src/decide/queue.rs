@@ -19,7 +19,7 @@ pub fn stops_the_queue(item: &History) -> Option<Ending> {
 pub fn queue_ending(terms: Terms, history: &History, used: Used) -> Option<Ending> {
     let count = |is_meant: &dyn Fn(&Item) -> bool| history.items.values().filter(|item| is_meant(item)).count();
     let (total, done, failed) = (history.items.len(), count(&Item::is_done), count(&Item::has_failed));
-    let is_waiting = |item: &Item| item.ending.as_ref().is_some_and(|ending| ending.question.is_some());
+    let is_waiting = |item: &Item| item.question().is_some();
     let is_cut_short =
         |item: &Item| item.reason().is_none_or(|reason| terms.reopens(reason, item.used()) && reason.is_cap());
     let waiting = history.items.values().find(|item| is_waiting(item)).and_then(Item::reason);
@@ -30,7 +30,14 @@ pub fn queue_ending(terms: Terms, history: &History, used: Used) -> Option<Endin
         (Some(cap), _) => cap.reason.because(format!("{tally}. {}", cap.detail)),
         _ if is_open => return None,
         (_, Some(reason)) => reason.because(format!("{tally}, and {} waiting for you.", count(&is_waiting))),
-        _ if failed > 0 => Reason::ItemsFailed.because(format!("{tally}, and {failed} not.")),
+        _ if failed > 0 => {
+            let failures = history.items.values().filter(|item| item.has_failed()).take(3);
+            let causes: String = failures
+                .filter_map(|item| Some(format!("\nItem {}: {}", item.number, item.ending.as_ref()?.detail.trim_end())))
+                .collect();
+            let needs_commit = count(&|item| item.reason() == Some(Reason::Uncommitted)) == failed;
+            (if needs_commit { Reason::Uncommitted } else { Reason::ItemsFailed }).because(format!("{tally}.{causes}"))
+        }
         _ if history.beyond > 0 => {
             Reason::MaxItems.because(format!("{tally}. Raise `max_items` to work on {} more.", history.beyond))
         }

@@ -33,3 +33,19 @@ pub fn merge(current: &Version, base: &Version, result: &Version) -> Result<Opti
     let mode = if current.0 == base.0 { result.0 } else { current.0 };
     Ok(merged.status.success().then_some(Some((mode, merged.stdout))))
 }
+/// Merges changes to neighbouring lines too, such as two ticks in a task list, if no line is added or removed.
+pub fn merge_by_line(current: &Version, base: &Version, result: &Version) -> Option<Version> {
+    let [ours, old, theirs] = [current, base, result]
+        .map(|version| Some(Vec::from_iter(version.as_ref()?.1.split_inclusive(|byte| *byte == b'\n'))));
+    let (ours, old, theirs) = (ours?, old?, theirs?);
+    let pick = |at: usize| {
+        if ours[at] == old[at] {
+            Some(theirs[at])
+        } else {
+            (theirs[at] == old[at] || theirs[at] == ours[at]).then_some(ours[at])
+        }
+    };
+    let lines = (ours.len() == old.len() && theirs.len() == old.len())
+        .then(|| (0..old.len()).map(pick).collect::<Option<Vec<_>>>())??;
+    Some(Some((current.as_ref()?.0, lines.concat())))
+}

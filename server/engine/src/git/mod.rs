@@ -16,7 +16,7 @@ use std::process::{Child, Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
-pub use merge::{Version, merge};
+pub use merge::{Version, merge, merge_by_line};
 pub use objects::{Change, Commit, Entry, Mode, Source, Tree};
 pub use snapshot::{Listing, SnapshotFiles};
 pub use transplant::Transplant;

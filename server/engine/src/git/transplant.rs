@@ -1,6 +1,7 @@
 //! Moves the agent's change from the snapshot onto one of the user's commits, leaving their uncommitted work behind.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::io::Read;
 use std::process::Stdio;
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use crate::workspace::as_path;
 
 /// Two files that are shorter may be alike by chance.
 const LEAST_TELLING_BYTES: usize = 8;
+const MOST_TELLING_BYTES: u64 = 16 * 1024;
 
 pub struct Transplant {
     /// The result as git stores files, with line ends and filters applied.
@@ -34,18 +36,12 @@ impl Repo {
                 dirty.insert(change.path.clone(), change);
             }
         }
-        let private: HashSet<_> =
-            dirty.values().filter_map(|change| change.after.as_ref()).map(|entry| &entry.blob).collect();
+        let private = self.telling_texts(dirty.values().filter_map(|change| change.after.as_ref()).collect())?;
         let mut on_disk: HashMap<_, _> =
             dirty.values().map(|change| (change.path.clone(), Source::from(change.before.clone()))).collect();
         let (mut stored, mut left_out, mut entangled) = (Vec::new(), Vec::new(), Vec::new());
         for change in changes {
             let (path, mut after) = (&change.path, self.as_stored(&change.path, change.after.as_ref())?);
-            let is_private_copy = |entry: &Entry| {
-                Ok::<_, anyhow::Error>(
-                    private.contains(&entry.blob) && self.read_blob(entry)?.trim().len() >= LEAST_TELLING_BYTES,
-                )
-            };
             match dirty.get(path) {
                 _ if self.is_in_submodule(path) => {
                     left_out.push(change.name());
@@ -68,9 +64,7 @@ impl Repo {
                     after = self.commit(None, false, "A merged file", &[(path.clone(), source)])?.1.remove(0);
                     on_disk.insert(path.clone(), after.clone().into());
                 }
-                None if change.after.as_ref().map(is_private_copy).transpose()? == Some(true) => {
-                    entangled.push(change.name())
-                }
+                None if self.copies_in(change, &private)? => entangled.push(change.name()),
                 None => drop(on_disk.insert(path.clone(), change.after.clone().into())),
             }
             stored.push((path.clone(), after.into()));
@@ -84,6 +78,25 @@ impl Repo {
             left_out,
             entangled,
         })
+    }
+
+    /// The start of each of the user's own files.
+    fn telling_texts(&self, entries: Vec<&Entry>) -> Result<Vec<Vec<u8>>> {
+        let mut texts = Vec::new();
+        self.read_blobs(&entries, |_, content| {
+            let mut text = Vec::new();
+            content.take(MOST_TELLING_BYTES).read_to_end(&mut text)?;
+            texts.extend((text.trim().len() >= LEAST_TELLING_BYTES).then(|| text.trim().to_vec()));
+            Ok(())
+        })?;
+        Ok(texts)
+    }
+
+    fn copies_in(&self, change: &Change, texts: &[Vec<u8>]) -> Result<bool> {
+        let [before, after] =
+            [&change.before, &change.after].map(|entry| self.version(entry.as_ref().filter(|_| !texts.is_empty())));
+        let [before, after] = [before?, after?].map(|version| version.map(|(_, bytes)| bytes).unwrap_or_default());
+        Ok(texts.iter().any(|text| after.contains_str(text) && !before.contains_str(text)))
     }
 
     fn is_in_submodule(&self, path: &[u8]) -> bool {

@@ -28,6 +28,7 @@ pub struct Line {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Event {
+    /// Once more when an item of a stack is moved onto the stack's new top.
     Started(Start),
     /// The spec as first read, and again whenever its meaning changes.
     Contract {
@@ -112,6 +113,10 @@ pub struct Start {
 }
 
 impl Start {
+    pub fn is_stacked(&self) -> bool {
+        self.queue.as_ref().is_some_and(|queue| queue.is_stacked)
+    }
+
     /// The folder of refs that keep the run's other commits reachable.
     pub fn own_refs(&self) -> String {
         format!("refs/loopspec/{}", self.branch.trim_start_matches("loop/"))
@@ -119,7 +124,7 @@ impl Start {
 
     /// The ref that follows the run's head. An item of a stack has no branch of its own.
     pub fn reference(&self) -> String {
-        match self.queue.as_ref().is_some_and(|queue| queue.is_stacked) {
+        match self.is_stacked() {
             true => format!("{}/work", self.own_refs()),
             false => format!("refs/heads/{}", self.branch),
         }

@@ -30,6 +30,7 @@ impl Summary {
             (None, Liveness::Dead) => "the runner died; the run can be resumed".to_owned(),
             (None, Liveness::Idle) => match &self.last {
                 _ if self.is_answered => "answered: run to go on".to_owned(),
+                _ if self.has_unfinished_action => "interrupted in a gated action: run to look into it".to_owned(),
                 Some(last) if last.interrupted => "interrupted and rolled back".to_owned(),
                 Some(last) if !last.kept => "not done: rolled back".to_owned(),
                 None if self.items.is_empty() => "stopped before the first iteration".to_owned(),
@@ -69,9 +70,14 @@ impl Summary {
         let first = self.waiting.iter().find(|waiting| !waiting.is_unproven).and_then(|waiting| waiting.item);
         let item =
             first.filter(|_| self.waiting.len() > 1).map(|number| format!(" --item {number}")).unwrap_or_default();
+        let has_blocked_item = self.items.iter().any(|item| item.outcome() == Some(Outcome::Blocked));
         let steps = [
             (is_running, "stop".to_owned(), "halt it"),
-            (!is_running && !self.is_finished() && (!is_asking || self.outcome.is_none()), "run".to_owned(), "go on"),
+            (
+                !is_running && (!self.is_finished() || has_blocked_item) && (!is_asking || self.outcome.is_none()),
+                "run".to_owned(),
+                "go on",
+            ),
             (self.has_changes, format!("diff{item}"), "read the change"),
             (is_asking, format!("approve{item}"), "say yes; `run` then goes on"),
             (is_asking, format!("reject{item}"), "say no; with `--note` the agent mends it"),

@@ -76,7 +76,10 @@ impl History {
         self.is_answered = matches!(line.event, Event::Approved { .. } | Event::SentBack { .. });
         match line.event {
             Event::Started(start) => {
-                (self.head, self.started_at) = (start.snapshot.clone(), line.at);
+                self.move_head(start.snapshot.clone());
+                (self.started_at, self.baseline) = (line.at, None);
+                (self.gates.unread_iterations, self.gates.unread_lines) =
+                    start.queue.as_ref().map_or((0, 0), |queue| queue.unread);
                 self.start = start;
             }
             Event::Contract { version, sandbox, .. } => {
@@ -141,6 +144,9 @@ impl History {
                 self.queue_spend.get_or_insert(line.spend);
             }
             Event::Item { item, checks, head } => {
+                if head.is_some() {
+                    (self.gates.unread_iterations, self.gates.unread_lines) = item.unread;
+                }
                 self.iterations += item.iterations;
                 self.iterations -= self.items.insert(item.number, item).map_or(0, |before| before.iterations);
                 head.into_iter().for_each(|head| self.move_head(head));
@@ -171,7 +177,11 @@ impl History {
             Question::Escalation { .. } => self.standing.start_over(),
             Question::Approval(_) => (gates.is_proposal_approved, gates.is_accepted) = (true, true),
             Question::Doubt { action } if again => drop(gates.actions.remove(&action)),
-            Question::Doubt { action } => drop(gates.actions.insert(action, ActionStage::Ran)),
+            // A person's word first stands for the run, and only then for a `verify` that fails.
+            Question::Doubt { action } => {
+                let stage = gates.actions.entry(action).or_insert(ActionStage::Started);
+                *stage = if *stage == ActionStage::Started { ActionStage::Ran } else { ActionStage::Verified };
+            }
             Question::Review | Question::Handoff { .. } => {}
         }
     }

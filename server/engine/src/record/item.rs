@@ -23,16 +23,23 @@ pub struct Item {
     pub has_changes: bool,
     /// Its result has been applied or accepted.
     pub is_taken: bool,
+    /// Its loop has succeeded, and only its gates are left.
+    pub is_at_gate: bool,
+    /// The iterations and the lines that nobody has read.
+    pub unread: (u64, u64),
 }
 
 /// What an item's run knows of its queue.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Membership {
+    pub number: usize,
     pub id: String,
     pub title: String,
     pub is_stacked: bool,
     /// The queue's snapshot, which holds no earlier item's work.
     pub origin: Commit,
+    /// What nobody has read of the stack below it.
+    pub unread: (u64, u64),
 }
 
 impl Item {
@@ -52,6 +59,10 @@ impl Item {
         matches!(self.outcome(), Some(Outcome::NonConverged | Outcome::Blocked))
     }
 
+    pub fn question(&self) -> Option<&super::Question> {
+        self.ending.as_ref()?.question.as_ref()
+    }
+
     pub(crate) fn used(&self) -> Used {
         Used { iterations: self.iterations, stalls: self.stalls, ..Used::default() }
     }
@@ -66,6 +77,8 @@ impl Item {
             spend: history.spend,
             has_changes: history.has_changes(),
             is_taken: history.is_applied() || history.gates.is_accepted,
+            is_at_gate: history.gates.success.is_some(),
+            unread: (history.gates.unread_iterations, history.gates.unread_lines),
             ..self.clone()
         }
     }

@@ -49,6 +49,8 @@ pub struct Summary {
     /// A person has answered, and nothing has run since.
     #[serde(skip)]
     pub(super) is_answered: bool,
+    #[serde(skip)]
+    pub(super) has_unfinished_action: bool,
     /// The mean of the iterations so far.
     #[serde(skip)]
     pub measured: Option<Measured>,
@@ -184,6 +186,7 @@ impl Summary {
             recent: history.recent.iter().map(Iteration::line).collect(),
             used: history.used(),
             is_answered: history.is_answered,
+            has_unfinished_action: history.gates.actions.values().any(|stage| *stage != super::ActionStage::Verified),
         }
     }
 

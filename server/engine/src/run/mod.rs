@@ -17,6 +17,7 @@ mod queue;
 mod rehearsal;
 mod site;
 mod verification;
+mod whole;
 
 use std::path::PathBuf;
 use std::process::Child;
@@ -33,7 +34,7 @@ use site::Site;
 
 use crate::Contract;
 use crate::agents::Preset;
-use crate::decide::{Terms, Used, decide};
+use crate::decide::{Terms, Used, decide, escalate};
 use crate::git::{self, Listing, Repo};
 use crate::record::{Ending, Event, Item, Liveness, Lock, Log, Pulse, Question, Reason, Summary};
 use crate::secrets::Secrets;
@@ -138,6 +139,8 @@ impl<'a> Runner<'a> {
             summary.notes.extend(summary.is_finished().then(|| note.to_owned()));
             return Ok(summary);
         }
+        self.ensure_same_shape()?;
+        let waiting = self.summary().waiting;
         self.control.enter("preparing the workspace");
         self.catch_up()?;
         if let Some(ending) = &ended {
@@ -152,7 +155,7 @@ impl<'a> Runner<'a> {
             ended.as_ref().map(|ending| ending.reason),
             Some(Reason::CheckError | Reason::FlakyCheck)
         ))?;
-        if let Err(error) = self.work() {
+        if let Err(error) = self.work(ended.as_ref()) {
             let halt = error.downcast::<Halt>()?;
             self.roll_back_interrupted(!matches!(&halt, Halt::Blocked(ending) if ending.reason == Reason::UsageLimit))?;
             let ending = match halt {
@@ -167,10 +170,8 @@ impl<'a> Runner<'a> {
         if !summary.waiting.is_empty() && history.start.queue.is_none() {
             crate::results::save_diff(&self.repo, &self.log)?;
         }
-        if history.ending.is_some()
-            && history.start.queue.is_none()
-            && (&history.ending, history.iterations) != (&ended, iterations)
-        {
+        let has_ended_anew = history.ending.is_some() && (&history.ending, history.iterations) != (&ended, iterations);
+        if history.start.queue.is_none() && (has_ended_anew || summary.waiting.len() > waiting.len()) {
             self.notify(&mut summary)?;
         }
         self.control.finish();
@@ -248,19 +249,30 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn work(&mut self) -> Result<()> {
-        if let Some(ending) = self.awaited_start().or(self.held_success()?) {
+    /// `ended` is how the run stood before. No edit to the spec answers an escalation about what the agent has done.
+    fn work(&mut self, ended: Option<&Ending>) -> Result<()> {
+        let unanswered = ended.and_then(|ending| match ending.question {
+            Some(Question::Escalation { cause: cause @ (Reason::Drift | Reason::PrematureStop) }) => {
+                Some(escalate(&self.contract.spec, cause.because(&ending.detail)))
+                    .filter(|again| again.question.is_some())
+            }
+            _ => None,
+        });
+        if let Some(ending) = unanswered.or(self.awaited_start()).or(self.held_success()?) {
             return self.conclude(ending);
-        }
-        let mut presets = self.contract.spec.agents().filter_map(Preset::of);
-        if let Some(missing) = presets.find(|preset| loopspec_sandbox::find_program(preset.program).is_none()) {
-            return Err(Halt::Blocked(Reason::AgentError.because(missing.install_advice())).into());
         }
         let ending = if self.is_queue() { self.work_queue()? } else { self.work_alone()? };
         ending.map_or(Ok(()), |ending| self.conclude(ending))
     }
 
+    fn require_presets(&self) -> Result<(), Halt> {
+        let mut presets = self.contract.spec.agents().filter_map(Preset::of);
+        let missing = presets.find(|preset| loopspec_sandbox::find_program(preset.program).is_none());
+        missing.map_or(Ok(()), |preset| Err(Halt::Blocked(Reason::AgentError.because(preset.install_advice()))))
+    }
+
     fn work_alone(&mut self) -> Result<Option<Ending>> {
+        self.require_presets()?;
         let mut site = Site::prepare(self)?;
         let outcome = self.repeat(&mut site);
         site.workspace.save_stamps().ok();

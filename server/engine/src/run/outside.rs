@@ -43,11 +43,13 @@ impl Runner<'_> {
     /// Blocks the run unless the command has exited with 0.
     pub(super) fn require_success(&self, what: &str, finished: &Finished) -> Result<()> {
         self.control.proceed()?;
-        if finished.exit != Exit::Code(0) {
-            let detail = format!("{what} failed:\n{}", output::tail(&finished.output));
-            return Err(Halt::Blocked(Reason::SetupFailed.because(detail)).into());
-        }
-        Ok(())
+        let how = match finished.exit {
+            Exit::Code(0) => return Ok(()),
+            Exit::Code(code) => format!("failed with {code}"),
+            Exit::Ended => "was ended, as it took too long or printed too much".to_owned(),
+        };
+        Err(Halt::Blocked(Reason::SetupFailed.because(format!("{what} {how}:\n{}", output::tail(&finished.output))))
+            .into())
     }
 
     /// A failure changes nothing about the run, and becomes a note.

@@ -47,7 +47,9 @@ impl Site {
         let all_calls: Vec<_> =
             calls.iter().flatten().chain(&agent).chain(services.iter().flat_map(|(_, calls)| calls)).collect();
         let mut launcher = Launcher::new(contract, repo, &all_calls, &setup)?;
-        launcher.registries = spec.guardrail.dependencies.then(|| Registries::find(&files, &contract.dir, &all_calls));
+        if spec.guardrail.dependencies.get() || spec.workspace.setup.is_some() {
+            launcher.registries = Registries::find(&files, &contract.dir, &all_calls);
+        }
         launcher.item = runner.item().map(|(id, file)| (id.to_owned(), file));
         launcher.services.extend(services.iter().map(|(command, calls)| Service {
             command: command.to_string(),

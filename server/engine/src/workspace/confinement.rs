@@ -45,8 +45,9 @@ pub struct Launcher {
     hidden: Vec<PathBuf>,
     /// Each cache, and whether `setup` fills it.
     caches: Vec<(Cache, bool)>,
-    /// With `dependencies`.
-    pub registries: Option<Registries>,
+    pub registries: Registries,
+    /// `dependencies` is on.
+    may_install: bool,
     pub services: Vec<Service>,
     /// The id and the file of a queue's item.
     pub item: Option<(String, PathBuf)>,
@@ -108,7 +109,8 @@ impl Launcher {
                 .map(|cache| (spec.guardrail.dependencies.get() || setup.iter().any(|call| uses(call, &cache)), cache))
                 .map(|(fills, cache)| (cache, fills))
                 .collect(),
-            registries: None,
+            registries: Registries::default(),
+            may_install: spec.guardrail.dependencies.get(),
             services: Vec::new(),
             item: None,
         })
@@ -131,7 +133,7 @@ impl Launcher {
         };
         let is_setup = matches!(role, Role::Setup);
         let (passed, registries) = (self.passed.iter().map(String::as_str), self.registries_for(role));
-        let mut env = environment::variables(passed, is_setup || !self.is_confined, is_setup || registries.is_some());
+        let mut env = environment::variables(passed, is_setup || !self.is_confined, registries.is_some());
         env.extend(
             registries.iter().flat_map(|found| &found.variables).map(|(name, value)| (name.into(), value.into())),
         );
@@ -174,9 +176,9 @@ impl Launcher {
     }
 
     fn registries_for(&self, role: Role) -> Option<&Registries> {
-        self.registries
-            .as_ref()
-            .filter(|_| matches!(role, Role::Setup | Role::Install | Role::Agent { judged: None, .. }))
+        let installs = matches!(role, Role::Setup | Role::Install)
+            || (self.may_install && matches!(role, Role::Agent { judged: None, .. }));
+        installs.then_some(&self.registries)
     }
 
     fn confinement(&self, workspace: &Workspace, role: Role) -> Result<Confinement> {

@@ -64,6 +64,9 @@ pub fn caches() -> Vec<Cache> {
         Cache { tool: "go", path: go, private: "go-modules", shared: &[""] },
         Cache { tool: "go", path: home().join(".cache/go-build"), private: "go-build", shared: &[] },
         Cache { tool: "mvn|mvnw", path: home().join(".m2/repository"), private: "maven", shared: &[""] },
+        Cache { tool: "mvnw", path: home().join(".m2/wrapper"), private: "maven-wrapper", shared: &[""] },
+        Cache { tool: "gradle|gradlew", path: home().join(".gradle"), private: "gradle", shared: &[] },
+        Cache { tool: "dotnet", path: home().join(".nuget/packages"), private: "nuget", shared: &[""] },
     ]
 }
 

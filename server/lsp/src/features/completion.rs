@@ -3,7 +3,7 @@
 use loopspec_spec::format::{Key, Kind, keys_of, lookup};
 use loopspec_spec::syntax::{Cursor, EntryKind, quote};
 use loopspec_spec::template::{self, TEMPLATES};
-use loopspec_spec::{Span, Spec, edit, join, manual, tools};
+use loopspec_spec::{Files, Span, Spec, edit, join, manual, tools};
 
 use super::markdown;
 use crate::document::View;

@@ -9,6 +9,7 @@ mod words;
 
 pub use expand::{Call, Expander, Expansion};
 pub use parse::{Context, Script, SimpleCommand, parse};
+pub(crate) use parse::{children, tree};
 pub use words::Words;
 
 /// `word`, quoted if a shell would need that.

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 use super::Words;
 use super::status::{self, Fate};
@@ -88,10 +88,14 @@ fn parse_plain(source: &str) -> Option<Script> {
     Some(Script { commands: vec![command], steps: vec![span] })
 }
 
-fn parse_bash(source: &str) -> Option<Script> {
+pub(crate) fn tree(source: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    let tree = (source.len() <= MAX_SOURCE_BYTES).then(|| parser.parse(source, None))??;
+    parser.parse(source, None)
+}
+
+fn parse_bash(source: &str) -> Option<Script> {
+    let tree = (source.len() <= MAX_SOURCE_BYTES).then(|| tree(source))??;
     let root = Some(tree.root_node()).filter(|root| !root.has_error())?;
     let mut script = Script::default();
     let mut parts = children(root);
@@ -107,7 +111,7 @@ fn parse_bash(source: &str) -> Option<Script> {
     Some(script)
 }
 
-pub(super) fn children(node: Node) -> Vec<Node> {
+pub(crate) fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()
 }
 

@@ -76,7 +76,8 @@ pub fn must_report(call: &Call) -> bool {
 pub fn project_checks(files: &dyn Files, dir: &str) -> Vec<String> {
     let path = |name: &str| crate::join(dir, name).unwrap_or_default();
     let known = PROJECT_CHECKS.iter().filter(|(marker, _)| files.exists(&path(marker)));
-    let mut commands: Vec<String> = known.map(|(_, command)| command.to_string()).collect();
+    let tests = crate::starter::stacks(files, dir).into_iter().map(|stack| stack.check);
+    let mut commands: Vec<String> = tests.chain(known.map(|(_, command)| command.to_string())).collect();
     let is_check =
         |name: &str| ["test", "lint", "check", "typecheck", "build"].iter().any(|word| name.starts_with(word));
     let package = files.read(&path("package.json")).and_then(|text| serde_json::from_str(&text).ok());
@@ -89,7 +90,8 @@ pub fn project_checks(files: &dyn Files, dir: &str) -> Vec<String> {
     let makefile = files.read(&path("Makefile")).unwrap_or_default();
     let targets = makefile.lines().filter_map(|line| Some(line.split_once(':')?.0));
     commands.extend(targets.filter(|name| is_check(name) && is_word(name)).map(|name| format!("make {name}")));
-    commands.dedup();
+    let mut seen = std::collections::HashSet::new();
+    commands.retain(|command| seen.insert(command.replace(" run ", " ")));
     commands
 }
 

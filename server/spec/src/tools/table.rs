@@ -99,18 +99,13 @@ pub const TEST_FILES: &str = "/ci/*.{sh,py,js} /checks/*.{sh,py,js} /spec/**/*.{
 pub const AGENT_FILES: &str = "CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md GEMINI.md .claude .mcp.json \
     .agents .codex .gemini .opencode opencode.json opencode.jsonc";
 
-/// A file that marks a kind of project, and a command that checks one.
+/// A file that marks a kind of project, and a command that checks one in another way than by its tests.
 pub const PROJECT_CHECKS: &[(&str, &str)] = &[
-    ("Cargo.toml", "cargo test"),
     ("Cargo.toml", "cargo clippy -- -D warnings"),
-    ("go.mod", "go test ./..."),
-    ("uv.lock", "uv run pytest"),
-    ("pyproject.toml", "pytest"),
-    ("pytest.ini", "pytest"),
+    ("go.mod", "go vet ./..."),
     ("tsconfig.json", "npx tsc --noEmit"),
-    ("pom.xml", "mvn -B test"),
-    ("gradlew", "./gradlew test"),
-    (".rspec", "bundle exec rspec"),
+    ("ruff.toml", "ruff check"),
+    ("mypy.ini", "mypy"),
 ];
 
 /// Commands that read code without running it, and those that only lead to other commands.

@@ -44,8 +44,12 @@ impl Runner<'_> {
     }
 
     /// Commits the file to the run's branch, where the agent and the checks find it.
-    pub(in crate::run) fn take_return(&mut self, name: String, path: String) -> Result<()> {
-        let file = (path.clone().into(), Source::Bytes(std::fs::read(self.repo.root.join(&path))?, Mode::File));
+    pub(in crate::run) fn take_return(&mut self, name: String, saved: String) -> Result<()> {
+        let handoff = self.contract.spec.gate.handoffs.iter().find(|handoff| handoff.name.text() == Some(&name));
+        let Some(path) = handoff.and_then(|handoff| join(&self.contract.dir, handoff.returns.text()?)) else {
+            return Ok(());
+        };
+        let file = (path.clone().into(), Source::Bytes(std::fs::read(self.repo.root.join(saved))?, Mode::File));
         let message = format!("Returned for the handoff {}", text::one_line(&name, 100));
         let (head, _) = self.repo.commit(Some(&self.log.history.head.id), false, &message, &[file])?;
         self.advance(Event::Returned { name, path, head })

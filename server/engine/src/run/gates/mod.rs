@@ -32,9 +32,8 @@ impl Runner<'_> {
     /// Records how the run ends, which for a success is at its first gate.
     pub(super) fn conclude(&mut self, mut ending: Ending) -> Result<()> {
         let (history, gate) = (&self.log.history, &self.contract.spec.gate);
-        let is_stacked = history.start.queue.as_ref().is_some_and(|queue| queue.is_stacked);
         let has_gates = !gate.actions.is_empty() || !gate.handoffs.is_empty();
-        if ending.reason.is_success() && has_gates && history.has_changes() && !is_stacked {
+        if ending.reason.is_success() && has_gates && history.has_changes() && !history.start.is_stacked() {
             if self.held_success()?.is_none() {
                 self.record(Event::Succeeded { ending: ending.clone(), work: self.contract.work_version()? })?;
             }

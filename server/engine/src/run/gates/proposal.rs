@@ -5,7 +5,7 @@ use loopspec_spec::shell::Expander;
 
 use crate::git::{Change, SnapshotFiles, Transplant};
 use crate::record::{Proposal, Reason, Stage};
-use crate::run::{Halt, Runner, Site};
+use crate::run::{Halt, Runner};
 use crate::text;
 
 impl Runner<'_> {
@@ -14,7 +14,7 @@ impl Runner<'_> {
         let history = &self.log.history;
         let (snapshot, head) = (history.start.snapshot.id.clone(), history.head.id.clone());
         if let Some(earlier) = history.gates.proposal.clone().filter(|earlier| earlier.head == head)
-            && self.changed_script(&earlier.base, &earlier.commit)?.is_none()
+            && self.script_among(&earlier.commit, &self.changed_code(&earlier.base, &earlier.commit)?)?.is_none()
         {
             return Ok(earlier);
         }
@@ -33,7 +33,9 @@ impl Runner<'_> {
                     "The change is mixed up with your uncommitted work in {}. Commit that",
                     text::some_of(&transplant.entangled)
                 )
-            } else if let Some(script) = self.changed_script(&base, &commit)? {
+            } else if let Some(script) = self.script_among(&commit, &transplant.uncommitted)? {
+                format!("A gated action would run `{script}`, which is not committed as you have it. Commit it")
+            } else if let Some(script) = self.script_among(&commit, &self.changed_code(&base, &commit)?)? {
                 format!(
                     "A gated action would run `{script}`, which the agent has changed. Read it, then apply and commit it"
                 )
@@ -61,16 +63,23 @@ impl Runner<'_> {
         self.control.secrets.clean(&if subject == whole { subject } else { format!("{subject}\n\n{whole}") })
     }
 
-    fn changed_script(&self, base: &str, commit: &str) -> Result<Option<String>> {
-        let (tree, changes) = (self.repo.tree(commit)?, self.repo.changes(base, commit)?);
+    fn changed_code(&self, base: &str, commit: &str) -> Result<Vec<String>> {
+        let changes = self.repo.changes(base, commit)?;
+        Ok(changes
+            .iter()
+            .filter(|change| !crate::guard::is_dependency_edit(&self.repo, change))
+            .map(Change::name)
+            .collect())
+    }
+
+    /// One of `paths` that the actions would run in `commit`.
+    fn script_among(&self, commit: &str, paths: &[String]) -> Result<Option<String>> {
+        let tree = self.repo.tree(commit)?;
         let files = SnapshotFiles { repo: &self.repo, tree: &tree };
         let mut expander = Expander::new(&files);
         let calls = self.contract.spec.gate.commands().flat_map(|command| expander.expand(command, &self.contract.dir));
-        let scripts: Vec<_> = calls.flat_map(|call| [call.script, call.via]).flatten().collect();
-        let is_run = |change: &&Change| {
-            scripts.contains(&change.name()) && !crate::guard::is_dependency_edit(&self.repo, change)
-        };
-        Ok(changes.iter().find(is_run).map(|change| text::one_line(&change.name(), 200)))
+        let mut scripts = calls.flat_map(|call| [call.script, call.via]).flatten();
+        Ok(scripts.find(|script| paths.contains(script)).map(|script| text::one_line(&script, 200)))
     }
 
     /// What to tell the user, if a check fails once their uncommitted work is taken away.
@@ -85,14 +94,7 @@ impl Runner<'_> {
         }
         let mut seen = std::collections::HashSet::new();
         missing.retain(|path| seen.insert(path.clone()));
-        let (mut site, number) = (Site::prepare(self)?, self.log.history.iterations);
-        let agents = site.workspace.enter_clean(&transplant.on_disk.id)?;
-        let plans = site.plans.iter().filter(|plan| !plan.is_judge && !plan.is_holdout);
-        let mut results =
-            plans.map(|plan| self.check(&site, plan, number, Stage::UsersCommit).map(|checked| checked.result));
-        let failed = results.find(|result| !result.as_ref().is_ok_and(|result| result.passed())).transpose()?;
-        site.workspace.leave_clean(agents)?;
-        Ok(failed.map(|check| {
+        Ok(self.first_failure(&transplant.on_disk.id, Stage::UsersCommit)?.map(|(_, check)| {
             missing.sort_by_key(|path| !check.output.contains(path) && !check.run.contains(path));
             format!(
                 "`{}` fails without your uncommitted files: {}. Commit what it needs",

@@ -74,7 +74,7 @@ fn of_json(list: &str) -> Result<Vec<Entry>> {
             match (named, &lists[..]) {
                 (Some(list), _) => list.clone(),
                 _ if ["id", "number", "title"].iter().any(|key| only.contains_key(*key)) => documents.clone(),
-                (None, [list]) => list.to_vec(),
+                (None, [list]) if !list.is_empty() && !only.contains_key("errors") => list.to_vec(),
                 _ => bail!("it is not clear which of its arrays holds the items: call that one `items`"),
             }
         }
@@ -181,9 +181,12 @@ mod tests {
         );
         assert_eq!(ids("{\"id\": 1, \"labels\": []}\n{\"id\": 2}", ""), ["1", "2"]);
         assert_eq!(ids("[]\n", ""), [""; 0]);
-        for unclear in
-            ["[{\"id\": 1},", r#"{"a": [1], "b": [2]}"#, r#"[{"id": 1, "title": "a"}, {"id": 1, "title": "b"}]"#]
-        {
+        for unclear in [
+            "[{\"id\": 1},",
+            r#"{"a": [1], "b": [2]}"#,
+            r#"{"message": "Bad credentials", "errors": []}"#,
+            r#"[{"id": 1, "title": "a"}, {"id": 1, "title": "b"}]"#,
+        ] {
             assert!(parse(unclear, "").is_err(), "{unclear}");
         }
     }

@@ -26,13 +26,29 @@ const ITEM_FILE: &str = "item";
 const STATUS_INTERVAL: Duration = Duration::from_millis(500);
 
 impl Runner<'_> {
-    /// The id and the file of the item that commands are told of. A stack as a whole is checked as its last item.
+    /// The id and the file of the item that this run is for.
     pub(super) fn item(&self) -> Option<(&str, PathBuf)> {
+        Some((&self.log.history.start.queue.as_ref()?.id, self.log.dir.join(ITEM_FILE)))
+    }
+
+    pub(super) fn item_file(&self, item: &Item) -> PathBuf {
+        self.log.item_dir(&item.key).join(ITEM_FILE)
+    }
+
+    /// Results that lie on one branch cannot be made to lie on many, nor the other way.
+    pub(super) fn ensure_same_shape(&self) -> Result<()> {
         let history = &self.log.history;
-        let own = history.start.queue.as_ref().map(|queue| (&*queue.id, self.log.dir.clone()));
-        let last = || history.items.values().rfind(|item| item.is_done() && history.gates.success.is_some());
-        own.or_else(|| last().map(|item| (&*item.id, self.log.item_dir(&item.key))))
-            .map(|(id, dir)| (id, dir.join(ITEM_FILE)))
+        let is_alike = match history.items.values().find_map(|item| item.branch.as_ref()) {
+            Some(branch) => {
+                self.is_queue() && (*branch == history.start.branch) == self.contract.spec.queue.stack.get()
+            }
+            None => !self.is_queue() || history.iterations == 0,
+        };
+        anyhow::ensure!(
+            is_alike,
+            "`[queue]` and `stack` cannot be added or removed in mid-run: undo that, or use `--fresh`"
+        );
+        Ok(())
     }
 
     pub(super) fn is_queue(&self) -> bool {
@@ -55,7 +71,7 @@ impl Runner<'_> {
         let (start, scratch) = (self.start_of(&item), self.workspace_dir.join("rehearsal"));
         crate::workspace::untrusted::remove(&scratch)?;
         std::fs::create_dir_all(&scratch)?;
-        std::fs::copy(self.log.item_dir(&item.key).join(ITEM_FILE), scratch.join(ITEM_FILE))?;
+        std::fs::copy(self.item_file(&item), scratch.join(ITEM_FILE))?;
         std::fs::copy(Log::file_in(&self.log.item_dir(&item.key)), Log::file_in(&scratch)).ok();
         (self.log, self.workspace_dir) = (Log::read(&scratch)?, scratch.join("workspace"));
         if self.log.is_empty() { self.record(Event::Started(start)) } else { Ok(()) }
@@ -63,21 +79,11 @@ impl Runner<'_> {
 
     /// Gives the queue's ending, unless it is still open.
     pub(super) fn work_queue(&mut self) -> Result<Option<Ending>> {
-        self.list_items()?;
-        let pool = Arc::new(Mutex::new(self.recount()?));
-        let (spec, options) = (&self.contract.spec, self.options.clone());
-        if let Some(number) = options.item {
-            anyhow::ensure!(self.log.history.items.contains_key(&number), "the queue has no item {number}");
+        if self.log.history.items.is_empty() || self.terms().shared_cap(self.used_now()).is_none() {
+            self.list_items()?;
         }
-        let mut due: Vec<_> = self
-            .log
-            .history
-            .items
-            .keys()
-            .copied()
-            .filter(|number| options.item.is_none_or(|only| only == *number))
-            .rev()
-            .collect();
+        let pool = Arc::new(Mutex::new(self.recount()?));
+        let (spec, options, mut due) = (&self.contract.spec, self.options.clone(), self.due_items()?);
         let workers = if options.single_step { 1 } else { spec.queue.concurrency.0 };
         let (sender, news) = mpsc::channel();
         let (mut running, mut stop, mut last_status, contract) = (0, None, Instant::now(), self.contract);
@@ -85,9 +91,10 @@ impl Runner<'_> {
             let mut conduct = || {
                 loop {
                     self.control.set_spend(Share::total(&pool));
-                    let may_start = self.control.proceed().is_ok()
-                        && stop.is_none()
-                        && self.terms().shared_cap(self.used_now()).is_none();
+                    let may_start = !matches!(self.control.proceed(), Err(Halt::Cancelled)) && stop.is_none();
+                    if self.terms().shared_cap(self.used_now()).is_some() {
+                        due.retain(|number| self.log.history.items[number].is_at_gate);
+                    }
                     if may_start
                         && running < workers
                         && let Some(number) = due.pop()
@@ -128,7 +135,26 @@ impl Runner<'_> {
         if options.cancel.load(Ordering::Relaxed) {
             return Err(Halt::Cancelled.into());
         }
-        Ok(stop.or_else(|| queue_ending(self.terms(), &self.log.history, self.used_now())))
+        let ending = stop.or_else(|| queue_ending(self.terms(), &self.log.history, self.used_now()));
+        ending.map(|ending| self.verify_stack(ending)).transpose()
+    }
+
+    /// The last of them is the first to be given out.
+    fn due_items(&self) -> Result<Vec<usize>> {
+        let items = &self.log.history.items;
+        let is_begun = |item: &&Item| item.branch.is_some() && !item.is_done() && !item.has_failed();
+        let on_top =
+            items.values().find(is_begun).filter(|_| self.contract.spec.queue.stack.get()).map(|item| item.number);
+        let Some(number) = self.options.item else {
+            return Ok(items.keys().rev().copied().filter(|number| Some(*number) != on_top).chain(on_top).collect());
+        };
+        anyhow::ensure!(items.contains_key(&number), "the queue has no item {number}");
+        match on_top.filter(|open| *open != number) {
+            Some(open) => {
+                anyhow::bail!("item {open} is on top of the stack, and must end before item {number} can start")
+            }
+            None => Ok(vec![number]),
+        }
     }
 
     /// The spend of the planner and of every item. An open item's own records may be ahead of the queue's.
@@ -163,9 +189,11 @@ impl Runner<'_> {
         let slug: String = text::slug(&item.title).to_lowercase().chars().take(32).collect();
         Start {
             name: format!("{}, item {}", history.start.name, item.number),
-            branch: format!("{}-{}-{}", history.start.branch, item.number, slug.trim_end_matches('-')),
+            branch: format!("{}-{}-{}", history.start.branch, slug.trim_end_matches('-'), &item.key[..6]),
             snapshot: history.head.clone(),
             queue: Some(Membership {
+                number: item.number,
+                unread: (history.gates.unread_iterations, history.gates.unread_lines),
                 id: item.id.clone(),
                 title: item.title.clone(),
                 is_stacked,
@@ -188,10 +216,6 @@ impl Runner<'_> {
         if is_over {
             return Ok(None);
         }
-        // The stack has moved on without it.
-        if is_stacked && item.ending.is_some() && Log::read(&dir)?.history.start.snapshot != history.head {
-            return Ok(None);
-        }
         let branch = Some(if is_stacked { history.start.branch.clone() } else { start.branch.clone() });
         let item = Item { branch, ending: None, ..item };
         self.record(Event::Item { item: item.clone(), checks: Vec::new(), head: None })?;
@@ -210,8 +234,7 @@ impl Runner<'_> {
     /// Records where an item stands, and puts a finished one on the stack.
     fn settle(&mut self, before: &Item, log: &Log) -> Result<Item> {
         let (item, history) = (before.updated(log), &log.history);
-        let is_stacked = history.start.queue.as_ref().is_some_and(|queue| queue.is_stacked);
-        let head = (is_stacked && item.is_done()).then(|| history.head.clone());
+        let head = (history.start.is_stacked() && item.is_done()).then(|| history.head.clone());
         self.advance(Event::Item { item: item.clone(), checks: history.checks.clone(), head })?;
         Ok(item)
     }

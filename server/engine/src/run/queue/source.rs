@@ -41,13 +41,27 @@ fn blocked(reason: Reason, detail: String) -> anyhow::Error {
 impl Runner<'_> {
     /// Items that were started stay, with their numbers. One that was not, and has left the list, is dropped.
     pub(super) fn list_items(&mut self) -> Result<()> {
-        let listed = self.read_list()?;
-        let (history, queue) = (&self.log.history, &self.contract.spec.queue);
+        let (mut listed, queue) = (self.read_list()?, &self.contract.spec.queue);
+        let (history, most, mut past_the_cap) =
+            (&self.log.history, queue.max_items.map_or(0, |most| most.0) as usize, 0);
+        if let (number, count @ 2..) = self.contract.shard {
+            past_the_cap = listed.split_off(most.min(listed.len())).len();
+            // A command may give each machine a slightly different list, and an item must still go to only one.
+            let lot = |place: u64, key: &str| {
+                if queue.file.is_some() { place } else { u64::from_str_radix(key, 16).unwrap_or_default() }
+            };
+            listed = listed
+                .into_iter()
+                .zip(0..)
+                .filter(|((key, _), place)| lot(*place, key) % count + 1 == number)
+                .map(|(entry, _)| entry)
+                .collect();
+        }
         let keys: HashSet<_> = listed.iter().map(|(key, _)| key).collect();
         let mut items: Vec<_> =
             history.items.values().filter(|item| item.branch.is_some() || keys.contains(&item.key)).cloned().collect();
         let known: HashSet<_> = items.iter().map(|item| item.key.clone()).collect();
-        let room = (queue.max_items.map_or(0, |most| most.0) as usize).saturating_sub(items.len());
+        let room = most.saturating_sub(items.len());
         let new: Vec<_> = listed.iter().filter(|(key, _)| !known.contains(key)).collect();
         let first = history.items.keys().next_back().map_or(1, |last| last + 1);
         for (number, (key, Entry { id, title, body, .. })) in (first..).zip(new.iter().take(room)) {
@@ -57,10 +71,8 @@ impl Runner<'_> {
             std::fs::write(dir.join(super::ITEM_FILE), clean(body))?;
             items.push(Item { number, key: key.clone(), id: clean(id), title: clean(title), ..Item::default() });
         }
-        let mut beyond = new.len().saturating_sub(room);
-        while items.len() as u64 > queue.max_items.map_or(0, |most| most.0)
-            && items.pop_if(|item| item.branch.is_none()).is_some()
-        {
+        let mut beyond = past_the_cap + new.len().saturating_sub(room);
+        while items.len() > most && items.pop_if(|item| item.branch.is_none()).is_some() {
             beyond += 1;
         }
         if history.queue_spend.is_none() || beyond != history.beyond || !items.iter().eq(history.items.values()) {
@@ -93,7 +105,7 @@ impl Runner<'_> {
                 let (job, mut stdout) =
                     (Job { parts_streams: true, ..self.outside(&self.origin()?, command) }, Stdout::default());
                 let finished = self.control.run_heard(&job, outside::TIMEOUT, &self.workspace_dir, &mut stdout)?;
-                self.require_success("`queue.run`, which may print 32 MB in 10 minutes,", &finished)?;
+                self.require_success("`queue.run`", &finished)?;
                 (String::from_utf8_lossy(&stdout.0).into_owned(), "")
             }
             (.., planner) => (planner.iter().map(|planner| self.plan(planner)).collect::<Result<_>>()?, PLAN),
@@ -112,6 +124,7 @@ impl Runner<'_> {
         if let Some(ending) = self.terms().shared_cap(self.log.history.used()) {
             return Err(Halt::Blocked(ending).into());
         }
+        self.require_presets()?;
         let (site, _) = Site::open(self)?;
         let prompt = prompt::for_planner(self.contract, self.read_data(&site)?, &self.control.secrets);
         let files = site.workspace.check_out_for_judge(&self.log.history.head.id)?;

@@ -41,8 +41,15 @@ impl Worker {
 
     fn run(&self, contract: &Contract) -> Result<Log> {
         let (lock, mut log) = (Lock::acquire(&self.dir)?, Log::read(&self.dir)?);
-        if log.is_empty() {
-            log.append(0.0, Default::default(), Event::Started(self.start.clone()))?;
+        let has_moved_on =
+            self.start.is_stacked() && !log.is_empty() && log.history.start.snapshot != self.start.snapshot;
+        if has_moved_on {
+            let earlier = format!("{}/{}-left-behind", self.start.own_refs(), log.history.iterations);
+            self.repo.set_ref(&earlier, &log.history.head.id, None)?;
+            Workspace::remove(&self.workspace_dir)?;
+        }
+        if has_moved_on || log.is_empty() {
+            log.note(Event::Started(self.start.clone()))?;
         }
         let (repo, workspace_dir, share) = (self.repo.clone(), self.workspace_dir.clone(), Some(self.share.clone()));
         let run = Assignment { number: 1, repo, log, workspace_dir, listing: None, share };

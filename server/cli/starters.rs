@@ -1,0 +1,122 @@
+//! The commands that write a new file: `init`, `import` and `export`. None of them overwrites one.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use loopspec_engine::{Contract, Export, Loop, Project, Schedule, text};
+use loopspec_spec::starter::Draft;
+use loopspec_spec::starter::import::{Import, MAX_SCRIPT_BYTES, Remark};
+use loopspec_spec::{Analysis, is_spec_name, shell};
+
+use crate::args::{ExportArgs, ExportTarget, ImportArgs, InitArgs};
+use crate::{check, render, specs};
+
+fn create(path: &Path, text: &str, advice: &str) -> Result<()> {
+    ensure!(path.symlink_metadata().is_err(), "{} is already there, and is left as it is: {advice}", path.display());
+    let write = || {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        File::create_new(path)?.write_all(text.as_bytes())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn spec_path(name: &str) -> PathBuf {
+    let is_whole = is_spec_name(name.rsplit('/').next().unwrap_or(name));
+    if is_whole { name.into() } else { format!("{name}.loop.toml").into() }
+}
+
+/// `None` without a terminal, or for an empty answer.
+fn ask(question: &str) -> Option<String> {
+    (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| write!(io::stderr(), "{question} ").ok())??;
+    let answer = io::stdin().lines().next()?.ok()?;
+    Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty())
+}
+
+/// What is left to do before the new spec can run.
+fn advice(path: &Path, text: String, project: &Project) -> String {
+    let analysis = Analysis::new(text, project);
+    let (file, errors) = (shell::quote(&path.to_string_lossy()), analysis.errors().count());
+    let git = if project.is_repository() { "" } else { "`git init`, and then " };
+    let next = match errors {
+        0 => format!("Read its assumptions, then run {git}`loopspec step {file}`."),
+        _ if analysis.errors().all(|error| error.code == "placeholder") => {
+            format!("Fill in what it marks as TODO, then run {git}`loopspec step {file}`.")
+        }
+        _ => format!("`loopspec check {file}` shows {} to mend.", text::count(errors, "error")),
+    };
+    format!("Wrote {}. {next}", path.display())
+}
+
+pub fn init(InitArgs { name, goal, agent }: InitArgs) -> Result<u8> {
+    let (path, mut draft) = (spec_path(name.as_deref().unwrap_or("loop.toml")), Draft::default());
+    let elsewhere = "`loopspec init NAME` writes NAME.loop.toml";
+    ensure!(path.symlink_metadata().is_err(), "{} is already there, and is left as it is: {elsewhere}", path.display());
+    let (project, installed) = (Project::around(Path::new(".")), loopspec_engine::installed_presets());
+    if let Some(goal) = goal.or_else(|| ask("What must the agent achieve?")) {
+        draft.set_goal(&goal);
+    }
+    let is_offered = |name: &String| installed.contains(&&**name);
+    let chosen = agent.or_else(|| {
+        (installed.len() > 1).then(|| ask(&format!("Which agent: {}?", installed.join(", "))))?.filter(is_offered)
+    });
+    match (chosen, installed.first()) {
+        (Some(agent), _) => draft.set_agent(&agent, None),
+        (None, Some(first)) => draft.set_agent(first, Some("it is installed here".to_owned())),
+        (None, None) => {}
+    }
+    let text = draft.finish(&project, &project.inner(Path::new(".")).unwrap_or_default());
+    create(&path, &text, elsewhere)?;
+    writeln!(io::stdout(), "{}", path.display())?;
+    writeln!(io::stderr(), "{}", advice(&path, text, &project))?;
+    Ok(0)
+}
+
+pub fn import(ImportArgs { file, name, goal, json }: ImportArgs) -> Result<u8> {
+    let mut bytes = Vec::new();
+    let read = File::open(&file).and_then(|script| script.take(MAX_SCRIPT_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.with_context(|| format!("cannot read {}", file.display()))?;
+    let project = Project::around(Path::new("."));
+    let dir = std::path::absolute(&file)?.parent().and_then(|dir| project.inner(dir)).unwrap_or_default();
+    let import = Import::of(&String::from_utf8_lossy(&bytes), &dir, goal.as_deref(), &project);
+    let mut import = import.map_err(|problem| anyhow!("{} cannot be imported: {problem}", file.display()))?;
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    let path = spec_path(name.as_deref().unwrap_or(if stem == "loop" { "loop.toml" } else { &stem }));
+    let text = std::mem::take(&mut import.draft).finish(&project, "");
+    create(&path, &text, "`--name NAME` writes NAME.loop.toml")?;
+    if json {
+        return render::json(
+            &serde_json::json!({"spec": path, "audit": import.audit, "not_carried": import.not_carried}),
+        )
+        .map(|()| 0);
+    }
+    let told = |Remark { line, text }: &Remark| line.map(|line| format!("line {line}: ")).unwrap_or_default() + text;
+    render::markdown(&format!("# {} against the ten slots", file.display()))?;
+    for audit in &import.audit {
+        render::marked(audit.sound, &format!("{:<6} {:<10} {}", audit.slot, audit.name, told(&audit.remark)))?;
+    }
+    let left: String = import.not_carried.iter().map(|remark| format!("- {}\n", told(remark))).collect();
+    let heading = if left.is_empty() { "" } else { "\n# Not carried over\n" };
+    Ok(render::markdown(&format!("{heading}{left}\n{}", advice(&path, text, &project))).map(|()| 0)?)
+}
+
+pub fn export(ExportArgs { target, spec, output, cron, jobs, install }: ExportArgs) -> Result<u8> {
+    let path = specs::locate(spec)?;
+    let project = Project::of_spec(&path);
+    let analysis = specs::analyse(&path, &project)?;
+    check::report(&path, &analysis);
+    let target = match target {
+        ExportTarget::GithubActions => Export::GithubActions(Schedule { cron, jobs, install }),
+        ExportTarget::ClaudeCode => Export::ClaudeCode,
+    };
+    let (usual, text) = Loop::of(&path, &project)?.export(&Contract::new(&analysis, &project)?, &target)?;
+    match output.unwrap_or(usual) {
+        file if file == Path::new("-") => io::stdout().write_all(text.as_bytes())?,
+        file => {
+            create(&file, &text, "remove it first, or use `--output`")?;
+            writeln!(io::stdout(), "{}", file.display())?;
+        }
+    }
+    Ok(0)
+}

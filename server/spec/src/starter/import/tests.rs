@@ -1,0 +1,103 @@
+use proptest::prelude::*;
+
+use super::Import;
+use crate::format::Preset;
+use crate::testing::{Project, analyse_in, seeded};
+use crate::{Analysis, Severity};
+
+const FILES: &[(&str, &str)] = &[("ops/PROMPT.md", "Fix it."), ("TODO.md", ""), ("list.txt", ""), ("Cargo.toml", "")];
+
+/// The spec, the unsound slots as `name:line`, and what was not carried over.
+fn import(script: &str) -> (Analysis, String, String) {
+    let import = Import::of(script, "ops", None, &Project(FILES)).unwrap();
+    assert_eq!(import.audit.len(), 10);
+    let unsound = import
+        .audit
+        .iter()
+        .filter(|audit| !audit.sound)
+        .map(|audit| format!("{}:{} ", audit.name, audit.remark.line.unwrap_or(0)));
+    let left = import.not_carried.iter().map(|remark| format!("{}: {}\n", remark.line.unwrap_or(0), remark.text));
+    let (unsound, left) = (unsound.collect(), left.collect());
+    (analyse_in(&import.draft.finish(&Project(FILES), ""), FILES), unsound, left)
+}
+
+const WHOLE: &str = r#"#!/bin/bash
+here="$(cd "$(dirname "$0")" && pwd)"; ROUNDS=${1:-25}; TOOL=${TOOL:-codex}
+work() {
+  if [ "$TOOL" = claude ]; then claude -p < "$1"
+  else timeout 20m codex exec -m gpt-5.5 --search "$(cat "$1")"; fi
+}
+for n in $(seq 1 "$ROUNDS"); do
+  out=$(work "$here/PROMPT.md")
+  npm test || continue
+  grep -c . TODO.md; ./notify-phone
+  git push origin "$(git branch --show-current)"
+  [[ $out == *ALL_DONE* ]] && break
+  sleep 3
+done
+"#;
+
+#[test]
+fn each_part_of_a_loop_is_carried_over_or_listed() {
+    let (analysis, unsound, left) = import(&format!("\u{feff}{}", WHOLE.replace('\n', "\r\n")));
+    assert!(analysis.findings.iter().all(|found| found.severity == Severity::Hint), "{:?}", analysis.findings);
+    let wanted = [
+        "preset = \"codex\"\nmodel = \"gpt-5.5\"",
+        "max_iterations = 25\niteration_timeout = \"20m\"",
+        "instructions_file = \"ops/PROMPT.md\"",
+        "file = \"TODO.md\"",
+        "run = \"npm test\"",
+        "when = \"signal\"",
+        "[[gate.actions]]\nname = \"push\"\nrun = \"git push origin HEAD\"",
+        "cadence = \"3s\"",
+    ];
+    assert!(wanted.iter().all(|text| analysis.text.contains(text)), "{}", analysis.text);
+    assert_eq!(unsound, "stop:12 state:0 guardrail:5 gate:11 budget:0 failure:0 ");
+    assert!(
+        ["4: another call", "5: the options `--search`", "10: `./notify-phone`"].iter().all(|text| left.contains(text)),
+        "{left}"
+    );
+}
+
+#[test]
+fn a_one_liner_has_no_cap_and_gets_the_projects_check() {
+    let (analysis, unsound, _) = import("while :; do cat ops/PROMPT.md | npx @anthropic-ai/claude-code -p; done");
+    assert_eq!(analysis.spec.agent.preset.get(), Some(Preset::Claude));
+    assert!(
+        unsound.starts_with("stop:1 backstop:1 state:0 evaluation:0")
+            && analysis.text.contains("# Assumed: from Cargo.toml.\nrun = \"cargo test\"")
+    );
+}
+
+#[test]
+fn a_list_becomes_a_queue_and_what_is_unknown_is_not_guessed() {
+    let (analysis, _, left) = import("while read -r file; do aider --yes -m \"Port $file to Rust\"; done < list.txt");
+    assert_eq!(
+        (analysis.spec.queue.file.text(), analysis.spec.agent.command.text()),
+        (Some("list.txt"), Some("aider --yes -m \"$(cat)\""))
+    );
+    assert!(left.contains("splices into the prompt"));
+    let (analysis, _, left) = import("for ((i = 0; i < $1; i++)); do claude --model $2 -p \"$(./prompt-of $i)\"; done");
+    assert!(
+        analysis.spec.agent.model.is_absent()
+            && analysis.spec.goal.objective.is_none()
+            && left.contains("the cap, which"),
+        "{left}"
+    );
+    assert!(
+        Import::of("claude -p hello", "", None, &Project(&[])).is_err_and(|problem| problem.contains("in no loop"))
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 300, ..seeded() })]
+
+    #[test]
+    fn a_damaged_script_gives_valid_toml_or_a_refusal(at in 0..WHOLE.len(), cut in 0..20usize, junk in "[$(){}\"'<\\\\\n é\u{1}]{0,5}") {
+        let script = format!("{}{junk}{}", &WHOLE[..at], &WHOLE[(at + cut).min(WHOLE.len())..]);
+        if let Ok(import) = Import::of(&script, "ops", None, &Project(FILES)) {
+            let text = import.draft.finish(&Project(FILES), "");
+            prop_assert!(analyse_in(&text, FILES).errors().all(|error| error.code != "syntax"), "{}", text);
+        }
+    }
+}
