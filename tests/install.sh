@@ -17,7 +17,7 @@ once() {
 install_debian() {
   local missing=() pair sudo=()
   for pair in bwrap:bubblewrap chromium:chromium tmux:tmux git:git curl:curl make:make cc:build-essential \
-    pg_lsclusters:postgresql; do
+    pg_lsclusters:postgresql socat:socat rg:ripgrep; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   [ ${#missing[@]} -gt 0 ] || return 0

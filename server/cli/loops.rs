@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
 use loopspec_engine::{Addressee, Answer, Contract, Loop, Options, Project, Question, Summary, text};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::signal;
 
 use crate::args::{AnswerArgs, RunArgs, Shard, Target};
 use crate::render::{self, Terminal};
@@ -22,7 +22,13 @@ fn load(given: Option<PathBuf>, shard: Shard) -> Result<(Loop, Contract, Options
     let (number, count) = shard.shard.unwrap_or((1, 1));
     let contract = Contract::new(&analysis, &project)?.sharded(number, count)?;
     let cancel = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    let signals = [
+        signal::SIGINT,
+        signal::SIGTERM,
+        #[cfg(unix)]
+        signal::SIGHUP,
+    ];
+    for signal in signals {
         signal_hook::flag::register(signal, Arc::clone(&cancel))?;
     }
     Ok((Loop::of(&path, &project)?, contract, Options { cancel, ..Options::default() }))

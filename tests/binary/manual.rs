@@ -38,7 +38,7 @@ fn the_readmes_spec_is_sound_and_runnable() {
 fn the_demo_fails_progresses_and_passes_even_without_bubblewrap() {
     let mut project = Project::new(&[]);
     let demo = project.cli("demo first");
-    let order = ["3 failures", "#1 1 file changed", "2 failures", "the change was undone", "✓ tests"]
+    let order = ["3 failures", "#1 · 1 file changed", "2 failures", "the change was undone", "✓ tests"]
         .map(|text| demo.stderr.find(text));
     assert!(
         demo.code == 0 && order[0].is_some() && order.is_sorted() && demo.stdout.contains("nvim fix-tests.loop.toml"),

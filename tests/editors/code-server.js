@@ -134,6 +134,7 @@ export async function openVsCode(project, { trusted, theme = "Dark" }) {
       await page.keyboard.press("Enter");
     },
     command: (title) => editor.quickInput(`>${title}`, new RegExp(title)),
+    closeTab: () => page.locator(".editor-group-container.active .tab.active .codicon-close").click(),
     goTo: (line, column) => editor.quickInput(`:${line}:${column}`, new RegExp(`line ${line}`)),
     async codeAction(title) {
       await page.keyboard.press("Control+.");

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
@@ -106,6 +107,7 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
   });
 
   test("shows what waits, sends it back with a note, and approves it", async () => {
+    execFileSync("git", ["checkout", "-q", "src"], { cwd: project.dir, env: project.env });
     ex(`5s/slowly // | %s/^none.*/actions = [{ name = "ship", run = "touch $HOME\\/shipped" }]/ | Loop run`);
     await nvim.sees(/#2 waiting for you: approve the gated actions \| Diff \| Approve \| Reject/);
     normal("G");

@@ -147,7 +147,7 @@ describe("VS Code in a light theme, with a gated action", () => {
     await editor.sees(LENS, /^#2 waiting for you: approve the gated actions\nDiff\nApprove\nReject/);
     await editor.sees(".statusbar-item", /#2 waiting for you/);
     await editor.page.locator('.pane-header[aria-label^="Loops"]').click();
-    await editor.sees(TREE, /fix-tests[^]*approve the gated actions\n#2 1 file changed\n#1/);
+    await editor.sees(TREE, /fix-tests[^]*approve the gated actions\n#2 · 1 file changed\n#1/);
     await editor.command("Notifications: Clear All Notifications");
     await editor.screenshot("vscode-waiting");
   });
@@ -157,12 +157,12 @@ describe("VS Code in a light theme, with a gated action", () => {
     await click("Diff");
     await editor.sees(".monaco-diff-editor .modified .view-line", /split_terminator/);
     await editor.screenshot("vscode-diff");
-    await editor.command("View: Close Editor");
+    await editor.closeTab();
     await editor.command("Loop: Open the Report");
     const heading = editor.page.frameLocator("iframe.webview").frameLocator("iframe").locator("h1");
     assert.match(await heading.innerText(), /waiting for you/);
     await editor.screenshot("vscode-report");
-    await editor.command("View: Close Editor");
+    await editor.closeTab();
   });
 
   test("sends the work back with a note, and then approves it from the view", async () => {
@@ -188,7 +188,7 @@ describe("VS Code in a light theme, with a gated action", () => {
     await editor.page.locator(".quick-input-box input").fill("Parse numbers.");
     await editor.page.keyboard.press("Enter");
     await editor.sees(".view-line", /objective = "Parse numbers."/);
-    assert.match(project.read("loop.toml"), /run = "cargo test"/);
+    assert.match(project.read("loop.toml"), /run = "cargo test --workspace"/);
   });
 });
 

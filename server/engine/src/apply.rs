@@ -1,14 +1,13 @@
 //! The only code that writes to the user's checkout. It writes everything or nothing, and never over a conflicting edit.
 
 use std::fs;
-use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use bstr::BString;
 
 use crate::git::{Mode, Repo, Version, merge};
+use crate::os;
 use crate::text;
 use crate::workspace::{as_path, untrusted};
 
@@ -57,7 +56,7 @@ fn on_disk(root: &Path, path: &Path) -> Result<Version> {
     let mode =
         full.symlink_metadata().ok().filter(|_| untrusted::has_real_parents(root, path)).as_ref().and_then(Mode::of);
     Ok(match mode {
-        Some(Mode::Link) => Some((Mode::Link, fs::read_link(full)?.into_os_string().into_vec())),
+        Some(Mode::Link) => Some((Mode::Link, fs::read_link(full)?.into_os_string().into_encoded_bytes())),
         Some(mode) => Some((mode, fs::read(full)?)),
         None => None,
     })
@@ -84,7 +83,7 @@ fn write_all(repo: &Repo, writes: &[(&BString, Version)]) -> Result<()> {
         untrusted::create(&staged(index), *mode, &mut &bytes[..])?;
         let existing = repo.root.join(as_path(path)).symlink_metadata().ok();
         if let Some(existing) = existing.filter(|found| *mode != Mode::Link && Mode::of(found) == Some(*mode)) {
-            fs::set_permissions(staged(index), fs::Permissions::from_mode(existing.permissions().mode()))?;
+            os::set_mode(&staged(index), os::mode(&existing))?;
         }
     }
     for (path, _) in writes.iter().filter(|(_, version)| version.is_none()) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use loopspec_sandbox::{Confinement, Job, Network, find_program};
+use loopspec_sandbox::{Backend, Confinement, Job, Network, find_program};
 use loopspec_spec::format::Agent;
 use loopspec_spec::{Spec, shell};
 use serde::Serialize;
@@ -30,7 +30,10 @@ pub fn doctor(project: &Project, spec: Option<&Spec>) -> Vec<Diagnosis> {
         ),
         ("bash", bash.ok_or("commands run under bash: install it".to_owned())),
         ("repository", repository.ok_or("this folder is not in one: run `git init` (no commit is needed)".to_owned())),
-        ("sandbox", try_sandbox().map(|()| "bubblewrap starts, and confines a test command".to_owned())),
+        (
+            "sandbox",
+            try_sandbox().map(|()| format!("{} starts, and confines a test command", Backend::current().name())),
+        ),
     ];
     let diagnose = |(subject, found): (_, Result<String, String>)| Diagnosis {
         subject,
@@ -48,6 +51,9 @@ pub fn installed_presets() -> Vec<&'static str> {
 }
 
 fn try_sandbox() -> Result<(), String> {
+    if !cfg!(unix) {
+        return Err(loopspec_sandbox::USE_WSL.to_owned());
+    }
     let secret = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
     let network = Network::Only { allowed: Vec::new(), sockets: Default::default() };
     let confinement = Some(Confinement { mounts: Vec::new(), hidden: Vec::new(), network });

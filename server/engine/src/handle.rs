@@ -1,13 +1,13 @@
 //! Finds a spec's runs, and starts new ones.
 
 use std::fs;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::git::{self, Repo};
+use crate::os;
 use crate::record::{Event, FORMAT, History, Liveness, Lock, Log, Outcome, Question, Start, Summary};
 use crate::run::{Assignment, Runner};
 use crate::workspace::{Workspace, as_path, workspaces_dir};
@@ -25,7 +25,7 @@ pub struct Loop {
 
 /// Changes whenever [`Loop::status`] has news, and is far cheaper to get.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Revision(u64, u64, i64, Liveness);
+pub struct Revision(u64, u64, SystemTime, Liveness);
 
 fn repo_of(project: &Project) -> Result<Repo> {
     let advice =
@@ -97,7 +97,7 @@ impl Loop {
     pub fn revision(&self) -> Option<Revision> {
         let number = self.run_numbers().into_iter().max()?;
         let log = Log::file_in(&self.dir.join(number.to_string())).metadata().ok()?;
-        Some(Revision(number, log.len(), log.mtime(), Lock::observe(&self.dir).0))
+        Some(Revision(number, log.len(), log.modified().ok()?, Lock::observe(&self.dir).0))
     }
 
     pub fn run(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<Summary> {
@@ -309,8 +309,9 @@ fn has_spent_nothing(log: &Log) -> bool {
 }
 
 fn create_workspaces_dir() -> Result<()> {
+    ensure!(cfg!(unix), loopspec_sandbox::USE_WSL);
     let dir = workspaces_dir();
-    let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(&dir);
+    let created = fs::create_dir_all(&dir).and_then(|()| os::set_mode(&dir, 0o700));
     created.with_context(|| {
         format!("cannot make {}: set XDG_CACHE_HOME to a folder that you can write to", dir.display())
     })?;

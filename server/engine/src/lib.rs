@@ -12,6 +12,7 @@ mod export;
 mod git;
 mod guard;
 mod handle;
+mod os;
 mod output;
 mod project;
 mod prompt;

@@ -1,16 +1,10 @@
+//! What a job is.
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{self, PipeReader, Read};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-
-use crate::proxy::Proxy;
-use crate::{Destination, Mount, Service, bubblewrap, keeper, relay, services};
-
-pub(crate) const BASH: &[&str] = &["bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c", "--"];
+use crate::Mount;
 
 /// One command for `bash -e -o pipefail`, with no terminal.
 #[derive(Default)]
@@ -60,68 +54,19 @@ pub enum Exit {
     Ended,
 }
 
-const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 25_000_000 };
-
-impl Job {
-    /// Returns once no process of the job is left.
-    pub fn run(&self, watcher: &mut dyn Watcher) -> io::Result<Exit> {
-        let _proxy = match self.confinement.as_ref().map(|confinement| &confinement.network) {
-            Some(Network::Only { allowed, sockets }) if !allowed.is_empty() => Some(Proxy::start(allowed, sockets)?),
-            _ => None,
-        };
-        let (stdout, writer) = io::pipe()?;
-        let (stderr, error_writer) = match self.parts_streams {
-            true => io::pipe().map(|(reader, writer)| (Some((reader, false)), writer))?,
-            false => (None, writer.try_clone()?),
-        };
-        let mut keeper = self.command()?.stdout(writer).stderr(error_writer).spawn()?;
-        let was_ended = follow(&mut keeper, [(stdout, true)].into_iter().chain(stderr).collect(), watcher);
-        drop(keeper.stdin.take());
-        let status = keeper.wait()?;
-        Ok(if was_ended? { Exit::Ended } else { Exit::Code(crate::exit_code(status.code(), status.signal())) })
-    }
-
-    fn command(&self) -> io::Result<Command> {
-        // This path still works after the executable has been replaced by an upgrade.
-        let mut command = Command::new("/proc/self/exe");
-        command.arg0("loopspec").arg(keeper::COMMAND).arg(self.input.clone().unwrap_or_default());
-        command.env_clear().envs(&self.env).stdin(Stdio::piped());
-        match &self.confinement {
-            Some(confinement) => bubblewrap::wrap(&mut command, confinement, self)?,
-            None => drop(command.current_dir(&self.dir)),
-        }
-        if !self.services.is_empty() {
-            command.arg(if self.confinement.is_some() { relay::PROGRAM } else { "/proc/self/exe" });
-            command.args(services::words(&self.services, self.can_do_without_services));
-        }
-        command.args(BASH).arg(&self.command);
-        Ok(command)
-    }
+/// One entry of the allow-list. `*.host` means the subdomains, and no port means the web's two.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    pub host: String,
+    pub port: Option<u16>,
 }
 
-/// Passes output on until there is no more. True if the watcher ended the job.
-fn follow(keeper: &mut Child, mut streams: Vec<(PipeReader, bool)>, watcher: &mut dyn Watcher) -> io::Result<bool> {
-    let mut buffer = vec![0; 64 * 1024];
-    // Output may arrive between a quiet poll and the keeper's exit, so it takes one more to be sure.
-    let mut has_exited = false;
-    while !streams.is_empty() {
-        let mut polled: Vec<_> = streams.iter().map(|(pipe, _)| PollFd::new(pipe, PollFlags::IN)).collect();
-        poll(&mut polled, Some(&TICK))
-            .or_else(|error| if error == rustix::io::Errno::INTR { Ok(0) } else { Err(error) })?;
-        let ready: Vec<_> = (0..streams.len()).rev().filter(|&index| !polled[index].revents().is_empty()).collect();
-        if ready.is_empty() && has_exited {
-            break;
-        }
-        has_exited = ready.is_empty() && keeper.try_wait()?.is_some();
-        for index in ready {
-            match streams[index].0.read(&mut buffer)? {
-                0 => drop(streams.remove(index)),
-                length => watcher.output(&buffer[..length], streams[index].1),
-            }
-        }
-        if !streams.is_empty() && watcher.should_end() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+#[derive(Clone)]
+pub struct Service {
+    pub command: String,
+    /// It puts its server in the background by itself, so it is ready only once it has exited.
+    pub must_exit: bool,
 }
+
+/// Starts the output of a job whose service did not come up.
+pub(crate) const SERVICE_COMPLAINT: &str = "loopspec: a service did not start";

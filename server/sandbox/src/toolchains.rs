@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::bubblewrap::SYSTEM;
-
+pub(crate) const SYSTEM: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/nix/store"];
 /// A folder that holds one of these beside its `bin` is an installation, and is shown whole.
 const INSTALLATION_MARKS: &[&str] = &["lib", "lib64", "libexec", "installs", "pyvenv.cfg", "VERSION", "tools/image"];
 /// These hold thousands of the distribution's own links, which lead nowhere else.
@@ -14,6 +13,7 @@ const MAX_LINK_HOPS: usize = 16;
 
 pub fn find_program(name: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH")?;
+    let name = &format!("{name}{}", std::env::consts::EXE_SUFFIX);
     std::env::split_paths(&path).filter(|dir| dir.is_absolute()).map(|dir| dir.join(name)).find(|file| file.is_file())
 }
 

@@ -15,6 +15,7 @@ mod network;
 mod processes;
 mod queues;
 mod spend;
+mod srt;
 mod stopping;
 mod success;
 mod workspace;

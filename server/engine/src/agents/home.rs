@@ -12,6 +12,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{Call, Preset};
+use crate::os;
 use crate::secrets::Secrets;
 use crate::workspace::untrusted;
 
@@ -131,8 +132,7 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
         let target = if entry.depth() == 0 { to.to_owned() } else { to.join(entry.path().strip_prefix(from)?) };
         fs::create_dir_all(target.parent().unwrap_or(to))?;
         fs::write(&target, fs::read(entry.path())?)?;
-        let mode = std::os::unix::fs::PermissionsExt::mode(&entry.metadata()?.permissions());
-        fs::set_permissions(target, std::os::unix::fs::PermissionsExt::from_mode(mode | 0o600))?;
+        os::set_mode(&target, os::mode(&entry.metadata()?) | 0o600)?;
     }
     Ok(())
 }

@@ -9,10 +9,10 @@ mod trusted;
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use crate::os;
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
@@ -46,8 +46,8 @@ pub fn git_in(dir: &Path) -> Command {
         git.env_remove(name);
     }
     // In a group of its own, Ctrl-C cannot stop it half-way through a ref.
-    git.env("GIT_OPTIONAL_LOCKS", "0")
-        .process_group(0)
+    os::in_own_group(&mut git)
+        .env("GIT_OPTIONAL_LOCKS", "0")
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());

@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::thread;
@@ -14,6 +12,7 @@ use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
 use super::{Repo, finish, run, spawn};
+use crate::os;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
@@ -25,7 +24,7 @@ pub enum Mode {
 impl Mode {
     /// `None` for what git cannot store as a blob.
     pub fn of(metadata: &Metadata) -> Option<Self> {
-        let file = if metadata.mode() & 0o100 == 0 { Self::File } else { Self::Executable };
+        let file = if os::mode(metadata) & 0o100 == 0 { Self::File } else { Self::Executable };
         if metadata.is_symlink() { Some(Self::Link) } else { metadata.is_file().then_some(file) }
     }
 
@@ -208,7 +207,7 @@ fn write_import(
             Source::Nothing | Source::Stored(_) => continue,
             Source::Bytes(bytes, _) => (bytes.len() as u64, Box::new(&bytes[..])),
             Source::Disk(link, Mode::Link) => {
-                let target = fs::read_link(link)?.into_os_string().into_vec();
+                let target = fs::read_link(link)?.into_os_string().into_encoded_bytes();
                 (target.len() as u64, Box::new(io::Cursor::new(target)))
             }
             Source::Disk(file, _) => {

@@ -1,7 +1,6 @@
 //! The user's working tree as a commit of its own. Their index, stash and HEAD are only read.
 
 use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,6 +8,7 @@ use bstr::{BString, ByteSlice};
 use loopspec_spec::{Files, Globs};
 
 use super::{Commit, Mode, Repo, Source, Tree, git_in};
+use crate::os;
 use crate::workspace::{as_path, is_litter};
 
 /// The working tree's paths. Those of folders end in `/`.
@@ -33,9 +33,7 @@ impl Repo {
         let (mut then, listing) = (self.tree(snapshot)?, self.list_working_tree()?);
         let is_newer = |path: &BString| {
             let found = self.root.join(as_path(path)).symlink_metadata();
-            found.is_ok_and(|found| {
-                (found.mtime(), found.mtime_nsec()) > (time.as_second(), time.subsec_nanosecond().into())
-            })
+            found.and_then(|found| found.modified()).is_ok_and(|modified| os::is_after(modified, time))
         };
         let edited = listing.files.into_iter().filter(|(path, _)| then.remove(path).is_none() || is_newer(path));
         let edited: Vec<_> = edited.map(|(path, _)| path).collect();

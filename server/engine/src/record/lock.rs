@@ -1,7 +1,7 @@
 //! One runner at a time holds a loop. The system releases the lock when a runner dies, and its last pulse stays behind.
 
 use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::FileExt;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -78,7 +78,7 @@ impl Lock {
         let mut bytes = serde_json::to_vec(pulse).unwrap_or_default();
         bytes.resize(PULSE_BYTES, b' ');
         self.has_pulsed.set(true);
-        self.file.write_all_at(&bytes, 0).ok();
+        (&self.file).rewind().and_then(|()| (&self.file).write_all(&bytes)).ok();
     }
 
     /// Marks an orderly end. Without it the last pulse stays, and with it the time that the log does not have yet.

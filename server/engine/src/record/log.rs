@@ -1,6 +1,5 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -64,11 +63,11 @@ impl Log {
         let mut bytes = serde_json::to_vec(&line)?;
         bytes.push(b'\n');
         let write = || {
-            let file = File::options().write(true).create(true).truncate(false).open(Self::file_in(&self.dir))?;
+            let mut file = File::options().append(true).create(true).open(Self::file_in(&self.dir))?;
             if file.metadata()?.len() != self.length {
                 file.set_len(self.length)?;
             }
-            file.write_all_at(&bytes, self.length)
+            std::io::Write::write_all(&mut file, &bytes)
         };
         write().context("cannot write the run's log")?;
         self.length += bytes.len() as u64;

@@ -108,6 +108,6 @@ impl Iteration {
             AgentEnding::Finished | AgentEnding::Interrupted => String::new(),
         };
         let summary = self.summary.as_ref().map(|summary| format!(": {summary}")).unwrap_or_default();
-        format!("#{} {fate}{agent}{summary}", self.number)
+        format!("#{} · {fate}{agent}{summary}", self.number)
     }
 }

@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 use loopspec_sandbox::{Exit, Job, Watcher};
 
 use super::Observer;
+use crate::os;
 use crate::output::Capture;
 use crate::record::{Ending, Lock, Pulse, Spend};
 use crate::secrets::Secrets;
@@ -235,8 +236,7 @@ pub trait Listener {
 impl Listener for () {}
 
 pub fn ensure_room(dir: &Path) -> Result<()> {
-    let space = dir.ancestors().find_map(|dir| rustix::fs::statvfs(dir).ok());
-    let is_full = space.is_some_and(|space| space.f_blocks > 0 && space.f_bavail * space.f_frsize < MIN_FREE_BYTES);
+    let is_full = os::free_bytes(dir).is_some_and(|free| free < MIN_FREE_BYTES);
     ensure!(!is_full, "the disk that holds {} is full: make room, and the run can go on", dir.display());
     Ok(())
 }

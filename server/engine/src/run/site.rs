@@ -112,7 +112,7 @@ impl Site {
 
     fn provision(&mut self, runner: &mut Runner) -> Result<()> {
         let (spec, dir) = (&runner.contract.spec, &runner.contract.dir);
-        let is_confined = spec.guardrail.sandbox.get();
+        let has_mounts = self.launcher.has_mounts;
         let ignored = runner.listing.take().map_or_else(|| runner.repo.list_working_tree(), Ok)?.ignored;
         // The user's own agent files load even if git ignores them.
         let agent_files = AGENT_FILES.split_whitespace().filter(|_| spec.agent.preset.is_some());
@@ -120,7 +120,7 @@ impl Site {
             &ignored,
             &spec.workspace.copy.texts().chain(agent_files).collect::<Vec<_>>(),
             dir,
-            is_confined,
+            has_mounts,
         )?;
         self.learn_secrets(runner);
         if let Some(setup) = runner.setup_command(&self.bounds.snapshot) {
@@ -130,7 +130,7 @@ impl Site {
             runner.log.store(0, "setup.log", &finished.output)?;
             runner.require_success("`workspace.setup`", &finished)?;
         }
-        self.workspace.seal(is_confined, spec.guardrail.dependencies.get(), |path| self.bounds.is_locked(path))?;
+        self.workspace.seal(has_mounts, spec.guardrail.dependencies.get(), |path| self.bounds.is_locked(path))?;
         let baseline = self.take_baseline(runner, &ignored)?;
         self.workspace.save_pristine(
             &self.workspace.scan()?,

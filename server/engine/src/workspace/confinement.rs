@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use loopspec_sandbox::{Confinement, Destination, Job, Mount, Network, Service, toolchains};
+use loopspec_sandbox::{Backend, Confinement, Destination, Job, Mount, Network, Service, toolchains};
 use loopspec_spec::shell::Call;
 
 use super::environment::{self, Cache, home, workspaces_dir};
@@ -37,6 +37,8 @@ pub enum Role<'a> {
 /// The part of every job that depends only on the machine and the contract.
 pub struct Launcher {
     is_confined: bool,
+    /// The sandbox shows folders at other paths than their own.
+    pub has_mounts: bool,
     dir: String,
     passed: Vec<String>,
     allowed: Vec<Destination>,
@@ -99,6 +101,7 @@ impl Launcher {
         let destination = |(host, port): (&str, _)| Destination { host: host.to_owned(), port };
         Ok(Self {
             is_confined: spec.guardrail.sandbox.get(),
+            has_mounts: spec.guardrail.sandbox.get() && Backend::current().moves_paths(),
             dir: contract.dir.clone(),
             passed: spec.guardrail.env.texts().map(str::to_owned).collect(),
             allowed: spec.guardrail.network.iter().map(|host| destination(host.name_and_port())).collect(),
@@ -119,16 +122,20 @@ impl Launcher {
     /// Where commands see the workspace. In the sandbox that is the checkout's own path, so that absolute paths in
     /// virtual environments and monorepo links lead to the workspace's code.
     pub fn seen_root<'a>(&self, workspace: &'a Workspace) -> &'a Path {
-        if self.is_confined { &workspace.repo.root } else { &workspace.folder.root }
+        if self.has_mounts { &workspace.repo.root } else { &workspace.folder.root }
     }
 
     pub fn seen_exchange<'a>(&self, exchange: &'a Path) -> &'a Path {
-        if self.is_confined { Path::new(EXCHANGE) } else { exchange }
+        self.seen(exchange, EXCHANGE)
+    }
+
+    fn seen<'a>(&self, path: &'a Path, mounted_at: &'static str) -> &'a Path {
+        if self.has_mounts { Path::new(mounted_at) } else { path }
     }
 
     pub fn job(&self, workspace: &Workspace, role: Role, command: &str) -> Result<Job> {
         let root = match role {
-            Role::Agent { judged: Some(judged), .. } if !self.is_confined => judged,
+            Role::Agent { judged: Some(judged), .. } if !self.has_mounts => judged,
             _ => self.seen_root(workspace),
         };
         let is_setup = matches!(role, Role::Setup);
@@ -138,7 +145,7 @@ impl Launcher {
             registries.iter().flat_map(|found| &found.variables).map(|(name, value)| (name.into(), value.into())),
         );
         if let Some((id, file)) = &self.item {
-            let file = if self.is_confined { Path::new(ITEM_FILE) } else { file };
+            let file = self.seen(file, ITEM_FILE);
             env.extend([("LOOP_ITEM".into(), id.into()), ("LOOP_ITEM_FILE".into(), file.into())]);
         }
         let has_services = matches!(role, Role::Check | Role::Holdout | Role::Agent { judged: None, .. });
@@ -146,7 +153,7 @@ impl Launcher {
         if !services.is_empty() {
             env.insert(
                 "TMPDIR".into(),
-                if self.is_confined { "/tmp".into() } else { workspace.fresh_folder("tmp")?.into() },
+                if self.has_mounts { "/tmp".into() } else { workspace.fresh_folder("tmp")?.into() },
             );
         }
         let provisions = &workspace.provisions;
@@ -168,7 +175,7 @@ impl Launcher {
         bins.retain(|dir| env::join_paths([dir]).is_ok());
         env.insert("PATH".into(), env::join_paths(bins.iter().chain(&self.path))?);
         untrusted::make_parents(&workspace.folder.root, &Path::new(&self.dir).join("any"))?;
-        let confinement = self.is_confined.then(|| self.confinement(workspace, role)).transpose()?;
+        let confinement = self.is_confined.then(|| self.confinement(workspace, role, root)).transpose()?;
         // The agent may have broken a service, and must be able to mend it.
         let can_do_without_services = matches!(role, Role::Agent { .. });
         let (command, dir) = (command.to_owned(), root.join(&self.dir));
@@ -181,8 +188,8 @@ impl Launcher {
         installs.then_some(&self.registries)
     }
 
-    fn confinement(&self, workspace: &Workspace, role: Role) -> Result<Confinement> {
-        let (root, live) = (self.seen_root(workspace), &workspace.folder.root);
+    fn confinement(&self, workspace: &Workspace, role: Role, root: &Path) -> Result<Confinement> {
+        let live = &workspace.folder.root;
         let mut mounts = vec![Mount::Scratch(home())];
         if !environment::cargo_home().starts_with(home()) && environment::cargo_home().exists() {
             mounts.push(Mount::Scratch(environment::cargo_home()));
@@ -232,12 +239,16 @@ impl Launcher {
             }
             mounts.push(Mount::ReadOnly { from, to });
         }
-        mounts.extend(self.item.iter().map(|(_, file)| Mount::ReadOnly { from: file.clone(), to: ITEM_FILE.into() }));
+        mounts.extend(
+            self.item
+                .iter()
+                .map(|(_, file)| Mount::ReadOnly { from: file.clone(), to: self.seen(file, ITEM_FILE).into() }),
+        );
         let mut hosts = if matches!(role, Role::Holdout) { Vec::new() } else { self.allowed.clone() };
         hosts.extend(self.registries_for(role).iter().flat_map(|found| found.hosts.clone()));
         if let Role::Agent { exchange, allowed, .. } = role {
             hosts.extend_from_slice(allowed);
-            mounts.push(Mount::Writable { from: exchange.to_owned(), to: EXCHANGE.into() });
+            mounts.push(Mount::Writable { from: exchange.to_owned(), to: self.seen_exchange(exchange).into() });
         }
         let network = match role {
             Role::Setup => Network::Whole,

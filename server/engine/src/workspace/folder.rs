@@ -1,7 +1,6 @@
 //! A folder that holds a known tree, and what is needed to see cheaply how it has been changed.
 
 use std::fs::{self, Metadata};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -11,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::untrusted::{self, as_path};
 use crate::git::{Change, Entry, Repo, Tree};
+use crate::os;
 
 /// Any write moves a file's ctime, which no process can set back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub(super) struct Stamp {
 
 impl From<&Metadata> for Stamp {
     fn from(metadata: &Metadata) -> Self {
-        Self { changed: (metadata.ctime(), metadata.ctime_nsec()), inode: metadata.ino(), size: metadata.len() }
+        Self { changed: os::ctime(metadata), inode: os::inode(metadata), size: metadata.len() }
     }
 }
 

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::litter::is_dependencies;
 use super::{Folder, Scan, Workspace, as_path, untrusted};
+use crate::os;
 
 pub(super) const FILE: &str = "provisions";
 /// Folders inside `node_modules` that test runners write to.
@@ -59,7 +60,7 @@ impl Workspace {
     }
 
     /// Copies in those of the checkout's `ignored` paths that are dependencies, or that `copy` names.
-    pub fn bring_along(&mut self, ignored: &[BString], copy: &[&str], dir: &str, is_confined: bool) -> Result<()> {
+    pub fn bring_along(&mut self, ignored: &[BString], copy: &[&str], dir: &str, has_mounts: bool) -> Result<()> {
         let checkout = &self.repo.root;
         let packages = ignored.iter().filter(|path| is_dependencies(checkout, path)).cloned();
         let wanted: BTreeSet<_> = packages.chain(self.repo.ignored_matching(ignored, copy, dir, false)).collect();
@@ -72,7 +73,7 @@ impl Workspace {
             let Ok(source) = checkout.join(as_path(&path)).canonicalize() else { continue };
             let target = self.folder.root.join(as_path(&path));
             copy_all(&source, &target)?;
-            if !is_confined && target.join("pyvenv.cfg").is_file() {
+            if !has_mounts && target.join("pyvenv.cfg").is_file() {
                 repoint(&target, checkout, &self.folder.root)?;
             }
             let is_dir = target.is_dir() && !path.ends_with(b"/");
@@ -82,7 +83,7 @@ impl Workspace {
     }
 
     /// Takes all that `setup` made as provided, and sets the dependencies and the `locked` paths out of the agent's reach.
-    pub fn seal(&mut self, is_confined: bool, may_install: bool, is_locked: impl Fn(&[u8]) -> bool) -> Result<()> {
+    pub fn seal(&mut self, has_mounts: bool, may_install: bool, is_locked: impl Fn(&[u8]) -> bool) -> Result<()> {
         let mut scan = self.scan()?;
         let new = scan.touched.extract_if(.., |(path, _)| self.folder.entry(path).is_none()).map(|(path, _)| path);
         self.provisions.provided = new.chain(scan.ignored.iter().cloned()).collect();
@@ -91,7 +92,7 @@ impl Workspace {
             let (live, pristine) = (self.folder.root.join(as_path(path)), self.base.join("pristine/tree"));
             let is_packages = is_dependencies(&self.folder.root, path);
             self.provisions.dependencies.extend(is_packages.then(|| path.clone()));
-            if !is_confined
+            if !has_mounts
                 || live.is_symlink()
                 || (is_packages && may_install)
                 || !(is_packages || (is_locked(path) && !super::is_litter(&self.folder.root, path)))
@@ -188,13 +189,18 @@ impl Workspace {
 
 fn copy_all(source: &Path, target: &Path) -> Result<()> {
     let mut cp = Command::new("cp");
-    cp.args(["-RPT", "--preserve=mode,timestamps,links", "--reflink=auto", "--"]).args([source, target]);
-    let output = std::os::unix::process::CommandExt::process_group(&mut cp, 0).output().context("cannot run cp")?;
+    match cfg!(target_os = "macos") {
+        // It has no -T, and copies what a folder holds if its name ends in a slash.
+        true if source.is_dir() && !source.is_symlink() => cp.args(["-RPp", "--"]).arg(source.join("")),
+        true => cp.args(["-Pp", "--"]).arg(source),
+        false => cp.args(["-RPT", "--preserve=mode,timestamps,links", "--reflink=auto", "--"]).arg(source),
+    };
+    let output = os::in_own_group(cp.arg(target)).output().context("cannot run cp")?;
     ensure!(output.status.success(), "{}", output.stderr.to_str_lossy().trim());
     Ok(())
 }
 
-/// With no sandbox the workspace is not at the checkout's path, and a virtual environment's scripts and editable
+/// With no mounts the workspace is not at the checkout's path, and a virtual environment's scripts and editable
 /// installs would go on running the checkout's code.
 fn repoint(venv: &Path, checkout: &Path, workspace: &Path) -> Result<()> {
     let entries = ignore::WalkBuilder::new(venv).standard_filters(false).max_depth(Some(4)).build().flatten();

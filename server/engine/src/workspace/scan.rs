@@ -1,9 +1,7 @@
 //! Finds how a folder differs from the tree that it should hold.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, Metadata, Permissions};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, Metadata};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{io, thread};
@@ -17,6 +15,7 @@ use super::folder::{Folder, Stamp};
 use super::is_litter;
 use super::untrusted::{as_path, read_beneath};
 use crate::git::Mode;
+use crate::os;
 
 pub const MAX_FILE_BYTES: u64 = 512 * 1024 * 1024;
 const FILES_PER_THREAD: usize = 2000;
@@ -102,9 +101,9 @@ fn visit_level(scanners: &mut [Scanner], dirs: &[BString]) -> io::Result<()> {
 
 /// An agent may have taken away the owner's rights.
 fn grant(path: &Path, metadata: &Metadata, rights: u32) -> io::Result<()> {
-    match metadata.permissions().mode() {
+    match os::mode(metadata) {
         mode if mode & rights == rights => Ok(()),
-        mode => fs::set_permissions(path, Permissions::from_mode(mode | rights)),
+        mode => os::set_mode(path, mode | rights),
     }
 }
 
@@ -115,13 +114,14 @@ impl Scanner<'_> {
             let entry = entry?;
             let (name, metadata) = (entry.file_name(), entry.metadata()?);
             path.truncate(dir.len());
-            path.push_str(name.as_bytes());
+            path.push_str(name.as_encoded_bytes());
             if metadata.is_dir() {
                 path.push(b'/');
             }
             let known = self.folder.files.get_key_value(path);
             let is_tracked = known.is_some() || self.folder.dirs.contains(path);
-            let is_sound = path.len() <= MAX_PATH_BYTES && (is_tracked || !is_gits_own(name.as_bytes(), &metadata));
+            let is_sound =
+                path.len() <= MAX_PATH_BYTES && (is_tracked || !is_gits_own(name.as_encoded_bytes(), &metadata));
             if name == ".git" {
                 continue;
             } else if let Some((key, _)) = known.filter(|(_, known)| known.stamp == Some(Stamp::from(&metadata))) {

@@ -1,30 +1,25 @@
 //! File operations in a folder that an agent has written to: no link is followed out of it, and nothing blocks.
 
-use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::Path;
 
-use rustix::fs::{OFlags, ResolveFlags};
+use bstr::ByteSlice;
+use cap_fs_ext::OpenOptionsSyncExt;
+use cap_std::fs::{Dir, OpenOptions};
 
 use crate::git::Mode;
+use crate::os;
 
 pub fn as_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes.strip_suffix(b"/").unwrap_or(bytes)))
+    // Only Windows has bytes that are no path.
+    bytes.strip_suffix(b"/").unwrap_or(bytes).to_path().unwrap_or(Path::new("?"))
 }
 
 /// A regular file below `root`.
 pub fn open_beneath(root: &Path, path: &Path) -> io::Result<File> {
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::openat2(
-        File::open(root)?,
-        path,
-        flags,
-        rustix::fs::Mode::empty(),
-        ResolveFlags::BENEATH,
-    )?);
+    let root = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
+    let file = root.open_with(path, OpenOptions::new().read(true).nonblock(true))?.into_std();
     if !file.metadata()?.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
@@ -48,7 +43,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(()),
         Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            fs::set_permissions(path, Permissions::from_mode(0o700))?;
+            os::set_mode(path, 0o700)?;
             fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
             fs::remove_dir(path)
         }),
@@ -84,10 +79,9 @@ pub fn create(path: &Path, mode: Mode, content: &mut dyn Read) -> io::Result<()>
     if mode == Mode::Link {
         let mut target = Vec::new();
         content.read_to_end(&mut target)?;
-        return remove(path).and_then(|()| symlink(OsStr::from_bytes(&target), path));
+        return remove(path).and_then(|()| os::symlink(target.to_os_str_lossy(), path));
     }
-    let open =
-        || File::options().write(true).create_new(true).mode(if mode == Mode::File { 0o666 } else { 0o777 }).open(path);
+    let open = || os::create_new(path, if mode == Mode::File { 0o666 } else { 0o777 });
     let mut file = open().or_else(|_| remove(path).and_then(|()| open()))?;
     io::copy(content, &mut file).map(drop)
 }

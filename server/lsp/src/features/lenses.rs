@@ -92,8 +92,13 @@ pub fn check_offers(view: &View) -> Vec<(loopspec_spec::Span, [Offer; 2])> {
 pub fn lenses(view: &View) -> Vec<CodeLens> {
     let on_checks =
         check_offers(view).into_iter().map(|(span, offers)| (view.position(span.start()).line, Vec::from(offers)));
+    // A question fills the line, and nothing runs until it is answered.
+    let mut on_top = offers(view);
+    if on_top.iter().any(|offer| offer.command == Command::Approve) {
+        on_top.retain(|offer| !matches!(offer.command, Command::Run | Command::Assess));
+    }
     let mut lenses: Vec<CodeLens> = Vec::new();
-    for (line, offers) in [(0, offers(view))].into_iter().chain(on_checks) {
+    for (line, offers) in [(0, on_top)].into_iter().chain(on_checks) {
         for offer in offers {
             // Neovim sorts a line's lenses by column, and shuffles those that share one.
             let before = lenses.last().map(|last| last.range.start).filter(|last| last.line == line);

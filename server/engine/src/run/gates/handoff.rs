@@ -1,11 +1,10 @@
 //! Gives a person the files that they need, and takes the one that they return.
 
-use std::os::unix::fs::MetadataExt;
-
 use anyhow::Result;
 use loopspec_spec::{Globs, join};
 
 use crate::git::{Mode, Source};
+use crate::os;
 use crate::record::{Ending, Event, Question};
 use crate::run::Runner;
 use crate::text;
@@ -36,11 +35,11 @@ impl Runner<'_> {
     /// A file from before the run is an answer to some other run.
     pub(in crate::run) fn is_returned(&self, path: &str) -> bool {
         let since = self.log.history.started_at;
-        self.repo.root.join(path).metadata().is_ok_and(|file| {
-            file.is_file()
-                && file.len() > 0
-                && (file.ctime(), file.ctime_nsec()) > (since.as_second(), since.subsec_nanosecond().into())
-        })
+        self.repo
+            .root
+            .join(path)
+            .metadata()
+            .is_ok_and(|file| file.is_file() && file.len() > 0 && os::is_after(os::changed_at(&file), since))
     }
 
     /// Commits the file to the run's branch, where the agent and the checks find it.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{fs, io, thread};
 
-use crate::proxy::{HTTP_SOCKET, splice};
+use super::proxy::{HTTP_SOCKET, splice};
 
 pub const COMMAND: &str = "__relay";
 pub const PROGRAM: &str = "/run/loopspec/relay";
@@ -32,7 +32,7 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
         .envs(["NO_PROXY", "no_proxy"].map(|name| (name, "localhost,127.0.0.1,::1")))
         .env("NODE_USE_ENV_PROXY", "1")
         .status()?;
-    Ok(crate::exit_code(status.code(), status.signal()).into())
+    Ok(super::exit_code(status.code(), status.signal()).into())
 }
 
 fn forward(listener: TcpListener, socket: PathBuf) {

@@ -8,21 +8,14 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::job::BASH;
+use super::{BASH, processes};
+use crate::Service;
+use crate::job::SERVICE_COMPLAINT;
 
 pub const COMMAND: &str = "__serve";
-/// Starts the output of a job whose service did not come up.
-pub const COMPLAINT: &str = "loopspec: a service did not start";
 const PATIENCE: Duration = Duration::from_mins(2);
 /// A server listens a moment before it answers.
 const GRACE: Duration = Duration::from_millis(200);
-
-#[derive(Clone)]
-pub struct Service {
-    pub command: String,
-    /// It puts its server in the background by itself, so it is ready only once it has exited.
-    pub must_exit: bool,
-}
 
 /// `is_optional` lets the command run even if a service fails.
 pub(crate) fn words(services: &[Service], is_optional: bool) -> impl Iterator<Item = &str> {
@@ -38,7 +31,7 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
             [end, program, arguments @ ..] if end == "--" => return Err(Command::new(program).args(arguments).exec()),
             [sign, command, more @ ..] => {
                 if let Some(problem) = start(command, sign == "exits")? {
-                    eprintln!("{COMPLAINT}: `{}` {problem}", command.display());
+                    eprintln!("{SERVICE_COMPLAINT}: `{}` {problem}", command.display());
                     if need == "required" {
                         return Ok(ExitCode::FAILURE);
                     }
@@ -74,6 +67,11 @@ fn start(command: &OsStr, must_exit: bool) -> io::Result<Option<String>> {
 
 /// Whether a process of the group holds a listening socket. A daemon has left the group, and its starter is waited for.
 fn listens(group: u32) -> bool {
+    if cfg!(target_os = "macos") {
+        let lsof =
+            Command::new("/usr/sbin/lsof").args(["-anP", "-iTCP", "-sTCP:LISTEN", &format!("-g{group}")]).output();
+        return lsof.is_ok_and(|listed| !listed.stdout.is_empty());
+    }
     // Each table's column for the state, its value for a listener, and the column for the inode.
     let tables = [("tcp", 3, "0A", 9), ("tcp6", 3, "0A", 9), ("unix", 3, "00010000", 6)];
     let mut listeners = HashSet::new();
@@ -85,7 +83,7 @@ fn listens(group: u32) -> bool {
             );
         }
     }
-    let members = crate::processes::all().filter(|process| process.group == group);
+    let members = processes::all().filter(|process| process.group == group);
     let mut files =
         members.flat_map(|process| fs::read_dir(format!("/proc/{}/fd", process.id)).into_iter().flatten().flatten());
     !listeners.is_empty()

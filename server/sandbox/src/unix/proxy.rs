@@ -11,16 +11,11 @@ use std::thread;
 
 use url::{Position, Url};
 
+use crate::Destination;
+
 /// The socket of the HTTP proxy. The others are named after the loopback port that they lead to.
 pub(crate) const HTTP_SOCKET: &str = "http";
 const MAX_HEAD_BYTES: u64 = 64 * 1024;
-
-/// One entry of the allow-list. `*.host` means the subdomains, and no port means the web's two.
-#[derive(Clone, Debug)]
-pub struct Destination {
-    pub host: String,
-    pub port: Option<u16>,
-}
 
 impl Destination {
     fn admits(&self, host: &str, port: u16) -> bool {
@@ -29,8 +24,12 @@ impl Destination {
         is_host && self.port.map_or(port == 80 || port == 443, |allowed| allowed == port)
     }
 
+    pub(super) fn is_loopback(&self) -> bool {
+        ["localhost", "127.0.0.1", "[::1]"].contains(&self.host.as_str())
+    }
+
     fn loopback_port(&self) -> Option<u16> {
-        self.port.filter(|_| ["localhost", "127.0.0.1", "[::1]"].contains(&self.host.as_str()))
+        self.port.filter(|_| self.is_loopback())
     }
 }
 

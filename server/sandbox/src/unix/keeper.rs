@@ -16,6 +16,7 @@ pub const COMMAND: &str = "__keep";
 pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
     let [input, program, arguments @ ..] = &args[..] else { return Err(io::ErrorKind::InvalidInput.into()) };
     process::setsid()?;
+    #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid()))?;
     let input = (!input.is_empty()).then(|| File::open(input)).transpose()?;
     // A pipe, since a job could open a file again for writing through /proc/self/fd.
@@ -35,6 +36,8 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
             _ => {}
         }
     };
+    // macOS hands orphans to no one, so there the group is all that can be found.
+    process::kill_process_group(Pid::from_child(&child), Signal::KILL).ok();
     // Each death hands this process the dead one's children, until there are none.
     while let Ok(reaped) = process::wait(WaitOptions::NOHANG) {
         if reaped.is_none() {
@@ -42,11 +45,11 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
             process::wait(WaitOptions::empty()).ok();
         }
     }
-    Ok(crate::exit_code(status.exit_status(), status.terminating_signal()).into())
+    Ok(super::exit_code(status.exit_status(), status.terminating_signal()).into())
 }
 
 fn kill_children() {
-    let children = crate::processes::all().filter(|found| found.parent == std::process::id());
+    let children = super::processes::all().filter(|found| found.parent == std::process::id());
     for pid in children.filter_map(|child| Pid::from_raw(child.id.cast_signed())) {
         process::kill_process_group(pid, Signal::KILL).ok();
         process::kill_process(pid, Signal::KILL).ok();

@@ -2,28 +2,26 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 
-use crate::mounts::arrange;
-use crate::{Confinement, Exit, Job, Mount, Network, Watcher, find_program, relay};
+use super::relay;
+use crate::toolchains::SYSTEM;
+use crate::{Backend, Confinement, Job, Mount, Network};
 
-pub(crate) const SYSTEM: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/nix/store"];
 /// Files in the system's folders that only root could read.
 const ROOTS_SECRETS: &[&str] = &["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"];
-const WAY_OUT: &str = "Inside a container that already confines the agent, set `sandbox = false` in [guardrail].";
-
-fn program() -> io::Result<PathBuf> {
-    find_program("bwrap").ok_or_else(|| {
-        let remedy =
-            "bubblewrap is not installed. Install it: `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`";
-        io::Error::new(io::ErrorKind::NotFound, remedy)
-    })
-}
 
 /// Adds the words that confine whatever follows them.
 pub(crate) fn wrap(command: &mut Command, confinement: &Confinement, job: &Job) -> io::Result<()> {
-    command.arg(program()?).args(["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
+    command.arg(Backend::Bubblewrap.program()?).args([
+        "--unshare-all",
+        "--die-with-parent",
+        "--new-session",
+        "--cap-drop",
+        "ALL",
+    ]);
     command.args(["--proc", "/proc", "--dev", "/dev"]);
     let mut mounts =
         vec![Mount::Scratch("/tmp".into()), Mount::Scratch("/var/tmp".into()), Mount::shown("/sys/devices/system/cpu")];
@@ -72,41 +70,40 @@ pub(crate) fn wrap(command: &mut Command, confinement: &Confinement, job: &Job) 
     Ok(())
 }
 
-/// Whether a confined job's exit status is bubblewrap's own or a service's, and so says nothing about the command.
-pub fn is_launch_failure(exit: Exit, output: &str) -> bool {
-    let is_bubblewraps = output.starts_with("bwrap: ") && output.lines().count() == 1;
-    exit == Exit::Code(1) && (is_bubblewraps || output.starts_with(crate::services::COMPLAINT))
-}
-
-/// Proves on a real job that the sandbox starts and confines, as `bwrap --version` succeeds even where it cannot.
-/// `secret` is a file that the job must not see. The error says what to do.
-pub fn self_test(mut job: Job, secret: &Path) -> Result<(), String> {
-    job.command = r#"[[ ! -e $SECRET && ! -w /usr && $$ -lt 9 ]]"#.to_owned();
-    job.services.clear();
-    job.env.insert("SECRET".into(), secret.into());
-    let mut output = Collected::default();
-    let problem = match job.run(&mut output) {
-        Ok(Exit::Code(0)) => return Ok(()),
-        Err(error) => error.to_string(),
-        Ok(_) if output.0.is_empty() => "the sandbox started but did not confine its test command".to_owned(),
-        Ok(_) => format!(
-            "bubblewrap cannot start: {}. If user namespaces are blocked, as on Ubuntu 24.04, allow them for bwrap with \
-             the AppArmor profile `bwrap-userns-restrict` from the package `apparmor-profiles`",
-            String::from_utf8_lossy(&output.0).trim().trim_end_matches('.')
-        ),
-    };
-    Err(format!("{problem}. {WAY_OUT}"))
-}
-
-#[derive(Default)]
-struct Collected(Vec<u8>);
-
-impl Watcher for Collected {
-    fn output(&mut self, bytes: &[u8], _: bool) {
-        self.0.extend(bytes);
+/// Outer mounts first, with a cover over each hidden folder that one of them would show.
+fn arrange(mut mounts: Vec<Mount>, hidden: &[PathBuf]) -> Vec<Mount> {
+    let shown: Vec<_> = mounts
+        .iter()
+        .filter_map(|mount| match mount {
+            Mount::ReadOnly { from, to } => Some((from.canonicalize().ok()?, to.clone())),
+            _ => None,
+        })
+        .collect();
+    let mut covers: Vec<PathBuf> = Vec::new();
+    for secret in hidden.iter().filter_map(|secret| secret.canonicalize().ok()) {
+        for (from, to) in &shown {
+            let Ok(inner) = secret.strip_prefix(from) else { continue };
+            let place = to.join(inner);
+            let is_between = |other: &Path| place.starts_with(other) && other.starts_with(to) && other != to;
+            if !mounts.iter().map(Mount::target).chain(covers.iter().map(PathBuf::as_path)).any(is_between) {
+                covers.push(place);
+            }
+        }
     }
+    mounts.extend(covers.into_iter().map(Mount::Scratch));
+    mounts.sort_by_key(|mount| mount.target().components().count());
+    mounts
+}
 
-    fn should_end(&mut self) -> bool {
-        false
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hidden_folder_is_covered_only_where_it_would_show() {
+        let hidden = ["/usr/lib".into(), "/usr/share".into(), "/etc".into()];
+        let own = Mount::Writable { from: "/elsewhere".into(), to: "/usr/share".into() };
+        let arranged = arrange(vec![own.clone(), Mount::shown("/usr")], &hidden);
+        assert_eq!(arranged, [Mount::shown("/usr"), own, Mount::Scratch("/usr/lib".into())]);
     }
 }
