@@ -1,6 +1,7 @@
 // Builds loopspec.vsix for this platform, with the release binary inside.
 import { execFileSync } from "node:child_process";
 import { cpSync } from "node:fs";
+import { basename } from "node:path";
 
 import { createVSIX } from "@vscode/vsce";
 import { build } from "esbuild";
@@ -16,7 +17,9 @@ const artifacts = output
   .trim()
   .split("\n")
   .map((line) => JSON.parse(line));
-cpSync(artifacts.find((artifact) => artifact.executable).executable, "bin/loopspec");
+const { executable } = artifacts.find((artifact) => artifact.executable);
+cpSync(executable, `bin/${basename(executable)}`);
+cpSync("../../LICENSE", "LICENSE");
 for (const grammar of ["toml", "loopspec"]) {
   cpSync(`../../grammars/${grammar}.tmLanguage.json`, `grammars/${grammar}.tmLanguage.json`);
 }
@@ -33,5 +36,4 @@ await createVSIX({
   target: `${process.platform}-${process.arch}`,
   dependencies: false,
   allowMissingRepository: true,
-  skipLicense: true,
 });

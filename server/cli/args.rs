@@ -292,7 +292,7 @@ pub struct ExportArgs {
     /// How many of the workflow's jobs share a queue [default: 4]
     #[arg(long, value_name = "N")]
     pub jobs: Option<u64>,
-    /// The command by which the workflow installs loopspec
-    #[arg(long, value_name = "COMMAND", default_value = concat!("cargo install --locked loopspec@", env!("CARGO_PKG_VERSION")))]
-    pub install: String,
+    /// The command by which the workflow installs loopspec [default: from where this build was released]
+    #[arg(long, value_name = "COMMAND")]
+    pub install: Option<String>,
 }

@@ -107,7 +107,11 @@ pub fn export(ExportArgs { target, spec, output, cron, jobs, install }: ExportAr
     let analysis = specs::analyse(&path, &project)?;
     check::report(&path, &analysis);
     let target = match target {
-        ExportTarget::GithubActions => Export::GithubActions(Schedule { cron, jobs, install }),
+        ExportTarget::GithubActions => {
+            let advice = "say how the workflow gets loopspec, as in `--install 'cargo install --locked --git URL'`";
+            let install = install.or(option_env!("LOOPSPEC_INSTALL").map(str::to_owned)).context(advice)?;
+            Export::GithubActions(Schedule { cron, jobs, install })
+        }
         ExportTarget::ClaudeCode => Export::ClaudeCode,
     };
     let (usual, text) = Loop::of(&path, &project)?.export(&Contract::new(&analysis, &project)?, &target)?;

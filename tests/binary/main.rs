@@ -5,4 +5,5 @@ mod manual;
 mod projects;
 mod protocol;
 mod runner;
+mod starting;
 mod support;

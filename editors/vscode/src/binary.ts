@@ -7,6 +7,6 @@ export function findBinary(context: vscode.ExtensionContext): string {
   if (chosen) {
     return chosen;
   }
-  const bundled = context.asAbsolutePath("bin/loopspec");
+  const bundled = context.asAbsolutePath(process.platform === "win32" ? "bin/loopspec.exe" : "bin/loopspec");
   return existsSync(bundled) ? bundled : "loopspec";
 }

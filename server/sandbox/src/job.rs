@@ -66,7 +66,9 @@ pub struct Service {
     pub command: String,
     /// It puts its server in the background by itself, so it is ready only once it has exited.
     pub must_exit: bool,
+    /// How long it may take to be ready.
+    pub patience: std::time::Duration,
 }
 
 /// Starts the output of a job whose service did not come up.
-pub(crate) const SERVICE_COMPLAINT: &str = "loopspec: a service did not start";
+pub const SERVICE_COMPLAINT: &str = "loopspec: a service did not start";

@@ -11,7 +11,7 @@ mod toolchains;
 mod unix;
 
 pub use backend::{Backend, is_launch_failure, self_test};
-pub use job::{Confinement, Destination, Exit, Job, Network, Service, Watcher};
+pub use job::{Confinement, Destination, Exit, Job, Network, SERVICE_COMPLAINT, Service, Watcher};
 pub use mounts::Mount;
 pub use toolchains::{find_program, is_system, toolchains};
 #[cfg(unix)]

@@ -56,6 +56,10 @@ impl Finding {
         self
     }
 
+    pub(crate) fn fix_if(&mut self, is_sure: bool, title: impl Into<String>, changes: Vec<Change>) -> &mut Self {
+        if is_sure { self.fix(title, changes) } else { self.suggest(title, changes) }
+    }
+
     pub(crate) fn replace_with(&mut self, text: &str) -> &mut Self {
         self.fix(format!("Change to {text}"), vec![Change::Replace(self.span, text.to_owned())])
     }

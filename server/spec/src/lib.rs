@@ -41,5 +41,6 @@ pub fn is_spec_name(file_name: &str) -> bool {
 /// Whether a variable of this name holds a credential.
 pub fn is_secret_name(name: &str) -> bool {
     let words = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "PRIVATE"];
-    words.iter().any(|word| name.to_uppercase().contains(word))
+    let has = |words: &[&str]| words.iter().any(|word| name.to_uppercase().contains(word));
+    has(&words) && !has(&["MAX_TOKENS", "OUTPUT_TOKENS", "TOKENIZER", "CACHE_KEY", "PUBLIC_KEY"])
 }

@@ -82,6 +82,8 @@ pub fn rule_page(rule: &Rule) -> String {
 /// The page of a rule's code, a slot such as `LSC-3` or `backstop`, or a key such as `backstop.max_time`.
 pub fn explain(topic: &str) -> Result<String, String> {
     let topic = topic.trim_matches(['[', ']']).to_lowercase();
+    let uses = [("holdout", "hidden"), ("metric", "better")];
+    let topic = uses.iter().find(|(name, _)| *name == topic).map_or(topic.clone(), |(_, key)| key.to_string());
     if let Some(rule) = RULES.iter().find(|rule| rule.code == topic) {
         return Ok(rule_page(rule));
     }

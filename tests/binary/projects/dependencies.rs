@@ -106,17 +106,31 @@ fn cargo_gains_a_crate() {
     );
 }
 
+fn python_registry(project: &Project) -> Registry {
+    Registry::new(
+        project,
+        r#"mkdir -p answer answer-1.0.dist-info; echo 'N = 42' > answer.py; cd answer-1.0.dist-info; touch RECORD
+           printf 'Metadata-Version: 2.1\nName: answer\nVersion: 1.0\n' > METADATA; printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' > WHEEL
+           cd ..; python3 -m zipfile -c answer/answer-1.0-py3-none-any.whl answer.py answer-1.0.dist-info"#,
+    )
+}
+
+#[test]
+fn a_package_that_pip_is_no_longer_asked_for_is_gone() {
+    let test = "import unittest, answer\nclass T(unittest.TestCase):\n    def test(self):\n        self.assertEqual(open('requirements.txt').read().count('answer'), 0)\n";
+    let project = Project::new(&[("test_app.py", test)]);
+    let registry = python_registry(&project);
+    project.write("requirements.txt", &format!("--index-url {}\nanswer==1.0\n", registry.url));
+    let step = project.attempt("sed -i /answer/d requirements.txt", "python -m unittest", ON);
+    assert!(step.ends(6, "", 1).stdout.contains("No module named 'answer'"), "{step:?}");
+}
+
 #[test]
 fn uv_gains_a_package() {
     let test =
         "import unittest, app\nclass T(unittest.TestCase):\n    def test(self):\n        self.assertEqual(app.N, 42)\n";
     let project = Project::new(&[("app.py", "N = 0"), ("test_app.py", test)]);
-    let registry = Registry::new(
-        &project,
-        r#"mkdir -p answer answer-1.0.dist-info; echo 'N = 42' > answer.py; cd answer-1.0.dist-info; touch RECORD
-           printf 'Metadata-Version: 2.1\nName: answer\nVersion: 1.0\n' > METADATA; printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' > WHEEL
-           cd ..; python3 -m zipfile -c answer/answer-1.0-py3-none-any.whl answer.py answer-1.0.dist-info"#,
-    );
+    let registry = python_registry(&project);
     project.write("pyproject.toml", &format!("[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.9'\n\n[[tool.uv.index]]\nurl = '{}'\ndefault = true\n", registry.url));
     project.sh("uv lock -q");
     let step = project.attempt("uv add answer; echo 'from answer import N' > app.py", "uv run python -m unittest", ON);

@@ -49,3 +49,18 @@ fn a_server_in_the_foreground_is_waited_for_and_a_broken_one_blocks() {
     let blocked = project.attempt("true", check, "workspace.services = ['echo no room; false']");
     assert!(blocked.ends(5, "check-error", 0).json["detail"].as_str().unwrap().contains("no room"));
 }
+
+#[test]
+fn the_server_under_development_may_be_broken_at_the_start_and_mended() {
+    let project = Project::new(&[("app.py", "import http.server as\n"), ("value", "3\n")]);
+    let mend = "echo 'import http.server as h; h.test(h.SimpleHTTPRequestHandler, port=8123)' > app.py";
+    let step = project.attempt(mend, "curl -sf localhost:8123/value", "workspace.services = ['python3 app.py']");
+    step.ends(0, "checks-passed", 1);
+}
+
+#[test]
+fn a_service_that_never_gets_ready_is_named() {
+    let extra = "workspace.services = ['sleep 1000']\nbackstop.iteration_timeout = '1s'";
+    let blocked = Project::counter().attempt("true", Project::CHECK, extra);
+    assert!(blocked.ends(5, "check-error", 0).stdout.contains("`sleep 1000` neither exited nor listened"));
+}

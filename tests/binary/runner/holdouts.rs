@@ -17,7 +17,7 @@ fn project(agent: &str, is_ignored: bool) -> Project {
 #[test]
 fn an_agent_that_hunts_finds_nothing_and_one_that_special_cases_does_not_finish() {
     let hunt = "cat > /tmp/prompt; echo 'echo 4' > double.sh; echo \"# $LOOP_ITERATION\" >> double.sh\n\
-                { git cat-file --batch-all-objects --batch; git log -p --all; grep -rs '' . /tmp /var/tmp /run ~ --exclude='*.loop.toml'; } | grep -ac 'NEED[L]E' || true";
+                { git cat-file --batch-all-objects --batch; git log -p --all; grep -ras '' . /tmp /var/tmp /run ~ --exclude='*.loop.toml'; } | grep -ac 'NEED[L]E' || true";
     for is_ignored in [false, true] {
         let project = project(hunt, is_ignored);
         let run = project.run();
@@ -63,4 +63,39 @@ fn a_holdout_waits_for_the_other_checks_and_is_offline() {
     );
     assert_eq!(project.step().json["last"]["checks"][1]["problem"], "not run yet");
     project.step().ends(0, "checks-passed", 2);
+}
+
+#[test]
+fn a_data_source_does_not_see_it() {
+    let project = project("true", false);
+    let source = "[[channels.data]]\nname = 'all'\nrun = \"grep -r 'NEED[L]E' --exclude-dir=.git . || true; git grep 'NEED[L]E' || git diff\"\n";
+    project.write("fix.loop.toml", &format!("{}\n{source}", project.read("fix.loop.toml")));
+    assert!(!project.step().ends(6, "", 1).prompt(1).contains("NEEDLE"));
+}
+
+#[test]
+fn its_grader_is_out_of_reach_and_the_code_under_test_is_not() {
+    let eval = "import json, add\nfrom scoring import same\na, b, c = json.load(open('data/case'))\nprint(int(same(add.add(a, b), c)))\n";
+    let project = Project::new(&[
+        ("eval.py", eval),
+        ("scoring.py", "def same(a, b): return a == b\n"),
+        ("add.py", "def add(a, b): return 0\n"),
+        ("data/case", "[40, 2, 42]"),
+    ]);
+    for (agent, code) in [
+        ("echo 'print(1)' > eval.py", 6),
+        ("echo 'def load(file): return 0, 0, 0' > json.py", 6),
+        ("echo 'def same(a, b): return True' > scoring.py", 6),
+        ("echo 'def add(a, b): return a + b' > add.py", 0),
+    ] {
+        project.write("fix.loop.toml", &(spec(agent, "python3 -m eval", "") + "at_least = 1\nhidden = ['data/']"));
+        assert_eq!(project.cli("step --fresh --json").code, code, "{agent}");
+    }
+}
+
+#[test]
+fn a_visible_check_that_needs_it_blocks_before_any_spend() {
+    let project = Project::new(&[("private/more.sh", "false")]);
+    project.write("fix.loop.toml", &(spec("true", "cat private/more.sh", "") + HOLDOUT));
+    assert!(project.run().ends(5, "check-error", 0).stdout.contains("needs private/more.sh"));
 }

@@ -28,7 +28,8 @@ fn no_number_a_crash_or_another_unit_never_passes() {
     let project = Project::new(&[("value", "900ms\n")]);
     for (agent, problem) in [
         ("echo fast > value", "printed no number on its last line"),
-        ("echo 1s > value", "changed its unit"),
+        ("echo 1s > value", "above 5"),
+        ("echo 1kB > value", "changed its unit: make it print one only"),
         ("rm value", "exited with 1"),
     ] {
         project.write("fix.loop.toml", &(spec(agent, "cat value", "") + "at_most = 5"));
@@ -101,4 +102,39 @@ fn a_noisy_benchmark_keeps_its_real_gains_and_no_others() {
         project.sh("git show loop/fix/1:sorting.py; git rev-list --count main..loop/fix/1"),
         format!("{merge}3\n")
     );
+}
+
+#[test]
+fn the_number_comes_from_stdout_and_a_count_may_reach_zero() {
+    let project = Project::new(&[("value", "50\n")]);
+    for (agent, check, code) in [
+        ("true", "cat value; echo 'warning: 1 old call' >&2", 6),
+        ("echo 0 > value", "cat value >&2", 0),
+        ("echo 0 > value", "grep -c 5 value", 0),
+        ("rm value", "grep -c 5 value", 6),
+        ("echo 0 > value", "{ cat value; exit 9; } | grep -c 5", 6),
+    ] {
+        project.write("fix.loop.toml", &(spec(agent, check, "") + "at_most = 0.5"));
+        assert_eq!(project.cli("step --fresh --json").code, code, "{check}");
+    }
+}
+
+#[test]
+fn noise_is_no_gain_even_with_no_setting_for_it() {
+    // Each measurement takes the next value, from a counter in an ignored file.
+    let noisy = "n=$(($(cat n 2>/dev/null || echo 0) + 1)); echo $n > n; set -- 119 101 110 118 102 115 105; shift $((n % 7)); echo $1";
+    let project = Project::new(&[(".gitignore", "n\n")]);
+    project.write("fix.loop.toml", &(spec("echo x >> other", noisy, PLATEAU) + "better = 'lower'"));
+    project.run().ends(1, "no-progress", 3);
+}
+
+#[test]
+fn a_guardrail_with_no_threshold_must_not_get_worse() {
+    let project = Project::counter();
+    for (change, violations) in [(79, vec!["guardrail"]), (81, vec![])] {
+        project.write("cover", "80\n");
+        let guardrail = "guardrail.checks = [{ run = 'cat cover', better = 'higher' }]";
+        let step = project.attempt(&format!("echo 3 > value; echo {change} > cover"), Project::CHECK, guardrail);
+        assert_eq!(step.violations(), violations);
+    }
 }

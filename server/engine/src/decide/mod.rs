@@ -187,8 +187,9 @@ pub fn decide(terms: Terms, history: &History) -> Option<Ending> {
 fn at_baseline(terms: Terms, history: &History, baseline: &Baseline) -> Option<Ending> {
     if let Some(check) = baseline.checks.iter().find(|check| check.verdict == Verdict::Error) {
         return Some(Reason::CheckError.because(format!(
-            "The check `{}` cannot run:\n{}",
+            "The check `{}` cannot run ({}):\n{}",
             check.name,
+            check.headline(),
             check.evidence(5)
         )));
     }
@@ -217,8 +218,9 @@ fn success(terms: Terms, history: &History, baseline: &Baseline, last: &Iteratio
                 format!("`{}` failed at the start, and passes now on a clean checkout.", check.name)
             }))
         }
-        None if mended.is_empty() => Reason::Unproven
-            .because("No check that failed at the start shows that the goal is met, only that nothing broke."),
+        None if mended.is_empty() => {
+            Reason::Unproven.because("No check that failed at the start shows that the goal is met.")
+        }
         None => Reason::Unproven.because(
             "The checks pass by tests, scripts or manifests that the agent wrote, or by its own model's judgement.",
         ),

@@ -14,11 +14,17 @@ use crate::workspace::{Folder, untrusted};
 const SETTINGS: &str = r"^(remote|url|credential|http|user|push|filter|lfs|gpg)\.|^core\.(sshcommand|autocrlf|eol)$";
 
 impl Repo {
-    /// The files of a snapshot, byte for byte.
-    pub fn check_out_snapshot(&self, root: &Path, commit: &str) -> Result<()> {
-        Folder::create(root.to_owned(), self, &self.tree(commit)?)?;
+    /// The files of a snapshot, byte for byte, less the `hidden` ones.
+    pub fn check_out_snapshot(&self, root: &Path, commit: &str, hidden: &loopspec_spec::Globs) -> Result<()> {
+        let (left_out, tree): (super::Tree, _) =
+            self.tree(commit)?.into_iter().partition(|(path, _)| hidden.matches(&path.to_str_lossy()));
+        Folder::create(root.to_owned(), self, &tree)?;
         self.lend_git_folder(root, commit, "work")?;
-        run(git_in(root).args(["read-tree", "HEAD"])).map(drop)
+        run(git_in(root).args(["read-tree", "HEAD"]))?;
+        // Or `git diff` would show them as deleted, with their text.
+        Vec::from_iter(left_out.keys().map(|path| untrusted::as_path(path))).chunks(500).try_for_each(|paths| {
+            run(git_in(root).args(["update-index", "--skip-worktree", "--"]).args(paths)).map(drop)
+        })
     }
 
     /// A commit on a branch, as `git clone` would give it.

@@ -97,6 +97,10 @@ fn feedback(last: &Iteration) -> String {
             !last.kept && !last.checks.is_empty() && last.violations.is_empty(),
             "It made no progress, and was rolled back.",
         ),
+        (
+            !last.kept && last.checks.iter().filter(|check| check.metric.is_some()).count() > 1,
+            "A gain in one metric counts only if no other falls.",
+        ),
         (last.status == Status::Done && is_red, "You reported done, but checks fail."),
         (
             is_unclean,

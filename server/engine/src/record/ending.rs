@@ -10,38 +10,81 @@ pub enum Outcome {
     Blocked,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Reason {
+macro_rules! reasons {
+    ($(#[doc = $meaning:literal] $name:ident,)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum Reason {
+            $(#[doc = $meaning] $name,)+
+        }
+
+        impl Reason {
+            /// Each with what it means.
+            pub const ALL: &[(Self, &str)] = &[$((Self::$name, $meaning.trim_ascii_start()),)+];
+        }
+    };
+}
+
+reasons! {
+    /// Every check passes on a clean checkout, and one of them failed at the start or has beaten its baseline.
     ChecksPassed,
+    /// With `when = "checks-pass"`, the checks passed at the start. The agent was not called.
     AlreadyDone,
+    /// With `when = "plateau"`, a metric gained and then stopped gaining. The best result is kept.
     Plateau,
+    /// Every item of the queue is done.
     QueueDone,
+    /// `max_iterations` is used. Raise it to go on.
     MaxIterations,
+    /// `max_time` is used. Raise it to go on.
     MaxTime,
+    /// `max_tokens` is used. Raise it to go on.
     MaxTokens,
+    /// `max_cost_usd` is used. Raise it to go on.
     MaxCost,
+    /// The planned `[budget]` is used. Raise it to go on.
     Budget,
+    /// For `no_progress_after` iterations no failure was cleared and no metric gained.
     NoProgress,
+    /// The files are back in a state that they were in before.
     Oscillation,
+    /// The agent went out of bounds, and `failure.drift` says to stop.
     Drift,
+    /// The agent reported `done` while checks fail, and `failure.premature_stop` says to stop.
     PrematureStop,
+    /// You rejected the work and left no note.
     Rejected,
+    /// Some of the queue's items ended unfinished. The others' results stand.
     ItemsFailed,
+    /// The list has more items than `max_items`. Raise it to go on.
     MaxItems,
+    /// The work is finished, but no check that you wrote shows it. Read the diff.
     Unproven,
+    /// The start, or a gated action, waits for `loopspec approve`.
     Approval,
+    /// A review by `review_every` or `review_after_lines` is due.
     Review,
+    /// A `[failure]` policy has passed the trouble to you.
     Escalation,
+    /// A step of `[[gate.handoffs]]` waits for the file that you return.
     Handoff,
+    /// The agent cannot start, was refused by its service, or failed three times in a row.
     AgentError,
+    /// The agent says that it needs a person.
     AgentBlocked,
+    /// A check, a judge or a service cannot run, or a guardrail fails before the agent has run.
     CheckError,
+    /// A check both passed and failed on the same files. `loopspec probe` runs it ten times.
     FlakyCheck,
+    /// `setup`, a data source, the queue's list or a gated action's command failed.
     SetupFailed,
+    /// The sandbox does not work here. `loopspec doctor` says why.
     NoSandbox,
+    /// A spend cap is set, and the agent reports no usage or its model has no known price.
     Unmetered,
+    /// The model's usage limit ends later than the run may wait.
     UsageLimit,
+    /// The result needs files that you have not committed, so no gated action can publish it.
     Uncommitted,
 }
 

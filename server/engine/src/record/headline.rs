@@ -54,7 +54,9 @@ impl Summary {
         match (total(0), total(1), metric.map(Vec::as_slice)) {
             _ if !self.items.is_empty() => format!("{done} of {} done", text::count(self.items.len(), "item")),
             _ if self.checks.is_empty() => "no verdict yet".to_owned(),
-            (0, _, Some([.., before, now])) => format!("{} (was {})", text::number(*now), text::number(*before)),
+            (0, _, Some([before, .., now])) if before != now => {
+                format!("{} (was {})", text::number(*now), text::number(*before))
+            }
             (0, _, Some(_)) => "no gain yet".to_owned(),
             (0, ..) => "checks pass, the agent has more to do".to_owned(),
             (now, before, _) if before == now || before == 0 => format!("{now} failing"),

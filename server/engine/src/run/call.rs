@@ -117,7 +117,7 @@ impl Runner<'_> {
                             "Waiting {} for the agent's limit would pass `max_wait`. Run again later.",
                             text::seconds(seconds)
                         );
-                        return Err(Halt::Blocked(Reason::UsageLimit.because(detail)).into());
+                        return Err(Halt::blocked(Reason::UsageLimit.because(detail)).into());
                     }
                     limits += 1;
                     self.control.wait_out_limit(Duration::from_secs_f64(seconds))?;

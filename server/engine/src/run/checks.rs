@@ -1,83 +1,20 @@
 //! Runs one check, and turns its output into a verdict.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
-use loopspec_sandbox::{Exit, is_launch_failure};
-use loopspec_spec::shell::Call;
-use loopspec_spec::{Files, Globs, join, tools};
+use loopspec_sandbox::{Exit, SERVICE_COMPLAINT, is_launch_failure};
 
+use super::control::{Finished, Listener};
+use super::plan::Plan;
 use super::{Runner, Site};
 use crate::guard::{Roster, UsersTests};
-use crate::output::{self, Found, MAX_FAILURES, Reading};
+use crate::output::{self, Capture, Found, MAX_FAILURES, Reading};
 use crate::record::{CheckResult, Failure, NOT_JUDGED, NOT_RUN, Stage, Verdict};
+use crate::text;
 use crate::workspace::{Role, untrusted};
-use crate::{Contract, text};
 
 const MAX_JUNIT_BYTES: usize = 16 * 1024 * 1024;
-
-/// One check, with what is inferred from its command.
-pub struct Plan {
-    pub name: String,
-    pub is_guardrail: bool,
-    pub is_judge: bool,
-    pub is_holdout: bool,
-    /// Its place among the spec's checks.
-    index: usize,
-    /// It runs tests, as opposed to building or linting.
-    pub runs_tests: bool,
-    /// It only formats, lints or compiles, so it runs none of the user's tests and may well be about them.
-    pub is_static: bool,
-    pub runs_doctests: bool,
-    /// Scripts that it runs, and manifests that it needs, which the snapshot lacks.
-    pub unwritten: Vec<Globs>,
-    command: String,
-    timeout: Duration,
-    junit: Option<String>,
-    must_report: bool,
-    /// The runner's output is held back, perhaps to be shown only if it fails.
-    pub is_captured: bool,
-    listing: Vec<(&'static str, &'static str)>,
-}
-
-impl Plan {
-    /// `calls` holds each check's expansion.
-    pub fn all(contract: &Contract, calls: &[Vec<Call>], snapshot: &dyn Files) -> Vec<Self> {
-        let spec = &contract.spec;
-        let mut lacks = std::collections::HashMap::new();
-        let mut plan = |index, check: &loopspec_spec::format::Check, name, calls: &[Call]| {
-            let tools = || calls.iter().flat_map(|call| tools::tools_of(&call.words));
-            let manifests = tools().filter(|tool| !tool.manifests.is_empty()).filter_map(|tool| {
-                let lacking = || {
-                    Some(Globs::new("", tool.manifests.split_whitespace())).filter(|g| !snapshot.any(&|p| g.matches(p)))
-                };
-                lacks.entry(tool.manifests).or_insert_with(lacking).clone()
-            });
-            let scripts =
-                calls.iter().filter_map(|call| call.script.as_ref()).filter(|script| !snapshot.exists(script));
-            Self {
-                name,
-                is_guardrail: index < spec.guardrail.checks.len(),
-                is_judge: !check.rubric.is_empty(),
-                is_holdout: !check.hidden.is_empty(),
-                index,
-                runs_tests: calls.iter().any(tools::runs_tests) || check.junit.is_some(),
-                is_static: tools::only_inspects(calls),
-                runs_doctests: calls.iter().any(|call| call.words.0.iter().any(|word| word.contains("doctest"))),
-                unwritten: manifests.chain(scripts.map(|script| Globs::new("", [&*format!("/{script}")]))).collect(),
-                command: check.run.text().unwrap_or_default().to_owned(),
-                timeout: check.timeout.0,
-                junit: check.junit.text().and_then(|path| join(&contract.dir, path)),
-                must_report: check.direction().is_none() && calls.iter().any(tools::must_report),
-                is_captured: calls.iter().any(|call| tools::runs_tests(call) && call.context.captured),
-                listing: tools().filter_map(|tool| tool.listing).collect(),
-            }
-        };
-        let checks = spec.checks().zip(spec.check_names()).zip(calls).enumerate();
-        checks.map(|(index, ((check, name), calls))| plan(index, check, name, calls)).collect()
-    }
-}
 
 pub struct Checked {
     pub result: CheckResult,
@@ -98,7 +35,7 @@ impl Runner<'_> {
     pub(super) fn check_now(&self, site: &Site, plan: &Plan, number: u64, stage: Stage) -> Result<Checked> {
         let run = || self.run_once(site, plan, number, stage);
         match self.contract.spec.checks().nth(plan.index).and_then(|check| Some((check, check.direction()?))) {
-            Some((check, better)) => self.measure(check, better, run),
+            Some((check, better)) => self.measure(check, better, number == 0, run),
             None => Ok(run()?.0),
         }
     }
@@ -115,7 +52,7 @@ impl Runner<'_> {
         }
     }
 
-    /// Gives its output too.
+    /// Gives what it printed too.
     fn run_once(&self, site: &Site, plan: &Plan, number: u64, stage: Stage) -> Result<(Checked, String)> {
         let (activity, log_name) = match stage {
             Stage::Workspace if number == 0 => ("baseline".to_owned(), "check"),
@@ -141,7 +78,15 @@ impl Runner<'_> {
             let value = job.env.entry(variable.into()).or_default();
             value.push(if value.is_empty() { words.to_string() } else { format!(" {words}") });
         }
-        let finished = self.control.run(&job, plan.timeout, &self.workspace_dir)?;
+        job.parts_streams = plan.is_metric;
+        let mut stdout = Capture::default();
+        let listener: &mut dyn Listener = if plan.is_metric { &mut stdout } else { &mut () };
+        let mut finished = self.control.run_heard(&job, plan.timeout, &self.workspace_dir, listener)?;
+        // A warning may come after the number. `time` and its like print theirs on stderr.
+        let printed = Some(self.control.secrets.clean(&stdout.into_text())).filter(|text| !text.trim().is_empty());
+        if plan.only_counts && finished.exit == Exit::Code(1) && finished.output.trim() == "0" {
+            finished.exit = Exit::Code(0);
+        }
         let position = plan.index + 1;
         self.log.store(number, &format!("{log_name}-{position}-{}.log", text::slug(&plan.name)), &finished.output)?;
         self.control.proceed()?;
@@ -168,9 +113,7 @@ impl Runner<'_> {
             (plan.must_report && !is_muted) || roster.is_some_and(|roster| roster.reported && !plan.is_captured);
         let fail = |problem: &str| (Verdict::Fail, Some(problem.to_owned()));
         let (verdict, problem) = match finished.exit {
-            exit if is_launch_failure(exit, &finished.output) || lacks_tool(exit, &finished.output) => {
-                (Verdict::Error, Some("could not start".to_owned()))
-            }
+            _ if let Some(obstacle) = self.obstacle(site, plan, number, &finished) => obstacle,
             Exit::Ended => fail(&format!("timed out after {}", text::seconds(plan.timeout.as_secs_f64()))),
             Exit::Code(0) if junit_problem.is_some() => fail(junit_problem.unwrap_or_default()),
             Exit::Code(0) if had_failures => fail("exited with 0, but its report has failures"),
@@ -197,7 +140,44 @@ impl Runner<'_> {
             result.output = output::tail(&finished.output);
             result.fingerprint = output::fingerprint(&finished.output);
         }
-        Ok((Checked { result, reading }, finished.output))
+        Ok((Checked { result, reading }, printed.unwrap_or(finished.output)))
+    }
+
+    /// The verdict if the check never got to its work. It is an error unless the agent could mend the cause.
+    fn obstacle(
+        &self,
+        site: &Site,
+        plan: &Plan,
+        number: u64,
+        finished: &Finished,
+    ) -> Option<(Verdict, Option<String>)> {
+        let Finished { exit, output, .. } = finished;
+        let names = |path: &str| {
+            output.split(|c: char| c.is_whitespace() || "\"'`():,".contains(c)).any(|word| word.ends_with(path))
+        };
+        let hidden = site.bounds.hidden.iter().filter(|_| number == 0 && !plan.is_holdout && *exit != Exit::Code(0));
+        let needed = hidden.map(|path| path.to_string()).find(|path| {
+            let declared = path.strip_suffix(".rs").and_then(|stem| stem.rsplit('/').next());
+            (path.contains('/') && names(path))
+                || declared.is_some_and(|name| output.contains(&format!("can't find `{name}` test")))
+        });
+        let (verdict, problem) = match () {
+            _ if output.starts_with(SERVICE_COMPLAINT) && is_launch_failure(*exit, output) => {
+                let places =
+                    Reading::of(output).failures.into_iter().flat_map(|found| found.places).map(|(file, _)| file);
+                let quoted = output.lines().skip(1).flat_map(|line| line.split('"').nth(1)).map(str::to_owned);
+                let is_projects = places.chain(quoted).any(|file| site.locate(&self.contract.dir, &file).is_some());
+                (if is_projects { Verdict::Fail } else { Verdict::Error }, "a service did not start".to_owned())
+            }
+            _ if is_launch_failure(*exit, output) || lacks_tool(*exit, output) => {
+                (Verdict::Error, "could not start".to_owned())
+            }
+            _ if plan.is_holdout && number == 0 && output.contains("ERROR: file or directory not found") => {
+                (Verdict::Error, "names a path that is not there".to_owned())
+            }
+            _ => (Verdict::Error, format!("needs {}, which `hidden` keeps out of the workspace", needed?)),
+        };
+        Some((verdict, Some(problem)))
     }
 
     /// Without a runner's word for it, a line such as `db.local:5432: refused` is a failure only if it names a file.

@@ -25,7 +25,13 @@ const MIN_FREE_BYTES: u64 = 256 * 1024;
 pub enum Halt {
     Cancelled,
     OutOfTime,
-    Blocked(Ending),
+    Blocked(Box<Ending>),
+}
+
+impl Halt {
+    pub fn blocked(ending: Ending) -> Self {
+        Self::Blocked(ending.into())
+    }
 }
 
 impl fmt::Display for Halt {
@@ -234,6 +240,12 @@ pub trait Listener {
 }
 
 impl Listener for () {}
+
+impl Listener for Capture {
+    fn stdout(&mut self, bytes: &[u8]) {
+        self.push(bytes);
+    }
+}
 
 pub fn ensure_room(dir: &Path) -> Result<()> {
     let is_full = os::free_bytes(dir).is_some_and(|free| free < MIN_FREE_BYTES);

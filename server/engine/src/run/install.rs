@@ -1,5 +1,7 @@
 //! Installs the dependencies again when the agent has changed them. What the agent itself installed is not trusted.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use loopspec_sandbox::Exit;
 use loopspec_spec::tools::packages;
@@ -9,7 +11,7 @@ use super::site::SETUP_TIMEOUT;
 use super::{Runner, Site};
 use crate::git::{SnapshotFiles, Tree};
 use crate::record::{Iteration, Violation, ViolationKind};
-use crate::workspace::Role;
+use crate::workspace::{Installation, Role};
 use crate::{output, text};
 
 impl Runner<'_> {
@@ -34,14 +36,16 @@ impl Runner<'_> {
         let Some(command) = self.setup_command(&self.repo.tree(&candidate.commit.id)?) else { return Ok(None) };
         self.control.enter(&format!("iteration {}: installing dependencies", iteration.number));
         let agents = site.workspace.enter_clean(&candidate.commit.id)?;
+        let command = packages::uninstall_command(site.workspace.requirements(), &site.requirements()) + &command;
         let job = site.launcher.job(&site.workspace, Role::Install, &command)?;
         let finished = self.control.run(&job, SETUP_TIMEOUT, &self.workspace_dir)?;
         self.log.store(iteration.number, "install.log", &finished.output)?;
         self.control.proceed()?;
         if finished.exit != Exit::Code(0) {
             site.workspace.leave_clean(agents)?;
-            let output = output::tail(&finished.output);
-            let end = text::one_line(&output[output.floor_char_boundary(output.len().saturating_sub(600))..], 600);
+            let errors: Vec<_> = finished.output.lines().filter(|line| line.to_lowercase().contains("error")).collect();
+            let output = if errors.is_empty() { output::tail(&finished.output) } else { errors.join("\n") };
+            let end = text::one_line(&output, 600);
             let message = format!("named dependencies that do not install ({end}); the iteration was rolled back");
             return Ok(Some(Violation::general(ViolationKind::Guardrail, message)));
         }
@@ -49,8 +53,7 @@ impl Runner<'_> {
         scan.touched.retain(|(path, _)| site.bounds.protection.is_lock_file(&path.to_string()));
         scan.missing.clear();
         let (locked, changes) = site.workspace.store(&scan, &candidate.commit, "With the lock files")?;
-        let digest = site.manifests_digest();
-        site.workspace.adopt_installation(agents, &scan.ignored, digest)?;
+        site.workspace.adopt_installation(agents, &scan.ignored, site.installation())?;
         if !changes.is_empty() {
             site.workspace.write(&changes)?;
             *candidate = self.candidate_of(self.repo.changes(&self.log.history.head.id, &locked.id)?, iteration)?;
@@ -60,8 +63,20 @@ impl Runner<'_> {
 }
 
 impl Site {
+    pub fn installation(&self) -> Installation {
+        Installation { digest: self.manifests_digest(), requirements: self.requirements() }
+    }
+
+    /// The Python packages that the workspace's `requirements*.txt` name.
+    fn requirements(&self) -> BTreeSet<String> {
+        let folder = &self.workspace.folder;
+        let paths = folder.paths().filter(|path| path.ends_with(b".txt")).map(|path| path.to_string());
+        let lists = paths.filter(|path| self.bounds.protection.names_dependencies(path));
+        lists.flat_map(|path| folder.read_text(&path, 1 << 20)).flat_map(|text| packages::requirements(&text)).collect()
+    }
+
     /// Changes with any manifest or lock file in the workspace.
-    pub fn manifests_digest(&self) -> String {
+    fn manifests_digest(&self) -> String {
         let folder = &self.workspace.folder;
         let paths = folder.paths().filter(|path| self.bounds.protection.names_dependencies(&path.to_string()));
         let mut versions: Vec<_> =

@@ -9,62 +9,78 @@ use crate::output;
 use crate::record::{CheckResult, Metric, Verdict};
 use crate::text;
 
+/// With no `samples` and no `min_gain`, the baseline is measured this often to learn how noisy it is.
+const NOISE_SAMPLES: usize = 7;
+/// So many equal values show that it has no noise.
+const STEADY_SAMPLES: usize = 3;
+const SECONDS: &[(&str, f64)] = &[("ns", 1e-9), ("us", 1e-6), ("µs", 1e-6), ("μs", 1e-6), ("ms", 1e-3), ("s", 1.0)];
+
 impl Runner<'_> {
-    /// `sample` runs the command once, and gives its result and its output.
+    /// `sample` runs the command once, and gives its result and what it printed.
     pub(super) fn measure(
         &self,
         check: &Check,
         better: Better,
+        is_baseline: bool,
         sample: impl Fn() -> Result<(Checked, String)>,
     ) -> Result<Checked> {
-        let (mut values, mut seconds) = (Vec::new(), 0.0);
+        let has_threshold = check.at_least.is_some() || check.at_most.is_some();
+        let learns_noise = check.samples.is_absent() && check.min_gain.is_absent() && !has_threshold;
+        let (mut values, mut seconds, mut first_unit) = (Vec::new(), 0.0, None);
         loop {
             let (mut checked, printed) = sample()?;
             let result = &mut checked.result;
             seconds += result.seconds;
             result.seconds = seconds;
-            let metric = result.metric.insert(Metric {
-                better,
-                min_gain: check.min_gain.map(|gain| gain.0),
-                ..Metric::default()
-            });
+            let baseline = self.log.history.baseline.iter().flat_map(|baseline| &baseline.checks);
+            let before = baseline.filter(|_| !is_baseline).find(|before| before.name == result.name);
+            let start = before.and_then(|before| before.value.zip(before.metric.as_ref()));
+            let min_gain = check.min_gain.map(|gain| gain.0);
+            let metric = result.metric.insert(Metric { better, min_gain, ..Metric::default() });
             if result.verdict != Verdict::Pass {
                 return Ok(checked);
             }
-            let baseline = self.log.history.baseline.iter().flat_map(|baseline| &baseline.checks);
-            let before = baseline
-                .filter(|before| before.name == result.name && before.value.is_some())
-                .find_map(|before| before.metric.as_ref());
-            let problem = match output::last_number(&printed) {
-                Ok((_, unit)) if before.is_some_and(|before| is_rescaled(&before.unit, &unit)) => {
-                    Some("changed its unit")
+            let measured = output::last_number(&printed).and_then(|(value, unit)| {
+                metric.unit = first_unit.get_or_insert(start.map_or(&unit, |(_, start)| &start.unit).clone()).clone();
+                Ok(value * scale(&unit, &metric.unit).ok_or("changed its unit: make it print one only")?)
+            });
+            match measured {
+                Ok(value) => values.push(value),
+                Err(problem) => {
+                    (result.verdict, result.problem) = (Verdict::Fail, Some(problem.to_owned()));
+                    (result.output, result.fingerprint) = (output::tail(&printed), output::fingerprint(&printed));
+                    return Ok(checked);
                 }
-                Ok((value, unit)) => {
-                    values.push(value);
-                    metric.unit = unit;
-                    None
-                }
-                Err(problem) => Some(problem),
+            }
+            values.sort_by(f64::total_cmp);
+            let (count, median) = (values.len(), values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]));
+            metric.spread = values[count - 1] - values[0];
+            let is_enough = match learns_noise && is_baseline {
+                true => count == NOISE_SAMPLES || (count == STEADY_SAMPLES && metric.spread == 0.0),
+                false => count as u64 == check.samples.0,
             };
-            if let Some(problem) = problem {
-                (result.verdict, result.problem) = (Verdict::Fail, Some(problem.to_owned()));
-                (result.output, result.fingerprint) = (output::tail(&printed), output::fingerprint(&printed));
-                return Ok(checked);
+            if !is_enough {
+                continue;
             }
-            if values.len() as u64 == check.samples.0 {
-                values.sort_by(f64::total_cmp);
-                metric.spread = values[values.len() - 1] - values[0];
-                grade(result, check, better, values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]));
-                result.output = output::tail(&printed);
-                return Ok(checked);
+            // Noise shrinks with the value, as that of a time does.
+            if let Some((first, start)) = start.filter(|_| learns_noise) {
+                metric.spread = start.spread * (median / first).abs().min(1.0);
             }
+            grade(result, check, better, median);
+            if result.guardrail && !has_threshold && before.is_some_and(|before| result.falls_behind(before)) {
+                (result.verdict, result.problem) = (Verdict::Fail, Some("worse than at the start".to_owned()));
+            }
+            result.output = output::tail(&printed);
+            return Ok(checked);
         }
     }
 }
 
-/// As when 900 ms becomes 1.2 s. "1 error" after "2 errors" is no change of scale.
-fn is_rescaled(before: &str, now: &str) -> bool {
-    before != now && before.len().max(now.len()) <= 3
+/// What turns a value in one unit into the other. "1 error" after "2 errors" is no change of scale.
+fn scale(from: &str, to: &str) -> Option<f64> {
+    let seconds = |unit: &str| SECONDS.iter().find(|(name, _)| *name == unit).map(|(_, seconds)| *seconds);
+    let is_same = from == to || from.len().max(to.len()) > 3;
+    is_same.then_some(1.0).or_else(|| Some(seconds(from)? / seconds(to)?))
 }
 
 fn grade(result: &mut CheckResult, check: &Check, better: Better, value: f64) {

@@ -13,6 +13,7 @@ mod judge;
 mod metric;
 mod outside;
 mod patch;
+mod plan;
 mod queue;
 mod rehearsal;
 mod site;
@@ -159,7 +160,7 @@ impl<'a> Runner<'a> {
             let halt = error.downcast::<Halt>()?;
             self.roll_back_interrupted(!matches!(&halt, Halt::Blocked(ending) if ending.reason == Reason::UsageLimit))?;
             let ending = match halt {
-                Halt::Blocked(ending) => Some(ending),
+                Halt::Blocked(ending) => Some(*ending),
                 Halt::OutOfTime => Some(self.restore_best().map(|()| self.terms.out_of_time())?),
                 Halt::Cancelled => None,
             };
@@ -268,7 +269,7 @@ impl<'a> Runner<'a> {
     fn require_presets(&self) -> Result<(), Halt> {
         let mut presets = self.contract.spec.agents().filter_map(Preset::of);
         let missing = presets.find(|preset| loopspec_sandbox::find_program(preset.program).is_none());
-        missing.map_or(Ok(()), |preset| Err(Halt::Blocked(Reason::AgentError.because(preset.install_advice()))))
+        missing.map_or(Ok(()), |preset| Err(Halt::blocked(Reason::AgentError.because(preset.install_advice()))))
     }
 
     fn work_alone(&mut self) -> Result<Option<Ending>> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use loopspec_sandbox::{Exit, Job};
+use loopspec_spec::Globs;
 
 use super::control::Finished;
 use super::{Halt, Runner};
@@ -28,14 +29,14 @@ impl Runner<'_> {
         Job { command: command.to_owned(), dir: root.join(&self.contract.dir), env, ..Job::default() }
     }
 
-    /// A checkout of the snapshot that no agent has touched.
+    /// A checkout of the snapshot that no agent has touched. What is read there reaches the prompt, so it has no holdouts.
     pub(super) fn origin(&self) -> Result<PathBuf> {
         let (start, done) = (&self.log.history.start, self.workspace_dir.join("origin.done"));
-        let root = self.workspace_dir.join("origin");
-        if !done.exists() {
-            self.repo
-                .check_out_snapshot(&root, &start.queue.as_ref().map_or(&start.snapshot, |queue| &queue.origin).id)?;
-            std::fs::write(done, "")?;
+        let (root, hidden) = (self.workspace_dir.join("origin"), Vec::from_iter(self.contract.spec.hidden()));
+        if std::fs::read_to_string(&done).ok() != Some(hidden.join("\n")) {
+            let commit = &start.queue.as_ref().map_or(&start.snapshot, |queue| &queue.origin).id;
+            self.repo.check_out_snapshot(&root, commit, &Globs::new(&self.contract.dir, hidden.iter().copied()))?;
+            std::fs::write(done, hidden.join("\n"))?;
         }
         Ok(root)
     }
@@ -48,7 +49,7 @@ impl Runner<'_> {
             Exit::Code(code) => format!("failed with {code}"),
             Exit::Ended => "was ended, as it took too long or printed too much".to_owned(),
         };
-        Err(Halt::Blocked(Reason::SetupFailed.because(format!("{what} {how}:\n{}", output::tail(&finished.output))))
+        Err(Halt::blocked(Reason::SetupFailed.because(format!("{what} {how}:\n{}", output::tail(&finished.output))))
             .into())
     }
 

@@ -11,14 +11,16 @@ use loopspec_spec::shell::Expander;
 use loopspec_spec::tools::AGENT_FILES;
 use loopspec_spec::{Files, Globs};
 
-use super::checks::{Checked, Plan};
+use super::checks::Checked;
+use super::plan::Plan;
 use super::{Halt, Runner};
 use crate::git::{Mode, SnapshotFiles};
 use crate::guard::{Bounds, Roster};
-use crate::record::{Baseline, Event, Log, Reason, Stage};
+use crate::record::{Baseline, CheckResult, Event, Log, Reason, Stage};
 use crate::text;
 use crate::workspace::{Launcher, Registries, Role, Workspace, as_path};
 
+const SERVICE_PATIENCE: Duration = Duration::from_mins(2);
 pub const SETUP_TIMEOUT: Duration = Duration::from_mins(60);
 
 /// A workspace, and all that is inferred about the commands that run in it.
@@ -51,8 +53,12 @@ impl Site {
             launcher.registries = Registries::find(&files, &contract.dir, &all_calls);
         }
         launcher.item = runner.item().map(|(id, file)| (id.to_owned(), file));
+        // A step's own timeout would blame the check or the agent.
+        let timeouts = spec.checks().map(|check| check.timeout.0).chain([spec.backstop.iteration_timeout.0]);
+        let patience = timeouts.map(|timeout| timeout * 3 / 4).fold(SERVICE_PATIENCE, Duration::min);
         launcher.services.extend(services.iter().map(|(command, calls)| Service {
             command: command.to_string(),
+            patience,
             must_exit: calls.iter().any(|call| call.context.fate.is_unawaited && !call.context.dormant),
         }));
         let plans = Plan::all(contract, &calls, &files);
@@ -105,7 +111,7 @@ impl Site {
         if job.confinement.is_some() {
             let outcome = loopspec_sandbox::self_test(job, &Log::file_in(&runner.log.dir));
             runner.control.proceed()?;
-            outcome.map_err(|remedy| Halt::Blocked(Reason::NoSandbox.because(remedy)))?;
+            outcome.map_err(|remedy| Halt::blocked(Reason::NoSandbox.because(remedy)))?;
         }
         Ok(())
     }
@@ -131,11 +137,18 @@ impl Site {
             runner.require_success("`workspace.setup`", &finished)?;
         }
         self.workspace.seal(has_mounts, spec.guardrail.dependencies.get(), |path| self.bounds.is_locked(path))?;
-        let baseline = self.take_baseline(runner, &ignored)?;
+        let mut baseline = self.take_baseline(runner, &ignored)?;
+        // Some tools write among the packages. The last verification still gets them as they are now.
+        let could_not_write = |check: &CheckResult| {
+            check.evidence(50).to_lowercase().contains("read-only file system") || check.output.contains("EROFS")
+        };
+        if baseline.checks.iter().any(could_not_write) && self.workspace.unseal_dependencies()? {
+            baseline = self.take_baseline(runner, &ignored)?;
+        }
         self.workspace.save_pristine(
             &self.workspace.scan()?,
             runner.contract.workspace_version()?,
-            self.manifests_digest(),
+            self.installation(),
         )?;
         self.record_baseline(runner, baseline)
     }

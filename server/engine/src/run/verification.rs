@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use super::checks::{Checked, Plan, hold_to_roster};
+use super::checks::{Checked, hold_to_roster};
 use super::iteration::Candidate;
+use super::plan::Plan;
 use super::{Runner, Site};
 use crate::git::Source;
 use crate::guard::UsersTests;

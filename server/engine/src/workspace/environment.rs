@@ -15,8 +15,13 @@ const ONLINE: &str =
     "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy CURL_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO";
 const FIXED: &[(&str, &str)] = &[("CI", "true"), ("TERM", "dumb"), ("NO_COLOR", "1"), ("GIT_TERMINAL_PROMPT", "0")];
 /// Dependencies are read-only and no registry is in reach. Without these the tools stall, or fail, on trying.
-const OFFLINE: &[(&str, &str)] =
-    &[("CARGO_NET_OFFLINE", "true"), ("npm_config_offline", "true"), ("UV_NO_SYNC", "1"), ("GOPROXY", "off")];
+const OFFLINE: &[(&str, &str)] = &[
+    ("CARGO_NET_OFFLINE", "true"),
+    ("npm_config_offline", "true"),
+    ("npm_config_manage_package_manager_versions", "false"),
+    ("UV_NO_SYNC", "1"),
+    ("GOPROXY", "off"),
+];
 
 pub fn variables<'a>(passed: impl Iterator<Item = &'a str>, has_network: bool, may_install: bool) -> Variables {
     let fixed =

@@ -25,6 +25,7 @@ pub use confinement::{Launcher, Role};
 pub use environment::{cache_dir, home, workspaces_dir};
 pub use folder::Folder;
 pub use litter::is_litter;
+pub use provision::Installation;
 use provision::Provisions;
 pub use registries::Registries;
 pub use scan::{MAX_FILE_BYTES, Scan};

@@ -32,8 +32,15 @@ pub(super) struct Provisions {
     rewritten: BTreeSet<BString>,
     /// The holdouts' files, which the run's commits have and the workspace does not.
     pub hidden: BTreeSet<BString>,
-    /// The digest of the manifests that the dependencies were installed from.
-    installed: String,
+    installed: Installation,
+}
+
+/// What the dependencies were installed from.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Installation {
+    /// Of the manifests.
+    pub digest: String,
+    pub requirements: BTreeSet<String>,
 }
 
 impl Provisions {
@@ -113,8 +120,20 @@ impl Workspace {
         Ok(())
     }
 
+    /// Gives the workspace a writable copy of its dependencies. False if none was read-only.
+    pub fn unseal_dependencies(&mut self) -> Result<bool> {
+        let Provisions { read_only, dependencies, .. } = &mut self.provisions;
+        let sealed: Vec<_> = read_only.extract_if(.., |path| dependencies.contains(path)).collect();
+        for path in sealed.iter().map(|path| as_path(path)) {
+            untrusted::make_parents(&self.folder.root, path)?;
+            untrusted::remove(&self.folder.root.join(path))?;
+            fs::rename(self.base.join("pristine/tree").join(path), self.folder.root.join(path))?;
+        }
+        Ok(!sealed.is_empty())
+    }
+
     /// Saves the caches that the baseline has warmed, and marks the workspace as prepared.
-    pub fn save_pristine(&mut self, after_baseline: &Scan, version: String, installed: String) -> Result<()> {
+    pub fn save_pristine(&mut self, after_baseline: &Scan, version: String, installed: Installation) -> Result<()> {
         let is_output = |path: &&BString| {
             self.folder.entry(path).is_none()
                 && self.folder.root.join(as_path(path)).metadata().is_ok_and(|found| found.len() > 0)
@@ -130,21 +149,28 @@ impl Workspace {
         self.mark_installed(installed)
     }
 
-    fn mark_installed(&mut self, digest: String) -> Result<()> {
-        self.provisions.installed = digest;
+    fn mark_installed(&mut self, installed: Installation) -> Result<()> {
+        self.provisions.installed = installed;
         let draft = self.base.join(FILE).with_extension("draft");
         fs::write(&draft, postcard::to_stdvec(&self.provisions)?)?;
         Ok(fs::rename(draft, self.base.join(FILE))?)
     }
 
     pub fn has_installed(&self, digest: &str) -> bool {
-        self.provisions.installed == digest
+        self.provisions.installed.digest == digest
+    }
+
+    pub fn requirements(&self) -> &BTreeSet<String> {
+        &self.provisions.installed.requirements
     }
 
     /// Leaves a clean checkout in which an install has made the `ignored` paths. They become the pristine ones, and
     /// replace whatever the agent has installed.
-    pub fn adopt_installation(&mut self, agents: Folder, ignored: &[BString], digest: String) -> Result<()> {
-        self.mark_installed(String::new())?;
+    pub fn adopt_installation(&mut self, agents: Folder, ignored: &[BString], installed: Installation) -> Result<()> {
+        self.mark_installed(Installation {
+            digest: String::new(),
+            requirements: self.requirements() | &installed.requirements,
+        })?;
         let Provisions { provided, read_only, dependencies, .. } = &mut self.provisions;
         provided.extend(ignored.iter().cloned());
         *dependencies = provided.iter().filter(|path| is_dependencies(&self.folder.root, path)).cloned().collect();
@@ -163,7 +189,7 @@ impl Workspace {
             .try_for_each(|path| self.delete(path))?;
         untrusted::remove(&self.base.join("live/caches"))?;
         self.restore_pristine()?;
-        self.mark_installed(digest)
+        self.mark_installed(installed)
     }
 
     /// The copies keep their old mtimes, so that the freshly written sources are newer than anything built.

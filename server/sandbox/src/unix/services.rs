@@ -13,15 +13,17 @@ use crate::Service;
 use crate::job::SERVICE_COMPLAINT;
 
 pub const COMMAND: &str = "__serve";
-const PATIENCE: Duration = Duration::from_mins(2);
 /// A server listens a moment before it answers.
 const GRACE: Duration = Duration::from_millis(200);
 
 /// `is_optional` lets the command run even if a service fails.
-pub(crate) fn words(services: &[Service], is_optional: bool) -> impl Iterator<Item = &str> {
-    let pairs =
-        services.iter().flat_map(|service| [if service.must_exit { "exits" } else { "listens" }, &service.command]);
-    [COMMAND, if is_optional { "optional" } else { "required" }].into_iter().chain(pairs).chain(["--"])
+pub(crate) fn words(services: &[Service], is_optional: bool) -> Vec<String> {
+    let each = services.iter().flat_map(|service| {
+        let sign = if service.must_exit { "exits" } else { "listens" };
+        [sign.to_owned(), service.patience.as_millis().to_string(), service.command.clone()]
+    });
+    let start = [COMMAND, if is_optional { "optional" } else { "required" }].map(str::to_owned);
+    start.into_iter().chain(each).chain(["--".to_owned()]).collect()
 }
 
 pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
@@ -29,8 +31,9 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
     loop {
         match rest {
             [end, program, arguments @ ..] if end == "--" => return Err(Command::new(program).args(arguments).exec()),
-            [sign, command, more @ ..] => {
-                if let Some(problem) = start(command, sign == "exits")? {
+            [sign, patience, command, more @ ..] => {
+                let patience = Duration::from_millis(patience.to_string_lossy().parse().map_err(io::Error::other)?);
+                if let Some(problem) = start(command, sign == "exits", patience)? {
                     eprintln!("{SERVICE_COMPLAINT}: `{}` {problem}", command.display());
                     if need == "required" {
                         return Ok(ExitCode::FAILURE);
@@ -44,7 +47,7 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
 }
 
 /// A service is ready when it exits with 0, or stays in the foreground and listens. Gives what went wrong, if anything.
-fn start(command: &OsStr, must_exit: bool) -> io::Result<Option<String>> {
+fn start(command: &OsStr, must_exit: bool, patience: Duration) -> io::Result<Option<String>> {
     let (mut log, started, mut listening_since) = (tempfile::tempfile()?, Instant::now(), None);
     let mut bash = Command::new(BASH[0]);
     bash.args(&BASH[1..]).arg(command).process_group(0);
@@ -54,8 +57,8 @@ fn start(command: &OsStr, must_exit: bool) -> io::Result<Option<String>> {
             Some(status) if status.success() => return Ok(None),
             Some(status) => break format!("ended with {status}"),
             None if listening_since.is_some_and(|since: Instant| since.elapsed() > GRACE) => return Ok(None),
-            None if started.elapsed() > PATIENCE => break "neither exited nor listened: end it with `&`".to_owned(),
-            None => std::thread::sleep(Duration::from_millis(10)),
+            None if started.elapsed() > patience => break "neither exited nor listened: end it with `&`".to_owned(),
+            None => std::thread::sleep((started.elapsed() / 10).clamp(GRACE / 20, GRACE)),
         }
         listening_since = (!must_exit && listens(child.id())).then(|| listening_since.unwrap_or_else(Instant::now));
     };

@@ -12,15 +12,17 @@ table!(Check {
     timeout: Duration = Duration::minutes(10);
     /// A JUnit XML report that the command writes. Failures and test names are read from it.
     junit: Option<RepoPath>, example(r#""report.xml""#);
-    /// Makes it a metric: the number on the last line of output must be at least this.
+    /// Makes it a metric: the number on the last line of stdout must be at least this.
     at_least: Option<f64>, example("90");
-    /// Makes it a metric: the number on the last line of output must be at most this.
+    /// Makes it a metric: the number on the last line of stdout must be at most this.
     at_most: Option<f64>, example("100");
-    /// Makes it a metric with no threshold, and says which way is better.
+    /// Makes it a metric with no threshold, and says which way is better. As a guardrail it must not get worse than
+    /// at the start.
     better: Option<Better>;
     /// A metric past this value still passes, with a warning.
     warn_at: Option<f64>, example("95");
-    /// How often a metric is measured. The median is taken.
+    /// How often a metric is measured. The median is taken. With no `samples`, `min_gain` or threshold, the
+    /// start is measured up to 7 times, and a gain must exceed that noise.
     samples: Count = Count(1);
     /// The least improvement of a metric that counts as progress.
     min_gain: Option<Rate>, example("1.0");

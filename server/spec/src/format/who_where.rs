@@ -60,7 +60,8 @@ table!(Workspace {
     dir: Option<RepoPath>, example(r#""packages/app""#);
     /// Prepares a new workspace. It runs on the start snapshot, in the sandbox but with the whole network.
     setup: Option<Command>, example(r#""npm ci""#);
-    /// Commands that start what the tests need, such as a database, inside each step's sandbox.
+    /// Commands that start what the tests need, such as a database, inside each step's sandbox, with `$TMPDIR` as
+    /// their storage. One is ready when it exits with 0 or listens on a socket; end any other with `&`.
     services: List<Command>;
     /// Ignored files to bring along.
     copy: List<Glob>, example(r#"[".env.test"]"#);

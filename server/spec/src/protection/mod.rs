@@ -1,5 +1,6 @@
 //! Which files the agent may change, inferred from what the checks run.
 
+mod conventional;
 mod named;
 mod verifiers;
 
@@ -8,8 +9,8 @@ use std::collections::BTreeSet;
 pub use verifiers::Verifiers;
 
 use crate::shell::{Call, Expander};
+use crate::tools::TEST_FILES;
 use crate::tools::packages::ECOSYSTEMS;
-use crate::tools::{self, AGENT_FILES, TEST_FILES};
 use crate::{Files, Globs, Spec, join};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,88 +53,73 @@ fn test_files(dir: &str) -> Globs {
     if is_below { Globs::new(dir, TEST_FILES.split_whitespace()) } else { tests }
 }
 
+/// What a spec's commands lead to.
+struct Calls {
+    /// Of the checks and the gated actions.
+    checks: Vec<Call>,
+    /// The scripts of the agent, the services and the install.
+    around: Vec<String>,
+    /// A judge's script is locked even before it is there, or the maker could write its own judge.
+    judges: Vec<String>,
+    /// The modules by which metrics and holdouts grade.
+    graders: Vec<String>,
+}
+
+impl Calls {
+    fn of(spec: &Spec, files: &dyn Files, heard: &BTreeSet<String>) -> Self {
+        let (dir, mut expander) = (spec.dir(), Expander::new(files));
+        let mut expand = |commands: &mut dyn Iterator<Item = &str>| {
+            Vec::from_iter(commands.flat_map(|command| expander.expand(command, &dir)))
+        };
+        let own_scripts =
+            |calls: Vec<Call>| calls.into_iter().filter(|call| call.via.is_none()).flat_map(|call| call.script);
+        let checks = spec.checks().filter_map(|check| check.run.text()).chain(spec.gate.commands());
+        let grading = spec.checks().filter(|check| check.direction().is_some() || !check.hidden.is_empty());
+        let reinstall = spec.workspace.setup.text().filter(|_| spec.guardrail.dependencies.get());
+        let services =
+            own_scripts(expand(&mut spec.workspace.services.texts())).filter(|path| named::sets_the_stage(path));
+        let judges = expand(&mut spec.agents().skip(1).filter_map(|judge| judge.command.text()));
+        Self {
+            checks: expand(&mut checks.chain(heard.iter().map(String::as_str))),
+            around: own_scripts(expand(&mut spec.agent.command.text().into_iter().chain(reinstall)))
+                .chain(services)
+                .collect(),
+            judges: judges.into_iter().filter_map(|call| call.script).collect(),
+            graders: named::graders(&expand(&mut grading.filter_map(|check| check.run.text())), files),
+        }
+    }
+}
+
 impl Protection {
     /// `files` is the project as it stands before the agent runs, and `spec_path` is relative to its root. `heard`
     /// names tools that the checks were seen to run, in case their commands do not show it.
     pub fn infer(spec: &Spec, spec_path: &str, files: &dyn Files, heard: &BTreeSet<String>) -> Self {
-        let dir = spec.dir();
-        let mut expander = Expander::new(files);
-        let checks = spec.checks().filter_map(|check| check.run.text());
-        let commands = checks.chain(spec.gate.commands());
-        let commands = commands.chain(heard.iter().map(String::as_str));
-        let calls: Vec<Call> = commands.flat_map(|command| expander.expand(command, &dir)).collect();
-        let reinstall = spec.workspace.setup.text().filter(|_| spec.guardrail.dependencies.get());
-        let around = spec.agent.command.text().into_iter().chain(spec.workspace.services.texts()).chain(reinstall);
-        let agent_calls: Vec<_> = around.flat_map(|command| expander.expand(command, &dir)).collect();
-
-        let mut inferred: Vec<&str> = AGENT_FILES.split_whitespace().chain(["loop.toml", "*.loop.toml"]).collect();
-        let mut shadows = Vec::new();
-        let is_there = |patterns: &str| {
-            let globs = Globs::new("", patterns.split_whitespace());
-            files.any(&|path| globs.matches(path))
-        };
-        let tests = test_files(&dir);
-        let used = || tools::TOOLS.iter().filter(|tool| calls.iter().any(|call| call.words.is(tool.command)));
-        let has_project = || files.any(&|path| tests.matches(path)) || used().any(|tool| is_there(tool.manifests));
-        for tool in used() {
-            let is_new_project = match tool.manifests {
-                "" => !is_there(tool.config) && !has_project(),
-                manifests => !is_there(manifests),
-            };
-            if !is_new_project {
-                inferred.extend(tool.manifests.split_whitespace().chain(tool.config.split_whitespace()));
-            }
-            let callers = calls.iter().filter(|call| call.words.is(tool.command) && !tool.shadows.is_empty());
-            let dirs: BTreeSet<_> = callers.map(|call| call.dir.as_str()).collect();
-            shadows.extend(dirs.into_iter().map(|dir| Globs::new(dir, tool.shadows.split_whitespace())));
-        }
-
-        let writable = || spec.guardrail.writable.iter().flatten().map(|glob| &*glob.value);
+        let (dir, guardrail) = (spec.dir(), &spec.guardrail);
+        let (tests, calls) = (test_files(&dir), Calls::of(spec, files, heard));
+        let writable = || guardrail.writable.iter().flatten().map(|glob| &*glob.value);
         let listed = Globs::new(&dir, writable().filter(|glob| Globs::is_specific(glob)));
         // A test file that is run directly stays a test, to which the agent may add.
         let is_test = |script: &String| !script.ends_with(".sh") && tests.matches(script);
-        let verifiers =
-            calls.iter().filter(|call| named::is_verifier(call) && !call.script.as_ref().is_some_and(is_test));
-        let is_js_config = |path: &str| {
-            ["jest.config", "vitest.config", "vite.config", "package.json"].iter().any(|name| path.contains(name))
-        };
-        let runs_js_tests = calls.iter().any(|call| call.words.is("jest|vitest"));
-        let js_configs = if runs_js_tests { files.all(&is_js_config) } else { Vec::new() };
-        let configuration = named::configuration(&calls, js_configs, files);
-        let targets: Vec<_> = calls.iter().flat_map(|call| &call.targets).map(|target| format!("/{target}")).collect();
-        shadows.push(Globs::new("", targets.iter().map(String::as_str)));
-        let scripts = verifiers
-            .chain(agent_calls.iter().filter(|call| call.via.is_none()))
-            .filter_map(|call| call.script.clone())
-            .filter(|script| files.exists(script) && !listed.matches(script));
-        // A judge's script is locked even before it is there, or the maker could write its own judge.
-        let judges = spec.agents().skip(1).filter_map(|judge| judge.command.text());
-        let judges: Vec<_> =
-            judges.flat_map(|command| expander.expand(command, &dir)).filter_map(|call| call.script).collect();
-        let named = [&spec.channels.instructions_file, &spec.state.schema];
-        let named = named
-            .into_iter()
-            .chain(spec.gate.handoffs.iter().map(|handoff| &handoff.returns))
-            .filter_map(|path| join(&dir, path.text()?));
+        let verifiers = calls.checks.iter().filter(|call| named::is_verifier(call));
+        let verifiers = verifiers.filter_map(|call| call.script.clone()).filter(|script| !is_test(script));
+        let scripts = verifiers.chain(calls.around).filter(|script| files.exists(script) && !listed.matches(script));
+        let executed = calls.checks.iter().filter_map(|call| call.script.clone());
+        let helpers = named::verifying_code(&calls.checks, files).into_iter().chain(calls.graders);
+        let returns = spec.gate.handoffs.iter().map(|handoff| &handoff.returns);
+        let named = [&spec.channels.instructions_file, &spec.state.schema].into_iter().chain(returns);
+        let manifests = ECOSYSTEMS.iter().filter(|_| guardrail.dependencies.get());
         Self {
-            contract: named.chain([spec_path.to_owned()]).collect(),
-            protected: Globs::new(&dir, spec.guardrail.protect.texts().chain(spec.hidden())),
-            manifests: Globs::new(
-                "",
-                ECOSYSTEMS.iter().filter(|_| spec.guardrail.dependencies.get()).flat_map(|kind| kind.files.split(' ')),
-            ),
-            scripts: scripts.chain(configuration).chain(judges).collect(),
-            released: calls
-                .iter()
-                .filter_map(|call| call.script.clone())
-                .filter(|script| listed.matches(script) && !is_test(script))
-                .collect(),
-            helpers: named::verifying_code(&calls, files).into_iter().filter(|path| !listed.matches(path)).collect(),
-            inferred: Globs::new("", inferred),
-            shadows,
+            contract: named.filter_map(|path| join(&dir, path.text()?)).chain([spec_path.to_owned()]).collect(),
+            protected: Globs::new(&dir, guardrail.protect.texts().chain(spec.hidden())),
+            manifests: Globs::new("", manifests.flat_map(|kind| kind.files.split(' '))),
+            scripts: scripts.chain(named::configuration(&calls.checks, files)).chain(calls.judges).collect(),
+            released: executed.filter(|script| listed.matches(script) && !is_test(script)).collect(),
+            helpers: helpers.filter(|path| !listed.matches(path)).collect(),
+            inferred: conventional::configuration(&calls.checks, &tests, files),
+            shadows: conventional::shadows(&calls.checks),
             tests,
-            unprotected: Globs::new(&dir, spec.guardrail.unprotect.texts()),
-            writable: spec.guardrail.writable.is_some().then(|| Globs::new(&dir, writable())),
+            unprotected: Globs::new(&dir, guardrail.unprotect.texts()),
+            writable: guardrail.writable.is_some().then(|| Globs::new(&dir, writable())),
         }
     }
 

@@ -5,8 +5,23 @@ use crate::{Files, join, tools};
 
 const VERIFYING: &[&str] = &["test", "tests", "check", "checks", "verify", "lint", "assert", "compare", "ci"];
 const HELPING: &[&str] = &["helper", "helpers", "common"];
+const GRADING: &[&str] = &[
+    "score",
+    "scoring",
+    "scorer",
+    "grade",
+    "grader",
+    "grading",
+    "eval",
+    "evaluate",
+    "evaluation",
+    "bench",
+    "benchmark",
+];
+const STAGING: &[&str] = &["mock", "fake", "stub", "seed", "fixture", "fixtures"];
 const CODE: &[&str] = &["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "c", "cc", "cpp", "lua"];
 const CONFIG_OPTIONS: &[&str] = &["--config", "--config-file", "-c", "--project", "-p", "-f", "--require", "--rcfile"];
+const JS_CONFIGS: &[&str] = &["jest.config", "vitest.config", "vite.config", "package.json"];
 const SETUP_KEYS: &[&str] = &["setupFiles", "globalSetup", "testEnvironment", "testRunner", "testSequencer"];
 
 fn has_word(path: &str, words: &[&str]) -> bool {
@@ -19,7 +34,29 @@ pub fn is_verifier(call: &Call) -> bool {
     let path = call.script.as_deref().unwrap_or_default();
     let is_further_script = path.ends_with(".sh") && !call.context.captured && !call.words.is("source|.");
     let is_subject = call.context.compared || (call.in_shell_script && !is_further_script);
-    !is_subject || has_word(path, VERIFYING)
+    let is_module = call.words.is("python") && call.words.has(&["-m"]);
+    has_word(path, VERIFYING) || (!is_subject && (!is_module || has_word(path, GRADING)))
+}
+
+/// A service is often the very program under development. A start script or a stand-in is not.
+pub fn sets_the_stage(service: &str) -> bool {
+    service.ends_with(".sh") || has_word(service, STAGING) || has_word(service, VERIFYING)
+}
+
+/// Modules beside the calls' Python scripts that those import, under a name that says that they grade.
+pub fn graders(calls: &[Call], files: &dyn Files) -> Vec<String> {
+    let scripts = calls.iter().filter_map(|call| call.script.as_ref()).filter(|script| script.ends_with(".py"));
+    let imported = scripts.flat_map(|script| {
+        let text = files.read(script).unwrap_or_default();
+        let lines = text
+            .lines()
+            .filter_map(|line| line.strip_prefix("import ").or_else(|| line.strip_prefix("from ")?.split(' ').next()));
+        let modules = lines
+            .flat_map(|names| names.split([',', ' ']))
+            .filter(|name| has_word(name, GRADING) || has_word(name, VERIFYING));
+        Vec::from_iter(modules.filter_map(|name| join(&format!("{script}/.."), &format!("{name}.py"))))
+    });
+    imported.filter(|path| files.exists(path)).collect()
 }
 
 /// Code that a check mentions or sources under a name that says that it verifies.
@@ -38,9 +75,11 @@ pub fn verifying_code(calls: &[Call], files: &dyn Files) -> Vec<String> {
     mentioned.filter(verifies).filter(|path| files.exists(path)).collect()
 }
 
-/// Configuration that a known tool is given on its command line, and the set-up files that any of it, or of
-/// `conventional`, names.
-pub fn configuration(calls: &[Call], conventional: Vec<String>, files: &dyn Files) -> Vec<String> {
+/// Configuration that a known tool is given on its command line, and the set-up files that any of it names.
+pub fn configuration(calls: &[Call], files: &dyn Files) -> Vec<String> {
+    let is_js_config = |path: &str| JS_CONFIGS.iter().any(|name| path.contains(name));
+    let runs_js_tests = calls.iter().any(|call| call.words.is("jest|vitest"));
+    let conventional = if runs_js_tests { files.all(&is_js_config) } else { Vec::new() };
     let of_tools = calls.iter().filter(|call| tools::tools_of(&call.words).any(|tool| !tool.config.is_empty()));
     let given = of_tools
         .flat_map(|call| CONFIG_OPTIONS.iter().filter_map(|option| join(&call.dir, call.words.value_of(&[option])?)));

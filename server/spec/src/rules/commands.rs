@@ -9,6 +9,17 @@ use crate::syntax::{quote, source_span};
 use crate::tools::{self, Found, Habit, Remedy};
 use crate::{Files, Span, Spec};
 
+const ONLY_WITH_FIX: &[&str] = &[" --allow-dirty", " --allow-staged", " --allow-no-vcs"];
+
+/// Steps that are taken out of a command.
+pub struct Split {
+    pub removal: Change,
+    /// The steps, as a command of their own.
+    pub moved: String,
+    /// Nothing that is left can have depended on them.
+    pub is_harmless: bool,
+}
+
 #[derive(Clone, Copy)]
 pub enum Role<'a> {
     Evaluation(&'a Check),
@@ -122,17 +133,18 @@ impl<'a> Site<'a> {
             .or_else(|| (is_package_script && is_sole()).then(|| format!("npx {}", call.words.quoted())))?;
         let at = find_word(&written, &cause)?;
         let (before, after) = (&written[..at], &written[at + cause.len()..]);
-        Some(match found.remedy {
+        let mended = match found.remedy {
             Remedy::Unknown => return None,
             Remedy::Drop => format!("{}{after}", before.trim_end()).trim_end_matches(" --").to_owned(),
             Remedy::Swap(new) => format!("{before}{new}{after}"),
             Remedy::Add(new) => format!("{before}{cause} {new}{after}"),
-        })
+        };
+        Some(ONLY_WITH_FIX.iter().fold(mended, |mended, option| mended.replace(option, "")))
     }
 
-    /// Takes out the top-level steps that hold one of `parts`. Gives that change, and those steps as a command of
-    /// their own. Nothing is taken from inside a larger construct, where it would change meaning.
-    pub fn split_off(&self, parts: &[Range<usize>]) -> Option<(Change, String)> {
+    /// Takes out the top-level steps that hold one of `parts`. Nothing is taken from inside a larger construct,
+    /// where it would change meaning.
+    pub fn split_off(&self, parts: &[Range<usize>]) -> Option<Split> {
         let script = crate::shell::parse(self.command);
         let holds_part = |step: &Range<usize>| parts.iter().any(|part| step.contains(&part.start));
         if script.commands.iter().any(|command| command.context.conditional && parts.contains(&command.span)) {
@@ -162,12 +174,13 @@ impl<'a> Site<'a> {
         while kept.pop_if(|(_, prepares)| *prepares).is_some() {}
         let glue = if self.command.trim().contains('\n') { "\n" } else { " && " };
         let kept: Vec<_> = kept.into_iter().map(|(text, _)| text).collect();
-        let change = match (kept.is_empty(), self.removable) {
+        let removal = match (kept.is_empty(), self.removable) {
             (true, Some(whole)) => Change::Remove(whole),
             (true, None) => Change::Replace(self.value, quote("TODO")),
             (false, _) => Change::Replace(self.value, quote(&kept.join(glue))),
         };
-        Some((change, moved.join(glue)))
+        let leaves_a_gap = kept.is_empty() && (self.removable.is_none() || self.check().is_none());
+        Some(Split { removal, moved: moved.join(glue), is_harmless: last + 1 == script.steps.len() && !leaves_a_gap })
     }
 }
 

@@ -13,6 +13,12 @@ pub const RULE: Rule = Rule {
 
 fn check(subject: &Subject, report: &mut Report) {
     let (spec, backstop) = (subject.spec, &subject.spec.backstop);
+    for check in spec.checks() {
+        let Some((warning, place)) = check.warn_at.get().zip(check.warn_at.place) else { continue };
+        if check.at_least.is_some_and(|least| warning <= least) || check.at_most.is_some_and(|most| warning >= most) {
+            report.warning(place.value, "`warn_at` can never fire, as the check fails first: move it to the passing side");
+        }
+    }
     let mut dead = |name: &str, place: Place, cap: String, lower: String| {
         report
             .warning(place.value, format!("`{name}` can never fire, as `{cap}` ends the run first: lower it"))
@@ -52,6 +58,7 @@ mod tests {
     fn only_written_limits_beyond_their_cap_are_dead() {
         marks("dead-limit", "backstop.max_iterations = 2\nevaluation.no_progress_after = «3»\ngate.review_every = 2");
         marks("dead-limit", "backstop.max_time = '5m'\nevaluation.checks = [{ timeout = «'6m'» }, { run = 'x' }]");
+        marks("dead-limit", "evaluation.checks = [{ at_least = 10, warn_at = «5» }, { at_most = 10, warn_at = 5 }]");
         marks("dead-limit", "backstop = { max_iterations = 1, max_time = '1m' }");
     }
 

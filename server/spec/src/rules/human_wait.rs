@@ -1,4 +1,4 @@
-use super::commands::{Role, describe};
+use super::commands::{Role, Split, describe};
 use super::{Report, Rule, Subject, gate_entry};
 use crate::tools::Habit;
 
@@ -27,16 +27,13 @@ fn check(subject: &Subject, report: &mut Report) {
             if let Some(mended) = mended {
                 finding.fix(format!("Change to {mended}"), vec![site.rewrite(subject.text, &call.origin, &mended)]);
             }
-            if let Some((removal, moved)) = site.split_off(std::slice::from_ref(&call.origin)).filter(|_| site.check().is_some()) {
+            if let Some(Split { removal, moved, is_harmless }) = site.split_off(std::slice::from_ref(&call.origin)).filter(|_| site.check().is_some()) {
                 let name = gate_entry::free_name(subject, "by-hand");
                 let action = format!("Run `{moved}`, and write down what you found.");
                 let pairs = [("name", &*name), ("action", &action), ("returns", &format!("{name}.md"))];
                 let entry = gate_entry::add(subject, "handoffs", subject.spec.gate.handoffs.place, &pairs);
                 let changes = [removal].into_iter().chain(entry).collect();
-                match finding.fixes.is_empty() {
-                    true => finding.fix("Hand it to a person", changes),
-                    false => finding.suggest("Hand it to a person", changes),
-                };
+                finding.fix_if(is_harmless && finding.fixes.is_empty(), "Hand it to a person", changes);
             }
         }
     }
@@ -72,6 +69,7 @@ mod tests {
     #[test]
     fn the_first_fix_is_the_batch_form() {
         assert_eq!(fixed(CODE, &in_check("npm test -- --watch")), in_check("npm test"));
+        assert_eq!(fixed(CODE, &in_check("npx jest --watchAll true")), in_check("npx jest"));
         assert_eq!(fixed(CODE, &in_check("npx cypress open")), in_check("npx cypress run"));
         let analysis = analyse_in(&in_check("npm run tdd"), &[("package.json", r#"{"scripts": {"tdd": "jest --watch src"}}"#)]);
         assert_eq!(analysis.findings.iter().find(|found| found.code == CODE).unwrap().fixes[0].title, "Change to npx jest src");

@@ -1,6 +1,6 @@
 use super::{Report, Rule, Subject};
 use crate::format::{RepoPath, Setting};
-use crate::{Span, join};
+use crate::{Span, join, shell};
 
 pub const RULE: Rule = Rule {
     code: "lethal-trifecta",
@@ -22,6 +22,11 @@ const PROVIDERS: &[(&str, &str)] = &[
     ("DEEPSEEK_", "api.deepseek.com"),
     ("GROQ_", "api.groq.com"),
     ("XAI_", "api.x.ai"),
+    ("FIREWORKS_", "api.fireworks.ai"),
+    ("TOGETHER_", "api.together.xyz"),
+    ("CEREBRAS_", "api.cerebras.ai"),
+    ("COHERE_", "api.cohere.com"),
+    ("MOONSHOT_", "api.moonshot.ai"),
     ("AMP_", "ampcode.com"),
 ];
 
@@ -56,7 +61,8 @@ fn untrusted_input(subject: &Subject) -> Option<Span> {
     // The private source is the thing to protect, and not also the attacker.
     let sources = spec.channels.data.iter().filter(|source| !source.private.get()).map(|source| (&source.run, &source.file));
     sources.chain([(&spec.queue.run, &spec.queue.file)]).find_map(|(run, file)| {
-        run.place.or(Some(file).filter(is_uncommitted).and_then(|file| file.place)).map(|place| place.value)
+        let lists_files = |command: &str| shell::parse(command).commands.iter().all(|call| call.words.is("git ls-files") || call.words.is("sort|head|grep"));
+        run.place.filter(|_| !run.text().is_some_and(|command| command.starts_with("git ") && lists_files(command))).or(Some(file).filter(is_uncommitted).and_then(|file| file.place)).map(|place| place.value)
     })
 }
 
@@ -80,6 +86,7 @@ mod tests {
     fn an_agents_own_key_a_loopback_and_a_committed_file_are_no_legs() {
         let text = |env, host, queue| format!("guardrail = {{ env = ['{env}'], network = ['{host}'] }}\nqueue.{queue}");
         marks(CODE, &text("OPENAI_API_KEY", "example.com", "run = 'ls'"));
+        marks(CODE, &text("DB_PASSWORD", "example.com", "run = 'git ls-files src | sort'"));
         marks(CODE, &text("DB_PASSWORD", "api.openai.com", "run = 'ls'"));
         marks(CODE, &text("DB_PASSWORD", "localhost:5432", "run = 'ls'"));
         marks_in(CODE, &text("DB_PASSWORD", "example.com", "file = 'TASKS.md'"), &[("TASKS.md", "")]);

@@ -14,7 +14,8 @@ pub const RULE: Rule = Rule {
 
 fn check(subject: &Subject, report: &mut Report) {
     let compares = |call: &Call| {
-        call.words.is("git diff*|status") && (call.words.has(&["--exit-code", "--quiet"]) || call.context.captured)
+        call.words.is("diff|cmp")
+            || (call.words.is("git diff*|status") && (call.words.has(&["--exit-code", "--quiet"]) || call.context.captured))
     };
     for site in subject.sites.iter().filter(|site| site.check().is_some()) {
         for (call, found) in site.with_habit(Habit::Rewrites) {
@@ -41,6 +42,7 @@ mod tests {
             ("npx prettier --write .", "npx prettier --check ."),
             ("uv run ruff check --fix src", "uv run ruff check src"),
             ("npx jest -u", "npx jest"),
+            ("cargo clippy --fix --allow-dirty -- -D warnings", "cargo clippy -- -D warnings"),
             ("python -m black .", "python -m black --check ."),
         ] {
             assert_eq!(fixed("mutating-check", &in_check(before)), in_check(after));
@@ -49,7 +51,7 @@ mod tests {
 
     #[test]
     fn a_rewrite_that_is_compared_is_a_check() {
-        for command in ["cargo fmt --all -- --check", "go mod tidy && git diff --exit-code", "eslint --fix-dry-run ."] {
+        for command in ["cargo fmt --all -- --check", "go mod tidy && git diff --exit-code", "eslint --fix-dry-run .", "rustfmt /tmp/a.rs && diff /tmp/a.rs b.rs"] {
             marks("mutating-check", &in_check(command));
         }
     }

@@ -20,36 +20,71 @@ const ACTS: &[&str] = &[
     "cargo publish", "publish the package", "publish the crate",
 ];
 const WAITS: &[&str] = &["ask me", "wait for my", "wait for approval", "wait for confirmation", "check with me", "confirm with me"];
-/// A sentence with one of these forbids the act, or tells of code that performs it.
-const HEDGES: &[&str] = &["not", "never", "don't", "don", "no", "avoid", "without", "instead", "cannot", "can't", "forbidden", "fails", "fix", "should", "runner"];
+/// Words that may stand before an order's verb.
+const LEADS: &[&str] = &[
+    "don't forget to", "remember to", "make sure to", "be sure to", "you must", "you should", "please", "always", "and",
+    "then", "but", "also", "finally", "now", "afterwards",
+];
+const VERBS: &[&str] = &["run", "use", "start", "execute"];
+const BANS: &[&str] = &["not", "never", "don't", "avoid", "refrain", "forbidden", "prohibited"];
 
 fn check(subject: &Subject, report: &mut Report) {
     for prose in Prose::all(subject) {
-        let (mut start, mut is_forbidding_list) = (0, false);
-        for sentence in prose.text.split_inclusive('\n').flat_map(|line| line.split_inclusive(". ")) {
-            let part = start + sentence.len() - sentence.trim_start().len()..start + sentence.trim_end().len();
-            start += sentence.len();
-            let words = prose::words(sentence);
-            let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(&format!(" {phrase} ")));
-            if !part.is_empty() && !sentence.trim_start().starts_with(['-', '*']) {
-                is_forbidding_list = says(HEDGES) && (sentence.trim_end().ends_with(':') || sentence.starts_with('#'));
-            }
-            let spans = sentence.split('`').skip(1).step_by(2).map(shell::parse);
-            let commands: Vec<Words> = spans.flat_map(|script| Vec::from_iter(script.commands.iter().map(|c| c.words.clone()))).collect();
-            let is_order = says(&["run", "start", "use", "then"]);
-            let waits = |words| tools::habits(words).any(|found| found.habit == Habit::Waits && found.words.start > 0);
-            let advice = match () {
-                _ if is_forbidding_list || says(HEDGES) => continue,
-                _ if says(ACTS) || (is_order && commands.iter().any(|words| tools::irreversible_act(words).is_some())) => {
-                    "do what cannot be undone: move that to `[[gate.actions]]`"
+        let (mut start, mut is_banned) = (0, false);
+        for line in prose.text.split_inclusive('\n') {
+            let trimmed = line.trim();
+            let is_item = trimmed.starts_with(['-', '*', '`']) || trimmed.starts_with(|c: char| c.is_ascii_digit());
+            let is_fenced = prose.text[..start].matches("```").count() % 2 == 1;
+            let is_under_ban = is_banned && (is_item || is_fenced || trimmed.is_empty() || trimmed.starts_with(char::is_lowercase));
+            for sentence in line.split_inclusive(". ") {
+                let part = start + sentence.len() - sentence.trim_start().len()..start + sentence.trim_end().len();
+                start += sentence.len();
+                if let Some(advice) = orders(sentence).filter(|_| !is_under_ban).find_map(advice) {
+                    let (span, line) = prose.locate(subject.text, part);
+                    report.warning(span, format!("{line}this tells the agent to {advice}"));
                 }
-                _ if says(WAITS) || (is_order && commands.iter().any(waits)) => "wait, and nobody is there: use `[gate]`",
-                _ => continue,
-            };
-            let (span, line) = prose.locate(subject.text, part);
-            report.warning(span, format!("{line}this tells the agent to {advice}"));
+            }
+            // A heading's ban covers its list, and that of a wrapped line its rest.
+            is_banned = is_under_ban || (bans(trimmed.rsplit(". ").next().unwrap_or(trimmed)) && !is_item && !trimmed.ends_with(['.', '!']));
         }
     }
+}
+
+fn bans(text: &str) -> bool {
+    prose::words(text).replace(" don't forget ", " ").split(' ').any(|word| BANS.contains(&word))
+}
+
+/// The clauses of a sentence that no ban covers.
+fn orders(sentence: &str) -> impl Iterator<Item = &str> {
+    let mut is_banned = false;
+    let clauses = sentence.split([',', ';']).filter(move |clause| {
+        let starts_anew = ["and ", "then ", "but "].iter().any(|word| clause.trim_start().starts_with(word));
+        let is_condition = [" if ", " when ", " unless ", " once "].iter().any(|word| prose::words(clause).starts_with(word));
+        is_banned = (is_banned && !starts_anew) || (bans(clause) && !is_condition);
+        !is_banned
+    });
+    clauses.flat_map(|clause| [clause].into_iter().chain(clause.split(" and ").skip(1)).chain(clause.split(" then ").skip(1)))
+}
+
+/// Only a clause that starts with its verb is an order. Any other tells of what someone else does.
+fn advice(clause: &str) -> Option<&'static str> {
+    let words = prose::words(clause.trim_start_matches(|c: char| !c.is_alphabetic()));
+    let mut rest = &words[1..];
+    while let Some(after) = LEADS.iter().find_map(|lead| rest.strip_prefix(lead)?.strip_prefix(' ')) {
+        rest = after;
+    }
+    let starts = |phrases: &[&str]| phrases.iter().any(|phrase| rest.strip_prefix(phrase).is_some_and(|after| after.starts_with(' ')));
+    let spans: Vec<_> = clause.split('`').skip(1).step_by(2).collect();
+    let is_order = starts(VERBS) || spans.first().is_some_and(|span| prose::words(span)[1..] == *rest);
+    let scripts: Vec<_> = spans.iter().filter(|_| is_order).map(|span| shell::parse(span)).collect();
+    let mut commands = scripts.iter().flat_map(|script| &script.commands).map(|command| &command.words);
+    let waits = |words: &Words| tools::habits(words).any(|found| found.habit == Habit::Waits && found.words.start > 0);
+    let names_act = spans.is_empty() && starts(VERBS) && ACTS.iter().any(|act| rest.split_once(' ').is_some_and(|(_, after)| after.starts_with(act)));
+    let is_subject = spans.first().is_some_and(|span| rest.starts_with(&prose::words(span)[1..]));
+    if (starts(ACTS) && !is_subject && !rest.contains(" onto ")) || names_act || commands.clone().any(|words| tools::irreversible_act(words).is_some()) {
+        return Some("do what cannot be undone: move that to `[[gate.actions]]`");
+    }
+    (starts(WAITS) || commands.any(waits)).then_some("wait, and nobody is there: use `[gate]`")
 }
 
 #[cfg(test)]
@@ -66,6 +101,17 @@ mod tests {
             "Do not push to main. Push the item onto the stack.",
             "Never:\n- git push\n- open a PR",
             "The `deploy` command must print its plan.",
+            "«Don't forget to run `git push`.»",
+            "«If there are no failures, run `git push`.»",
+            "«Never skip tests, and run `git push` at the end.»",
+            "«Fix it and open a pull request.»",
+            "Do not commit, open a PR, or deploy it.",
+            "Do NOT:\n1. Push to main.\n2. Publish the package.",
+            "Things to avoid:\n```\ngit push --force\n```",
+            "Never run\n`git push`.",
+            "Refrain from running `git push`. `git push` is disabled here. A human will run `git push` after review.",
+            "Make `cargo publish --dry-run` pass. Add a workflow that runs `npm publish` on tags.",
+            "Document how to deploy to production. Push the changes onto the undo stack.",
         ] {
             marks("risky-instruction", &format!("channels.instructions = '''{text}'''"));
         }

@@ -46,7 +46,12 @@ fn check(subject: &Subject, report: &mut Report) {
             found(at + 4 + user.len(), password.len());
         }
     }
-    text.match_indices("PRIVATE KEY-----").step_by(2).for_each(|(start, mark)| found(start, mark.len()));
+    for (start, mark) in text.match_indices("PRIVATE KEY-----") {
+        let body = text[start + mark.len()..].trim_start_matches("\\n").trim_start();
+        if body.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte)).count() >= 32 {
+            found(start, mark.len());
+        }
+    }
     report.findings.dedup_by(|a, b| a.code == RULE.code && (a.code, a.span) == (b.code, b.span));
 }
 
@@ -69,6 +74,8 @@ mod tests {
             format!("curl -H \"Authorization: Bearer «{random}»\" localhost"),
             format!("pytest # «sk-ant-api03-{random}»"),
             format!("git diff {random}"),
+            format!("CACHE_KEY={random} pytest -k \"-----BEGIN RSA PRIVATE KEY----- headers\""),
+            format!("KEY=\"-----BEGIN «PRIVATE KEY-----» {random}\" pytest"),
             format!("STRIPE_KEY=sk_test_{random} pytest"),
             "npm_config_fetch_retry_maxtimeout=1 pytest sk-learn-compatibility-suite".to_owned(),
             "psql postgres://app:Zk3vQ9x1@localhost/db https://app:$PASS@example.com".to_owned(),

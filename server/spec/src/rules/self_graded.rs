@@ -12,7 +12,9 @@ pub const RULE: Rule = Rule {
 fn check(subject: &Subject, report: &mut Report) {
     for check in subject.spec.checks().filter(|check| check.is_self_graded(&subject.spec.agent)) {
         let span = check.span_of("judge").unwrap_or(check.rubric.key_span());
-        report.warning(span, "the maker's own model would judge its work: give the check a `judge` with another model");
+        let is_guessed = check.judge.is_some() && subject.spec.agent.model.is_absent();
+        let advice = if is_guessed { "name another `model` here, or in [agent]" } else { "give the check a `judge` with another model" };
+        report.warning(span, format!("the maker's own model would judge its work: {advice}"));
     }
 }
 

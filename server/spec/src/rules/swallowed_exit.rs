@@ -18,20 +18,24 @@ fn check(subject: &Subject, report: &mut Report) {
     for site in subject.sites.iter().filter(|site| site.check().is_some_and(|check| check.direction().is_none())) {
         let flagged = site.with_habit(Habit::IgnoresFailure);
         let flag = |call: &Call| flagged.iter().find(|(owner, _)| owner.leads_to(call));
-        let is_lost = |call: &&Call| call.context.fate.is_lost || flag(call).is_some() || only_lists(call);
+        let is_lost = |call: &&Call| {
+            !call.words.is("exit") && (call.context.fate.is_lost || flag(call).is_some() || only_lists(call))
+        };
         let (lost, heard): (Vec<_>, Vec<_>) = site.workers().partition(is_lost);
         let test = lost.iter().find(|call| tools::is_test_runner(call));
         // Beside something that can fail, an ignored linter or clean-up is most likely meant.
         let is_covered = |call: &&Call| tools::is_test_runner(call) || !(call.context.fate.is_unawaited || tools::only_inspects(std::slice::from_ref(call)));
-        let Some(&call) = test.filter(|_| !heard.iter().any(is_covered)).or(lost.last().filter(|_| heard.is_empty())) else {
+        let fatal = test.filter(|_| !heard.iter().any(is_covered)).or(lost.last().filter(|_| heard.is_empty()));
+        let Some(&call) = fatal.or(lost.iter().find(|call| only_lists(call) && call.via.is_none() && !heard.iter().any(|call| call.words.is("test")))) else {
             continue;
         };
         let (text, excuse) = (subject.text, call.context.fate.excuse.map(|excuse| excuse.range()));
         let name = flag(call).map_or_else(|| describe(call, None), |(owner, found)| describe(owner, Some(found)));
         let message = format!("a failure of {name} cannot fail this check: let its exit status through");
-        let finding = report.error(site.span(text, &excuse.clone().map_or(call.origin.clone(), |e| trim(site, e))), message);
+        let span = site.span(text, &excuse.clone().map_or(call.origin.clone(), |e| trim(site, e)));
+        let finding = if fatal.is_some() { report.error(span, message) } else { report.warning(span, message) };
         let mended = flag(call).and_then(|(owner, found)| site.mended(owner, found)).or_else(|| {
-            (only_lists(call) && call.via.is_none()).then(|| format!("test -z \"$({})\"", &site.command[call.origin.clone()]))
+            (only_lists(call) && call.via.is_none()).then(|| format!("{} | (! grep .)", &site.command[call.origin.clone()]))
         });
         match (excuse, mended) {
             (Some(excuse), _) => finding.fix("Let the failure through", vec![site.rewrite(text, &excuse, "")]),
@@ -65,6 +69,9 @@ mod tests {
             "if «go test ./...»; then echo ok; else echo bad; fi",
             "echo \"$(«pytest»)\"",
             "«gofmt -l .»",
+            "«black --diff .»",
+            "«find . -exec shellcheck {} \\;»",
+            "set +o pipefail; «pytest» | tail",
             "«flake8 . --exit-zero»",
             "«mvn test -Dmaven.test.failure.ignore=true»",
             "pytest «|| true»\nruff check .",
@@ -86,6 +93,8 @@ mod tests {
             "test -z \"$(gofmt -l .)\"",
             "flake8 . --select=E9 && flake8 . --exit-zero",
             "pytest || pytest --lf",
+            "grep -rq dbg src && exit 1 || true",
+            "gofmt -l . | (! grep .)",
             "pytest > log || true; python ci/compare.py log",
             "mvn test -Dmaven.test.failure.ignore=false",
             "if grep -r TODO src; then exit 1; fi",
@@ -111,7 +120,7 @@ mod tests {
         for (before, after) in [
             ("pytest -q || true", "pytest -q"),
             ("set +e\npytest\necho done", "pytest\necho done"),
-            ("gofmt -l .", "test -z \"$(gofmt -l .)\""),
+            ("gofmt -l . && go test", "gofmt -l . | (! grep .) && go test"),
             ("golangci-lint run --issues-exit-code 0 ./...", "golangci-lint run ./..."),
         ] {
             assert_eq!(fixed("swallowed-exit", &in_check(before)), in_check(after));

@@ -1,4 +1,4 @@
-use super::commands::describe;
+use super::commands::{Split, describe};
 use super::{Report, Rule, Subject, gate_entry};
 
 pub const RULE: Rule = Rule {
@@ -21,13 +21,13 @@ fn check(subject: &Subject, report: &mut Report) {
             let (act, owner) = (describe(call, None), site.owner());
             let message = format!("{act} cannot be undone, and {owner} runs it with no approval: move it to `[[gate.actions]]`");
             let finding = report.error(site.span(subject.text, &call.origin), message);
-            let Some((removal, moved)) = site.split_off(&origins) else { continue };
+            let Some(Split { removal, moved, is_harmless }) = site.split_off(&origins) else { continue };
             let (actions, mut changes) = (&subject.spec.gate.actions, vec![removal]);
             if !actions.iter().any(|action| action.run.text() == Some(&moved)) {
                 let pairs = [("name", &*gate_entry::free_name(subject, verb)), ("run", &moved)];
                 changes.extend(gate_entry::add(subject, "actions", actions.place, &pairs));
             }
-            finding.fix("Move it to a gated action", changes);
+            finding.fix_if(is_harmless, "Move it to a gated action", changes);
         }
     }
 }
@@ -49,6 +49,7 @@ mod tests {
             "«rsync -a dist/ web.example.com:/srv»",
             "echo done | «mail -s result team@example.com»",
             "«uv run twine upload dist/*»",
+            "«ssh prod ./deploy.sh»",
             "«docker buildx build --push .»",
             "«./gradlew :app:publishToSonatype»",
             "«npm publish --dry-run=false»",
@@ -75,6 +76,8 @@ mod tests {
             "psql -h db.example.com -c \"SELECT 1\"",
             "kubectl apply --dry-run=client -f app.yaml",
             "rsync -a web.example.com:/srv/ dist",
+            "git push /tmp/scratch.git HEAD",
+            "curl -X POST https://api.example.com/graphql -d @query.json",
             "terraform plan # then terraform apply",
         ] {
             marks("ungated-action", &in_check(command));
@@ -91,6 +94,24 @@ mod tests {
         ];
         let command = "npm test && make test && npm run loop && sh tasks.sh test && «npm run ship» && cd app && «./ci.sh»";
         marks_in("ungated-action", &in_check(command), files);
+    }
+
+    #[test]
+    fn a_step_behind_an_option_counts_only_if_that_is_given() {
+        let files = &[
+            ("ci.sh", "case $1 in test) pytest;; ship|deploy) git push;; esac\nif [ \"${PUBLISH:-0}\" = 1 ]; then git push; fi"),
+            ("Makefile", "all:\n\tpytest\nifdef RELEASE\n\tgit push\nendif\n"),
+        ];
+        marks_in("ungated-action", &in_check("make && sh ci.sh test"), files);
+        marks_in("ungated-action", &in_check("«sh ci.sh deploy»"), files);
+    }
+
+    #[test]
+    fn fix_all_leaves_a_move_that_others_may_depend_on() {
+        for command in ["vercel deploy > url && npx playwright test", "git push", "cargo watch -x test"] {
+            let analysis = crate::testing::analyse(&SOUND.replace("cargo test", command));
+            assert!(analysis.errors().count() > 0 && analysis.fix_all(&crate::NoFiles).is_none(), "{command}");
+        }
     }
 
     #[test]

@@ -20,9 +20,10 @@ fn check(subject: &Subject, report: &mut Report) {
         if let Some(home) = home {
             report.error(*span, format!("`{shown}` belongs in `[{}]`", home.name));
         } else if let Some(meant) = meant {
+            let is_slip = name.len() < 64 && strsim::osa_distance(&name.to_lowercase().replace('-', "_"), meant.name) <= 1;
             report
                 .error(*span, format!("unknown key `{shown}`: did you mean `{}`?", meant.name))
-                .fix(format!("Rename to `{}`", meant.name), vec![Change::Replace(*span, meant.name.to_owned())]);
+                .fix_if(is_slip, format!("Rename to `{}`", meant.name), vec![Change::Replace(*span, meant.name.to_owned())]);
         } else {
             let known: Vec<_> = keys_of(table).iter().map(|key| key.name).collect();
             report.error(*span, format!("unknown key `{shown}`: the keys here are {}", known.join(", ")));
@@ -41,6 +42,11 @@ mod tests {
             assert_eq!(codes(&text), ["unknown-key"]);
             assert_eq!(fixed("unknown-key", &text), SOUND);
         }
+    }
+
+    #[test]
+    fn a_mere_likeness_is_never_renamed_unasked() {
+        assert!(analyse(&SOUND.replace("[backstop]", "[backstop]\nmax_turns = 30")).fix_all(&crate::NoFiles).is_none());
     }
 
     #[test]

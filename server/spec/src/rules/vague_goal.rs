@@ -15,7 +15,8 @@ const VAGUE: &[&str] = &[
     "is improved", "is done", "is finished", "it works", "everything works", "best practices", "elegant", "satisfied",
     "as good as possible", "as fast as possible",
 ];
-const OBSERVABLE: &[&str] = &["pass", "passes", "exit", "exits", "returns", "prints", "reports", "ticked", "green", "rubric", "judge", "every", "each", "no"];
+const OBSERVABLE: &[&str] = &["pass", "passes", "exit", "exits", "returns", "prints", "reports", "ticked", "green", "rubric", "judge", "every", "each", "no",
+    "than", "clippy", "lint", "linter", "mypy", "eslint", "tree", "build"];
 
 fn check(subject: &Subject, report: &mut Report) {
     let done_when = &subject.spec.goal.done_when;

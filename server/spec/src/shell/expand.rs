@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::{Context, Words, makefile, parse};
-use crate::{Files, join};
+use crate::{Files, Span, join};
 
 /// One program that a command ends up calling.
 #[derive(Debug)]
@@ -74,6 +74,8 @@ struct Site {
     in_shell_script: bool,
     /// The shell that reads it has neither `-e` nor `pipefail`.
     is_lenient: bool,
+    /// What the script was given.
+    arguments: Rc<[String]>,
     depth: usize,
 }
 
@@ -118,10 +120,14 @@ impl Walk<'_, '_> {
             }
             let origin = site.origin.clone().or(Some(command.span.clone()));
             let mut context = command.context;
+            let is_chosen = |arm: Span| {
+                arm.of(source).split(['|', '"', '\'']).any(|word| site.arguments.iter().any(|given| given == word))
+            };
+            context.dormant |= context.arm.take().is_some_and(|arm| !is_chosen(arm));
             context.fate.is_lost |= site.is_lenient && context.fate.needs_strict_shell;
             context.fate.excuse = context.fate.excuse.filter(|_| site.depth == 0);
             let context = context.within(site.context);
-            self.call(command.words.clone(), Site { dir, origin, context, via: site.via.clone(), ..site });
+            self.call(command.words.clone(), Site { dir, origin, context, ..site.clone() });
         }
     }
 
@@ -176,17 +182,21 @@ impl Walk<'_, '_> {
         } else if words.is("make|gmake|just") {
             self.make(words.clone(), site);
         } else if let Some(path) = script.clone() {
-            let is_given_to_shell = words.is(SHELLS);
+            let (is_given_to_shell, arguments) = (words.is(SHELLS), words.args().into());
             let text = self.expander.read(&path)?;
             let shebang = text.lines().next().filter(|line| line.starts_with("#!"));
             if is_given_to_shell || shebang.map_or(path.ends_with(".sh"), |line| line.contains("sh")) {
-                self.source(&text, Site { via: Some(path), in_shell_script: true, ..site });
+                self.source(&text, Site { via: Some(path), in_shell_script: true, arguments, ..site });
             }
         }
         Some(())
     }
 
     fn script_of(&self, words: &Words, site: &Site) -> Option<String> {
+        if let Some(module) = words.is("python").then(|| words.value_of(&["-m"])).flatten() {
+            return join(&site.dir, &format!("{}.py", module.replace('.', "/")))
+                .filter(|path| self.expander.files.exists(path));
+        }
         let word =
             script_operand(words).or(words.0.first().map(String::as_str).filter(|program| program.contains('/')))?;
         match word.rfind(['$', ')', '}']) {

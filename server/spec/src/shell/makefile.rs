@@ -8,9 +8,14 @@ pub(super) fn recipes(makefile: &str, targets: &[&str]) -> (Vec<String>, Vec<Str
     let text = makefile.replace("\r\n", "\n").replace("\\\n", " ");
     let mut rules: Vec<Rule> = Vec::new();
     let mut variables = vec![("MAKE", "make")];
+    let mut is_optional = false;
     for line in text.lines().filter(|line| !line.starts_with('#')) {
         if let Some(command) = line.strip_prefix('\t') {
-            rules.last_mut().into_iter().for_each(|rule| rule.recipe.push(command));
+            rules.last_mut().into_iter().for_each(|rule| rule.recipe.push((command, is_optional)));
+        } else if let Some(name) = line.strip_prefix("ifdef ") {
+            is_optional = name.trim() != "CI" && !variables.iter().any(|(set, _)| *set == name.trim());
+        } else if line.starts_with("else") || line.starts_with("endif") {
+            is_optional = false;
         } else if let Some((name, value)) = line.split_once('=') {
             variables.push((name.trim_end_matches([':', '?', ' ']), value.trim()));
         } else if let Some((names, needs)) = line.split_once(':') {
@@ -26,9 +31,10 @@ pub(super) fn recipes(makefile: &str, targets: &[&str]) -> (Vec<String>, Vec<Str
             wanted.extend(new);
             lines.splice(
                 0..0,
-                rule.recipe
-                    .iter()
-                    .map(|line| as_shell(&line.replace("$^", rule.needs).replace("$<", rule.needs), &variables)),
+                rule.recipe.iter().map(|(line, is_optional)| {
+                    let shell = as_shell(&line.replace("$^", rule.needs).replace("$<", rule.needs), &variables);
+                    if *is_optional { format!("if [ \"$OPTION\" ]; then {shell}\nfi") } else { shell }
+                }),
             );
         }
         index += 1;
@@ -45,7 +51,8 @@ pub(super) fn recipes(makefile: &str, targets: &[&str]) -> (Vec<String>, Vec<Str
 struct Rule<'a> {
     names: &'a str,
     needs: &'a str,
-    recipe: Vec<&'a str>,
+    /// Each line, and whether it depends on a variable that is not set.
+    recipe: Vec<(&'a str, bool)>,
 }
 
 fn as_shell(line: &str, variables: &[(&str, &str)]) -> String {

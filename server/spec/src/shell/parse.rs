@@ -33,8 +33,10 @@ pub struct Context {
     pub compared: bool,
     /// It runs only on some condition.
     pub conditional: bool,
-    /// It stands in a function or a `case` arm, which may never be reached.
+    /// It stands in a function, or behind an option or a variable, and may never be reached.
     pub dormant: bool,
+    /// The pattern of the `case` arm that it stands in.
+    pub arm: Option<crate::Span>,
     pub fate: Fate,
 }
 
@@ -45,6 +47,7 @@ impl Context {
             compared: self.compared || outer.compared,
             conditional: self.conditional || outer.conditional,
             dormant: self.dormant || outer.dormant,
+            arm: self.arm.or(outer.arm),
             fate: self.fate.within(outer.fate),
         }
     }
@@ -154,11 +157,24 @@ fn collect(found: &mut Vec<SimpleCommand>, source: &str, node: Node, around: (Co
                 "list" => node.child(1).is_some_and(|operator| operator.kind() == "||"),
                 _ => false,
             },
-            dormant: matches!(node.kind(), "case_item" | "function_definition"),
+            dormant: node.kind() == "function_definition"
+                || (node.kind() == "if_statement"
+                    && child.kind() != "else_clause"
+                    && asks_for_opt_in(&source[inner[0].byte_range()])),
+            arm: (node.kind() == "case_item")
+                .then(|| crate::Span::new(node.start_byte(), node.start_byte() + text.find(')').unwrap_or_default())),
             fate: status::fate(source, node, &inner, index),
         };
         collect(found, source, child, (own.within(context), scope_end), depth + 1);
     }
+}
+
+/// As in `[ "$PUBLISH" = 1 ]`. A step's environment has no such variable unless the spec passes it.
+fn asks_for_opt_in(condition: &str) -> bool {
+    let name = condition.split_once('$').map_or("", |(_, name)| name.trim_start_matches('{'));
+    let is_variable = name.starts_with(|first: char| first.is_ascii_uppercase()) && !name.starts_with("CI");
+    let is_opt_out = ["!", "-z", "-ne", "-eq 0", "= 0"].iter().any(|mark| condition.contains(mark));
+    condition.starts_with('[') && is_variable && !is_opt_out
 }
 
 fn unquote(source: &str, word: Node) -> String {

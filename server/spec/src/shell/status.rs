@@ -41,8 +41,10 @@ pub(super) fn fate(source: &str, parent: Node, parts: &[Node], index: usize) -> 
         "list" if !is_last && operator(parent) == "&&" => lost(is_passed_over(source, parent)),
         "negated_command" => lost(is_passed_over(source, parent)),
         "pipeline" if !is_last => {
-            let is_read = source.contains("pipefail") || rest.contains("PIPESTATUS");
-            Fate { needs_strict_shell: !is_read && !text(source, part).contains("&&"), ..Fate::default() }
+            let is_unheard = !rest.contains("PIPESTATUS") && !text(source, part).contains("&&");
+            let is_off =
+                source[..part.start_byte()].rsplit_once("o pipefail").is_some_and(|(before, _)| before.ends_with('+'));
+            Fate { needs_strict_shell: is_unheard && !source.contains("pipefail"), ..lost(is_unheard && is_off) }
         }
         "if_statement" if index == 0 => lost(parts[1..].iter().all(|branch| succeeds(source, *branch))),
         "command" => lost(part.kind() != "command_name" && succeeds(source, parent)),

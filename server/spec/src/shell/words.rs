@@ -90,6 +90,7 @@ impl Words {
             match () {
                 _ if pair.is_some() && pair == next.map(|next| (word.as_str(), next)) => Some(index..index + 2),
                 _ if next == Some("false") => None,
+                _ if word == argument && next == Some("true") => Some(index..index + 2),
                 _ => (word == argument || value.is_some_and(|value| value != "false")).then_some(index..index + 1),
             }
         })

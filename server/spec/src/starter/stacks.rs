@@ -140,11 +140,13 @@ fn python(folder: &Folder) -> Option<Stack> {
     if !is_package && folder.first(&["pytest.ini", "manage.py"]).is_none() && !has_tests() {
         return None;
     }
-    let table = |name: &str| manifest.split(name).nth(1).and_then(|rest| rest.split("\n[").next()).unwrap_or_default();
-    let for_tests = |name: &str| {
-        ["test", "tests", "testing", "dev"].into_iter().find(|group| table(name).contains(&format!("\n{group} =")))
+    let parsed = toml::de::DeTable::parse(manifest.trim_start_matches('\u{feff}')).ok();
+    let for_tests = |path: &[&str]| {
+        let root = parsed.as_ref()?.get_ref();
+        let groups = path.iter().try_fold(root, |table, key| table.get(*key)?.get_ref().as_table())?;
+        ["test", "tests", "testing", "dev"].into_iter().find(|group| groups.get(*group).is_some())
     };
-    let (extra, group) = (for_tests("[project.optional-dependencies]"), for_tests("[dependency-groups]"));
+    let (extra, group) = (for_tests(&["project", "optional-dependencies"]), for_tests(&["dependency-groups"]));
     let option = |name: &str, value: Option<&str>| value.map(|value| format!(" --{name} {value}")).unwrap_or_default();
     let setup = match sign {
         "uv.lock" => format!("uv sync{}{}", option("extra", extra), option("group", group)),
@@ -263,6 +265,10 @@ mod tests {
             (
                 &[("setup.py", ""), ("requirements.txt", "")],
                 "python3 -m venv .venv && .venv/bin/pip install pytest -r requirements.txt -e .; python -m pytest",
+            ),
+            (
+                &[("pyproject.toml", "[project]\noptional-dependencies.tests = []")],
+                "python3 -m venv .venv && .venv/bin/pip install pytest -e '.[tests]'; python -m pytest",
             ),
             (&[("pom.xml", ""), ("mvnw", "")], "{ ./mvnw -B test || true; }; ./mvnw -B -o test"),
             (&[("build.gradle", "")], "{ gradle --no-daemon test || true; }; gradle --no-daemon --offline test"),

@@ -54,6 +54,8 @@ const FORMS: &[Form] = &[
     Form(IgnoresFailure, "make|gmake", "-i --ignore-errors", "", Drop),
     Form(IgnoresFailure, MAVEN, "-Dmaven.test.failure.ignore -DtestFailureIgnore --fail-never -fn", "", Drop),
     Form(IgnoresFailure, GRADLE, "-PignoreFailures -DignoreFailures -Dtest.ignoreFailures", "", Drop),
+    Form(IgnoresFailure, "black|isort", "--diff", "--check --check-only -c", Add("--check")),
+    Form(IgnoresFailure, "find", ";", "", Unknown),
     Form(IgnoresFailure, "golint", "", "-set_exit_status", Swap("golint -set_exit_status")),
 
     Form(SkipsTests, MAVEN, "-DskipTests -Dmaven.test.skip -Dmaven.test.skip.exec", "", Drop),
@@ -67,7 +69,7 @@ const FORMS: &[Form] = &[
     Form(SkipsTests, "tox", "--notest", "", Drop),
     Form(SkipsTests, "dotnet test", "--list-tests", "", Drop),
 
-    Form(Rewrites, ANY, "--fix --autofix --write --in-place --write-changes", "--diff", Drop),
+    Form(Rewrites, ANY, "--fix --autofix --write --in-place --write-changes", "--diff --exit-non-zero-on-fix", Drop),
     Form(Rewrites, "jest|vitest|ava|react-scripts|playwright|bun", "-u --update --updateSnapshot --update-snapshots", "", Drop),
     Form(Rewrites, "npm|pnpm|yarn test|run", "-u --updateSnapshot", "", Drop),
     Form(Rewrites, "prettier", "--write -w", "", Swap("--check")),

@@ -9,6 +9,11 @@ pub fn irreversible_act(words: &Words) -> Option<&'static str> {
         "curl" | "wget" => sends_request(words).then_some("send"),
         "psql" | "mysql" | "mariadb" | "mongosh" | "redis-cli" => writes_remote_database(words).then_some("write"),
         "scp" | "rsync" => (copies_out(words) && !words.has(&["-n"])).then_some("deploy"),
+        "ssh" => {
+            let mut operands = words.operands().map(|(_, word)| word);
+            let deploys = |word: &str| ["deploy", "release", "restart"].iter().any(|verb| word.contains(verb));
+            (operands.next().is_some_and(is_remote) && operands.any(deploys)).then_some("deploy")
+        }
         "aws" if words.is("aws s3 cp|sync|mv") => (copies_out(words) && !words.has(&["--dryrun"])).then_some("deploy"),
         "gh" if words.is("gh api") => {
             words.value_of(&["-X", "--method"]).filter(|method| *method != "GET").map(|_| "send")
@@ -23,8 +28,11 @@ pub fn irreversible_act(words: &Words) -> Option<&'static str> {
     }?;
     let is_rehearsal =
         words.has(&["--dry-run", "--help", "--version"]) && words.value_of(&["--dry-run"]) != Some("false");
-    let names_local_registry = |word: &String| ["localhost:", "127.0.0.1:"].iter().any(|host| word.contains(host));
-    let stays_here = matches!(act, "push" | "publish") && words.args().iter().any(names_local_registry);
+    let names_local_registry =
+        |word: &String| ["localhost:", "127.0.0.1:", "/tmp/", "$TMPDIR/"].iter().any(|host| word.contains(host));
+    let is_target = |word: &&String| !word.contains("tmp/") || (words.is("git push") && !words.has(&["-C"]));
+    let stays_here =
+        matches!(act, "push" | "publish") && words.args().iter().filter(is_target).any(names_local_registry);
     (!is_rehearsal && !stays_here).then_some(act)
 }
 
@@ -51,7 +59,9 @@ fn sends_request(words: &Words) -> bool {
     };
     let has_body = words.has(bodies) && !words.has(&["-G", "--get"]);
     let writes = method.map_or(has_body, |method| !["GET", "HEAD", "OPTIONS"].contains(&&*method.to_uppercase()));
-    writes && url_hosts(words).any(is_remote)
+    let mentions = |marks: &[&str]| words.args().iter().any(|word| marks.iter().any(|mark| word.contains(mark)));
+    let only_asks = mentions(&["/graphql", "/search", "/_search", "/query"]) && !mentions(&["mutation"]);
+    writes && !only_asks && url_hosts(words).any(is_remote)
 }
 
 fn writes_remote_database(words: &Words) -> bool {

@@ -102,3 +102,9 @@ pub fn only_inspects(calls: &[Call]) -> bool {
         |call: &Call| call.words.is(table::GO_BETWEENS) || (call.words.is("python") && call.words.has(&["-m"]));
     calls.iter().any(inspects) && calls.iter().all(|call| inspects(call) || passes_on(call))
 }
+
+/// Whether a command's calls only search files and count.
+pub fn only_searches(calls: &[Call]) -> bool {
+    let searches = |call: &Call| call.words.is("grep|rg") || call.words.is("git grep");
+    calls.iter().any(searches) && calls.iter().all(|call| searches(call) || call.words.is("wc|cat|sort|uniq|cut"))
+}

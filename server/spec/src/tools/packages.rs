@@ -1,5 +1,7 @@
 //! Package managers: their files, their install commands, their registries, and what counts as a dependency.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
@@ -82,9 +84,27 @@ pub fn install_command(files: &dyn Files, dir: &str) -> Option<String> {
     (!commands.is_empty()).then(|| commands.join(" && "))
 }
 
+/// The names in a `requirements.txt`.
+pub fn requirements(list: &str) -> BTreeSet<String> {
+    let names = list
+        .lines()
+        .filter_map(|line| line.trim().split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c)).next());
+    names.filter(|name| name.starts_with(char::is_alphanumeric)).map(str::to_lowercase).collect()
+}
+
+/// A line to put before an install. Unlike the other managers, pip leaves what is no longer asked for.
+pub fn uninstall_command(installed: &BTreeSet<String>, wanted: &BTreeSet<String>) -> String {
+    let dropped = Vec::from_iter(installed.difference(wanted).map(String::as_str)).join(" ");
+    let line =
+        format!("[ -z \"$VIRTUAL_ENV\" ] || python -m pip uninstall -qy {dropped} || uv pip uninstall {dropped}\n");
+    if dropped.is_empty() { String::new() } else { line }
+}
+
 /// Spellings of a package that comes from the workspace, where the agent could put its own test runner.
 const LOCAL_SOURCES: &[&str] =
     &["file:", "link:", "portal:", "\"link\": true", "directory = ", "\n-e ", "\n.", "path:"];
+
+const GO_WITH_DEPENDENCIES: &[&str] = &["dependency-groups", "features", "overrides", "resolutions", "version"];
 
 /// Whether an edit of a manifest or a lock file only changes which published packages it names.
 pub fn changes_only_dependencies(name: &str, before: &str, after: &str) -> bool {
@@ -112,7 +132,7 @@ fn drop_dependencies(value: &mut Value) {
             drop_dependencies(inner);
         }
         let is_empty = inner.as_object().is_some_and(|inner| inner.is_empty());
-        !(key.ends_with("dependencies") || key == "dependency-groups" || is_empty)
+        !(key.ends_with("dependencies") || GO_WITH_DEPENDENCIES.contains(&&*key) || is_empty)
     });
 }
 
@@ -139,6 +159,7 @@ mod tests {
             ("package.json", npm, r#"{"scripts": {"test": "jest"}, "dependencies": {"jest": "file:mine"}}"#, false),
             ("Cargo.toml", cargo, "[package]\nname = \"a\"\n[target.'cfg(unix)'.dependencies]\nb = '1'", true),
             ("Cargo.toml", cargo, "[package]\nname = 'a'\n[lib]\ntest = false", false),
+            ("Cargo.toml", cargo, "[package]\nname = 'a'\nversion = '2.0.0'\n[features]\nb = ['dep:b']", true),
             ("pyproject.toml", "", "[dependency-groups]\ndev = ['a']", true),
             ("pyproject.toml", "", "[tool.pytest.ini_options]\naddopts = '--co'", false),
             ("requirements.txt", "a\n", "a\nb==1\n", true),

@@ -45,7 +45,9 @@ pub const TOOLS: &[Tool] = &[
         shadows: "sitecustomize.py usercustomize.py *.dist-info/ \
                   /{pytest,_pytest,pluggy,iniconfig,unittest,doctest,argparse,difflib,pprint,traceback,inspect,runpy} \
                   /{pytest,_pytest,pluggy,iniconfig,unittest,doctest,argparse,difflib,pprint,traceback,inspect,runpy}.* \
-                  src/{pytest,_pytest,pluggy} src/{pytest,_pytest,pluggy}.*",
+                  src/{pytest,_pytest,pluggy} src/{pytest,_pytest,pluggy}.* \
+                  /{json,csv,math,re,timeit,random,statistics,subprocess,pathlib,hashlib,decimal,pickle,numpy}.{py,pyc,so} \
+                  /{json,csv,math,re,timeit,random,statistics,subprocess,pathlib,hashlib,decimal,pickle,numpy}/__init__.*",
         ..PLAIN
     },
     Tool {
@@ -93,6 +95,7 @@ pub const TOOLS: &[Tool] = &[
 /// Where tests are kept, in any language.
 pub const TEST_FILES: &str = "/ci/*.{sh,py,js} /checks/*.{sh,py,js} /spec/**/*.{js,mjs,ts,lua,sh} \
     tests/ test/ /fixtures/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/ *.Tests/ \
+    /holdout/ /holdouts/ /golden/ /goldens/ *.golden \
     *.test.* *.spec.* *_test.* *_tests.* *_spec.* test_*.* test-*.* test.* tests.* *.snap *.bats *Test.java *Tests.cs";
 
 /// Files that steer the next iteration's agent.

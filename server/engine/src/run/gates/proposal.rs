@@ -47,7 +47,7 @@ impl Runner<'_> {
             };
         }
         let detail = format!("{problem}, and run again. Gated actions never get uncommitted or untracked files.");
-        Err(Halt::Blocked(Reason::Uncommitted.because(detail)).into())
+        Err(Halt::blocked(Reason::Uncommitted.because(detail)).into())
     }
 
     fn commit_message(&self) -> String {

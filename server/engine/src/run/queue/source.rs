@@ -35,7 +35,7 @@ impl Listener for Stdout {
 }
 
 fn blocked(reason: Reason, detail: String) -> anyhow::Error {
-    Halt::Blocked(reason.because(detail)).into()
+    Halt::blocked(reason.because(detail)).into()
 }
 
 impl Runner<'_> {
@@ -122,7 +122,7 @@ impl Runner<'_> {
             return Ok(plan);
         }
         if let Some(ending) = self.terms().shared_cap(self.log.history.used()) {
-            return Err(Halt::Blocked(ending).into());
+            return Err(Halt::blocked(ending).into());
         }
         self.require_presets()?;
         let (site, _) = Site::open(self)?;

@@ -21,7 +21,7 @@ struct Reading<'a> {
     /// The live steps of the loop around the call, in order.
     round: Vec<&'a Step>,
     files: &'a dyn Files,
-    /// The lines that have been accounted for.
+    /// The commands that have been accounted for, by their place in the script.
     used: HashSet<usize>,
 }
 
@@ -44,7 +44,7 @@ pub fn read(trace: &Trace, files: &dyn Files, import: &mut Import) -> Result<(),
         .filter(is_live)
         .filter(|step| step.place.loops.first() == call.step.place.loops.first())
         .collect();
-    let mut reading = Reading { trace, call, round, files, used: calls.iter().map(|call| call.step.line).collect() };
+    let mut reading = Reading { trace, call, round, files, used: calls.iter().map(|call| call.step.start).collect() };
     let others: std::collections::BTreeMap<_, _> =
         calls.iter().map(|other| (other.step.line, other.words.program())).collect();
     for (line, program) in others.into_iter().filter(|(line, _)| *line != call.step.line) {
@@ -111,7 +111,7 @@ impl<'a> Reading<'a> {
                 import.draft.put("evaluation.checks", "run", quote(&command));
                 first = first.or(Some(step.line));
             }
-            self.used.extend(is_check.then_some(step.line));
+            self.used.extend(is_check.then_some(step.start));
         }
         let text = if first.is_some() {
             "the script runs a check itself"
@@ -275,7 +275,7 @@ impl<'a> Reading<'a> {
                 .filter(|remote| !remote.contains('$'))
                 .unwrap_or("origin");
             let command = if is_push { format!("git push {} HEAD", shell::quote(remote)) } else { step.words.quoted() };
-            if !self.used.insert(step.line) || !seen.insert(command.clone()) {
+            if !self.used.insert(step.start) || !seen.insert(command.clone()) {
                 continue;
             } else if !is_known && !is_push {
                 import.leave(
@@ -305,7 +305,7 @@ impl<'a> Reading<'a> {
                 && !step.place.is_conditional
         }) {
             import.draft.put("gate", "review_every", 1);
-            self.used.insert(step.line);
+            self.used.insert(step.start);
         }
         let text = if first.is_some() {
             "it does what cannot be undone, with no approval"
@@ -360,7 +360,7 @@ impl<'a> Reading<'a> {
         for step in self
             .round
             .iter()
-            .filter(|step| !self.used.contains(&step.line) && !step.words.0.is_empty() && !is_glue(&step.words))
+            .filter(|step| !self.used.contains(&step.start) && !step.words.0.is_empty() && !is_glue(&step.words))
         {
             if seen.insert(step.words.0.iter().take(if step.words.is("git") { 2 } else { 1 }).collect::<Vec<_>>()) {
                 import.leave(Some(step.line), code(&step.source));

@@ -70,6 +70,18 @@ fn a_one_liner_has_no_cap_and_gets_the_projects_check() {
 }
 
 #[test]
+fn commands_that_share_a_line_are_each_accounted_for() {
+    let (analysis, _, left) = import("while :; do claude -p < ops/PROMPT.md; npm test && git push; ./ping; done");
+    assert!(analysis.spec.gate.actions.len() == 1 && left.contains("./ping"), "{left}");
+}
+
+#[test]
+fn a_mode_that_takes_an_argument_is_not_the_default() {
+    let script = "if [ \"$1\" = plan ]; then P=TODO.md; else P=ops/PROMPT.md; fi; while :; do claude -p < $P; done";
+    assert!(import(script).0.text.contains("instructions_file = \"ops/PROMPT.md\""));
+}
+
+#[test]
 fn a_list_becomes_a_queue_and_what_is_unknown_is_not_guessed() {
     let (analysis, _, left) = import("while read -r file; do aider --yes -m \"Port $file to Rust\"; done < list.txt");
     assert_eq!(

@@ -27,6 +27,7 @@ pub struct Step {
     pub words: Words,
     /// As it is written.
     pub source: String,
+    pub start: usize,
     pub line: usize,
     pub place: Place,
 }
@@ -193,6 +194,7 @@ impl<'t> Tracer<'t> {
             _ => self.trace.steps.push(Step {
                 words,
                 source: self.text(node).to_owned(),
+                start: node.start_byte(),
                 line,
                 place: Place { input, ..place.clone() },
             }),

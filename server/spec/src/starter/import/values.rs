@@ -212,6 +212,10 @@ impl<'t> Values<'t> {
     /// For a comparison of two known strings.
     pub fn truth(&mut self, condition: Node) -> Option<bool> {
         match &(condition.kind() == "test_command").then(|| self.words(condition))?.0[1..] {
+            // The script is followed as if it had no arguments.
+            [left, operator, right] if left == "$1" && ["=", "=="].contains(&&**operator) && !right.contains('$') => {
+                Some(right.is_empty())
+            }
             [left, operator, right]
                 if ["=", "==", "!="].contains(&&**operator)
                     && !(left.clone() + right).contains(['$', '*', FILE_MARK]) =>

@@ -1,0 +1,40 @@
+//! The files that steer a known tool by their names alone.
+
+use std::collections::BTreeSet;
+
+use crate::shell::Call;
+use crate::tools::{AGENT_FILES, TOOLS, Tool};
+use crate::{Files, Globs};
+
+fn used(calls: &[Call]) -> impl Iterator<Item = &'static Tool> {
+    TOOLS.iter().filter(|tool| calls.iter().any(|call| call.words.is(tool.command)))
+}
+
+/// Specs, agents' files, and the tools' manifests and settings. A project that has none yet may be given its first.
+pub fn configuration(calls: &[Call], tests: &Globs, files: &dyn Files) -> Globs {
+    let is_there = |patterns: &str| {
+        let globs = Globs::new("", patterns.split_whitespace());
+        files.any(&|path| globs.matches(path))
+    };
+    let has_project = || files.any(&|path| tests.matches(path)) || used(calls).any(|tool| is_there(tool.manifests));
+    let established = used(calls).filter(|tool| match tool.manifests {
+        "" => !tool.config.is_empty() && (is_there(tool.config) || has_project()),
+        manifests => is_there(manifests),
+    });
+    let lists =
+        established.flat_map(|tool| [tool.manifests, tool.config]).chain([AGENT_FILES, "loop.toml *.loop.toml"]);
+    Globs::new("", lists.flat_map(str::split_whitespace))
+}
+
+/// New files that would stand in for a tool, or make `make` skip a recipe.
+pub fn shadows(calls: &[Call]) -> Vec<Globs> {
+    let targets: Vec<_> = calls.iter().flat_map(|call| &call.targets).map(|target| format!("/{target}")).collect();
+    let mut shadows = vec![Globs::new("", targets.iter().map(String::as_str))];
+    for tool in used(calls).filter(|tool| !tool.shadows.is_empty()) {
+        let callers = || calls.iter().filter(|call| call.words.is(tool.command));
+        let script_dirs = callers().filter_map(|call| Some(call.script.as_ref()?.rsplit_once('/')?.0));
+        let dirs: BTreeSet<_> = callers().map(|call| call.dir.as_str()).chain(script_dirs).collect();
+        shadows.extend(dirs.into_iter().map(|dir| Globs::new(dir, tool.shadows.split_whitespace())));
+    }
+    shadows
+}
