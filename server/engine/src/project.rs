@@ -2,7 +2,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Once, OnceLock, mpsc};
+use std::time::Duration;
 
 use loopspec_spec::syntax::MAX_BYTES;
 use loopspec_spec::{Files, is_spec_name};
@@ -12,7 +14,12 @@ pub struct Project {
     /// The repository's root; outside a repository, the folder itself.
     pub root: PathBuf,
     pub(crate) git_dir: Option<PathBuf>,
-    listing: OnceLock<Vec<String>>,
+    listing: Arc<OnceLock<Vec<String>>>,
+    /// How long the first search waits for the listing. Without it, for as long as that takes.
+    patience: Option<Duration>,
+    lister: Once,
+    /// A search has gone without the listing.
+    has_guessed: AtomicBool,
 }
 
 /// A project with more files than this is taken to hold whatever is looked for.
@@ -23,7 +30,29 @@ impl Project {
         let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
         let repository = dir.ancestors().find_map(|root| Some((root.to_owned(), Some(git_dir(root)?))));
         let (root, git_dir) = repository.unwrap_or((dir, None));
-        Self { root, git_dir, listing: OnceLock::new() }
+        Self { root, git_dir, listing: Arc::default(), patience: None, lister: Once::new(), has_guessed: false.into() }
+    }
+
+    /// For an editor: a huge project is listed in the background, and until then searches find nothing.
+    pub fn impatient(self) -> Self {
+        Self { patience: Some(Duration::from_millis(25)), ..self }
+    }
+
+    /// True once, when the listing that a search went without has come.
+    pub fn has_caught_up(&self) -> bool {
+        self.listing.get().is_some() && self.has_guessed.swap(false, Ordering::Relaxed)
+    }
+
+    fn listing(&self) -> Option<&Vec<String>> {
+        let Some(patience) = self.patience else { return Some(self.listing.get_or_init(|| list(&self.root))) };
+        self.lister.call_once(|| {
+            let (listing, root, (done, waiting)) = (Arc::clone(&self.listing), self.root.clone(), mpsc::channel());
+            std::thread::spawn(move || done.send(listing.set(list(&root)).is_ok()));
+            waiting.recv_timeout(patience).ok();
+        });
+        let listing = self.listing.get();
+        self.has_guessed.fetch_or(listing.is_none(), Ordering::Relaxed);
+        listing
     }
 
     /// Makes `dir` a repository with its files committed, and with a remote that lies inside its own git folder.
@@ -79,6 +108,12 @@ fn walk(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .map(|e| e.into_path())
 }
 
+fn list(root: &Path) -> Vec<String> {
+    let relative =
+        |path: PathBuf| Some(path.strip_prefix(root).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+    walk(root).filter_map(relative).take(MAX_LISTED).collect()
+}
+
 impl Files for Project {
     fn exists(&self, path: &str) -> bool {
         self.root.join(path).exists()
@@ -104,10 +139,10 @@ impl Files for Project {
     }
 
     fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool {
-        let relative = |path: PathBuf| {
-            Some(path.strip_prefix(&self.root).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
-        };
-        let listing = self.listing.get_or_init(|| walk(&self.root).filter_map(relative).take(MAX_LISTED).collect());
-        listing.len() == MAX_LISTED || listing.iter().any(|path| condition(path))
+        self.listing().is_some_and(|listing| listing.len() == MAX_LISTED || listing.iter().any(|path| condition(path)))
+    }
+
+    fn is_known(&self) -> bool {
+        !self.has_guessed.load(Ordering::Relaxed)
     }
 }

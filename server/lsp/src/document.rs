@@ -37,7 +37,7 @@ pub struct Home {
 impl Home {
     pub fn of(uri: &Url) -> Option<Self> {
         let path = Some(uri).filter(|uri| uri.scheme() == "file")?.to_file_path().ok()?;
-        Some(Self { project: Arc::new(Project::of_spec(&path)), path })
+        Some(Self { project: Arc::new(Project::of_spec(&path).impatient()), path })
     }
 
     pub fn runs(&self) -> anyhow::Result<Loop> {
@@ -99,10 +99,17 @@ impl Document {
         (self.home, self.analysis) = (Home::of(uri), None);
     }
 
-    pub fn has_stale_files(&self) -> bool {
-        self.home
-            .as_ref()
-            .is_some_and(|home| self.consulted.iter().any(|(path, modified)| home.modified(path) != *modified))
+    /// Whether there is news of the project's files, which the next analysis then has.
+    pub fn poll_files(&mut self, uri: &Url) -> bool {
+        let Some(home) = &self.home else { return false };
+        if self.consulted.iter().any(|(path, modified)| home.modified(path) != *modified) {
+            self.reread_project(uri);
+        } else if home.project.has_caught_up() {
+            self.analysis = None;
+        } else {
+            return false;
+        }
+        true
     }
 
     /// The forecast goes by what the run has measured, so the findings may change too.
@@ -170,6 +177,14 @@ impl Files for Consulting<'_> {
 
     fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool {
         self.home.project.any(condition)
+    }
+
+    fn names_in(&self, dir: &str) -> Vec<String> {
+        self.home.project.names_in(dir)
+    }
+
+    fn is_known(&self) -> bool {
+        self.home.project.is_known()
     }
 }
 

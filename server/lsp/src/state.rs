@@ -150,11 +150,10 @@ impl State {
         let editor = editor.map(|id| PathBuf::from(format!("/proc/{id}"))).filter(|path| path.exists());
         while editor.as_ref().is_none_or(|path| path.exists()) {
             tokio::time::timeout(POLL_INTERVAL, self.opened.notified()).await.ok();
-            let open: Vec<_> =
-                self.documents.iter().map(|entry| (entry.key().clone(), entry.has_stale_files())).collect();
-            for (uri, has_stale_files) in open {
-                if has_stale_files {
-                    self.update(&uri, |document| document.reread_project(&uri));
+            let open: Vec<_> = self.documents.iter().map(|entry| entry.key().clone()).collect();
+            for uri in open {
+                if self.documents.get_mut(&uri).is_some_and(|mut document| document.poll_files(&uri)) {
+                    self.update(&uri, |_| {});
                     self.redraw();
                 }
                 let changed = self.documents.get_mut(&uri).and_then(|mut document| document.poll_run());

@@ -30,7 +30,7 @@ pub trait Files {
     fn is_committed(&self, _path: &str) -> bool {
         true
     }
-    /// False for a spec that has no folder yet, about whose files nothing can be said.
+    /// False for a spec that has no folder yet, and while a search has found the files still being listed.
     fn is_known(&self) -> bool {
         true
     }

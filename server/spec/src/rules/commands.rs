@@ -90,13 +90,13 @@ impl<'a> Site<'a> {
 
     /// The calls that do the work: neither wrappers nor plumbing. A shell script counts as one.
     pub fn workers(&self) -> impl Iterator<Item = &Call> {
-        self.calls.iter().filter(|call| !call.leads_on && !call.in_shell_script && !tools::is_plumbing(&call.words))
+        self.calls.iter().filter(|call| !call.leads_on && !call.in_shell_script && !call.is_plumbing)
     }
 
     /// The calls with this habit, at most one for each part of the command. Of a wrapper and its tool, the tool.
     pub fn with_habit(&self, habit: Habit) -> Vec<(&Call, Found)> {
-        let has = |words| tools::habits(words).find(|found| found.habit == habit);
-        let mut found: Vec<_> = self.calls.iter().rev().filter_map(|call| Some((call, has(&call.words)?))).collect();
+        let has = |call: &Call| call.habits.iter().find(|found| found.habit == habit).cloned();
+        let mut found: Vec<_> = self.calls.iter().rev().filter_map(|call| Some((call, has(call)?))).collect();
         found.dedup_by_key(|(call, _)| call.origin.clone());
         found.reverse();
         found
@@ -105,7 +105,8 @@ impl<'a> Site<'a> {
     /// The irreversible acts, each with its verb.
     pub fn acts(&self) -> Vec<(&Call, &'static str)> {
         let reached = self.calls.iter().filter(|call| !(call.context.dormant && call.via.is_some()));
-        let mut acts: Vec<_> = reached.filter_map(|call| Some((call, tools::irreversible_act(&call.words)?))).collect();
+        let mut acts: Vec<_> =
+            reached.filter_map(|call| Some((call, tools::act_among(&call.words, &call.habits)?))).collect();
         acts.dedup_by_key(|(call, _)| call.origin.clone());
         acts
     }

@@ -14,10 +14,10 @@ pub const RULE: Rule = Rule {
 fn check(subject: &Subject, report: &mut Report) {
     let (spec, files, dir) = (subject.spec, subject.files, subject.spec.dir());
     let hidden = spec.checks().flat_map(|check| check.hidden.iter());
-    for glob in spec.guardrail.protect.iter().chain(hidden).filter(|glob| files.is_known() && !glob.starts_with('!')) {
+    for glob in spec.guardrail.protect.iter().chain(hidden).filter(|glob| !glob.starts_with('!')) {
         let globs = Globs::new(&dir, [&*glob.value]);
         let is_there = crate::join(&dir, glob.trim_end_matches("/**")).is_some_and(|path| files.exists(&path));
-        if !is_there && !files.any(&|path| globs.matches(path)) {
+        if !is_there && !files.any(&|path| globs.matches(path)) && files.is_known() {
             report
                 .warning(glob.value_span(), "this glob matches no file: mend it or remove it")
                 .suggest("Remove the glob", vec![Change::Remove(glob.value_span())]);

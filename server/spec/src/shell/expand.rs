@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::{Context, Words, makefile, parse};
+use crate::tools::{self, Found};
 use crate::{Files, Span, join};
 
 /// One program that a command ends up calling.
@@ -28,6 +29,9 @@ pub struct Call {
     pub leads_on: bool,
     /// Its own place among the calls, up to that of the last one that it leads to.
     extent: Range<usize>,
+    pub habits: Vec<Found>,
+    /// It only prepares, tidies or shows.
+    pub is_plumbing: bool,
 }
 
 impl Call {
@@ -140,6 +144,8 @@ impl Walk<'_, '_> {
             words.is("timeout") || (words.is("concurrently") && words.has(&["-k", "--kill-others"]));
         let index = self.calls.len();
         self.calls.push(Call {
+            habits: tools::habits(&words).collect(),
+            is_plumbing: tools::is_plumbing(&words),
             words,
             dir: site.dir,
             origin: site.origin.unwrap_or_default(),

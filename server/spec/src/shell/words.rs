@@ -37,6 +37,10 @@ impl Words {
     /// The program's name, without its folder or an `@version`.
     pub fn program(&self) -> &str {
         let path = self.0.first().map_or("", String::as_str);
+        // Every rule asks this of every call, and most are bare names.
+        if !path.bytes().any(|byte| matches!(byte, b'/' | b'}' | b'@')) && !path.starts_with("python") {
+            return path;
+        }
         let name = path.rsplit('/').next().unwrap_or(path);
         // As in `${PREFIX}twine`.
         let name = name.rsplit('}').next().filter(|rest| !rest.is_empty()).unwrap_or(name);
@@ -60,15 +64,12 @@ impl Words {
     /// If the command begins as `pattern` does, options aside, the index of the next word. `a|b` means either word,
     /// and `a*` any word that starts so.
     pub fn strip(&self, pattern: &str) -> Option<usize> {
-        let program = self.program();
-        if !pattern.starts_with('*') && !pattern.contains(program) {
-            return None;
-        }
-        let mut words = [(0, program)].into_iter().chain(self.operands());
-        pattern.split(' ').try_fold(0, |_, part| {
-            let (index, word) = words.next()?;
-            let fits = |option: &str| option.strip_suffix('*').map_or(option == word, |start| word.starts_with(start));
-            part.split('|').any(fits).then_some(index + 1)
+        let mut words = [(0, self.program())].into_iter().chain(self.operands());
+        pattern.as_bytes().split(|byte| *byte == b' ').try_fold(0, |_, part| {
+            let (index, word) = words.next().map(|(index, word)| (index, word.as_bytes()))?;
+            let fits =
+                |option: &[u8]| option.strip_suffix(b"*").map_or(option == word, |start| word.starts_with(start));
+            part.split(|byte| *byte == b'|').any(fits).then_some(index + 1)
         })
     }
 
@@ -83,8 +84,10 @@ impl Words {
 
     /// The words that give this argument. `a=b` may be written `a b` too, and a bare `a` may have any value but `false`.
     pub fn find(&self, argument: &str) -> Option<std::ops::Range<usize>> {
-        let pair = argument.split_once('=');
-        self.0.iter().enumerate().skip(1).find_map(|(index, word)| {
+        let alike =
+            self.0.iter().enumerate().skip(1).filter(|(_, word)| word.bytes().next() == argument.bytes().next());
+        alike.into_iter().find_map(|(index, word)| {
+            let pair = argument.split_once('=');
             let value = word.strip_prefix(argument).and_then(|rest| rest.strip_prefix('='));
             let next = self.0.get(index + 1).map(String::as_str);
             match () {

@@ -198,14 +198,14 @@ pub struct Found {
 }
 
 pub fn habits(words: &Words) -> impl Iterator<Item = Found> {
-    let takes_any_text = super::is_plumbing(words) || words.is("grep|rg|test|git|find|sed|make|just|cd");
-    let general = BY_PROGRAM.get(ANY).filter(|_| !takes_any_text);
-    let forms = BY_PROGRAM.get(words.program()).into_iter().chain(general).flatten();
-    forms.filter_map(|&&Form(habit, command, with, unless, remedy)| {
+    let takes_any_text = || super::is_plumbing(words) || words.is("grep|rg|test|git|find|sed|make|just|cd");
+    let forms = [words.program(), ANY].into_iter().filter_map(|program| BY_PROGRAM.get(program)).flatten();
+    forms.filter_map(move |&&Form(habit, command, with, unless, remedy)| {
         let end = words.strip(command)?;
-        let given = |options: &str| options.split_whitespace().find_map(|option| words.find(option));
+        let given = |options: &str| options.split_ascii_whitespace().find_map(|option| words.find(option));
         let cause = if with.is_empty() { end - 1..end } else { given(with)? };
-        let is_harmless = given(unless).or_else(|| given("--help --version")).is_some();
+        let is_harmless =
+            given(unless).or_else(|| given("--help --version")).is_some() || (command == ANY && takes_any_text());
         (!is_harmless).then_some(Found { habit, remedy, words: cause })
     })
 }

@@ -1,10 +1,15 @@
 //! Commands whose effect leaves the machine, and cannot be rolled back with the workspace.
 
-use super::{Habit, habits};
+use super::{Found, Habit, habits};
 use crate::shell::Words;
 
 /// The verb for what the command does that cannot be undone, if it does.
 pub fn irreversible_act(words: &Words) -> Option<&'static str> {
+    act_among(words, &Vec::from_iter(habits(words)))
+}
+
+/// The same, for a command whose habits are known.
+pub fn act_among(words: &Words, habits: &[Found]) -> Option<&'static str> {
     let act = match words.program() {
         "curl" | "wget" => sends_request(words).then_some("send"),
         "psql" | "mysql" | "mariadb" | "mongosh" | "redis-cli" => writes_remote_database(words).then_some("write"),
@@ -24,7 +29,7 @@ pub fn irreversible_act(words: &Words) -> Option<&'static str> {
                 .any(|task| task.starts_with("publish") && !task.contains("Local") && task != "publishM2")
                 .then_some("publish")
         }
-        _ => habits(words).find_map(|found| if let Habit::Acts(verb) = found.habit { Some(verb) } else { None }),
+        _ => habits.iter().find_map(|found| if let Habit::Acts(verb) = found.habit { Some(verb) } else { None }),
     }?;
     let is_rehearsal =
         words.has(&["--dry-run", "--help", "--version"]) && words.value_of(&["--dry-run"]) != Some("false");

@@ -6,7 +6,7 @@ pub mod packages;
 mod table;
 
 pub use forms::{Found, Habit, Remedy, habits};
-pub use irreversible::{irreversible_act, is_remote};
+pub use irreversible::{act_among, irreversible_act, is_remote};
 pub use table::{AGENT_FILES, PROJECT_CHECKS, TEST_FILES, TOOLS};
 
 use crate::Files;
