@@ -26,11 +26,56 @@ fn generated_files_are_current() {
     }
 }
 
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let (text, fence) = (read(page), format!("```{language}\n"));
+    text.split(&fence).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn each_command_of_the_tutorial_ends_as_it_says() {
+    let expect = |line: &str| match line.split_once("# exits with ") {
+        Some((command, rest)) => format!("code=0; {command} || code=$?; [ $code = {} ]\n", &rest[..1]),
+        None => format!("{line}\n"),
+    };
+    let script: String = blocks("docs/tutorial.md", "sh").concat().lines().map(expect).collect();
+    let identity = "git config --global user.name t; git config --global user.email t@t";
+    let shown = Project::new(&[]).sh(&format!("cd; PATH=$(dirname $LOOPSPEC):$PATH; {identity}\n{script}"));
+    assert!(shown.contains("Task fit: green") && shown.contains("\trefs/heads/loop/slugs/2\n"), "{shown}");
+}
+
+#[test]
+fn the_recipes_have_no_finding_but_for_what_they_leave_out() {
+    for recipe in blocks("docs/recipes.md", "toml") {
+        let findings = Analysis::new(recipe, &NoFiles).findings;
+        assert!(findings.iter().all(|found| found.code == "missing-slot"), "{findings:?}");
+    }
+}
+
+#[test]
+fn every_link_leads_to_a_page_and_a_heading() {
+    let docs = fs::read_dir(Path::new(REPOSITORY).join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let top = ["README.md", "CHANGELOG.md"].map(|name| Path::new(REPOSITORY).join(name));
+    for page in docs.chain(top).filter(|path| path.extension().is_some_and(|found| found == "md")) {
+        let text = fs::read_to_string(&page).unwrap();
+        for link in
+            text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()).filter(|link| !link.contains(':'))
+        {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = || {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .to_lowercase()
+                    .contains(&format!("# {}\n", heading.replace('-', " ")))
+            };
+            assert!(target.exists() && (heading.is_empty() || has_heading()), "{link} in {}", page.display());
+        }
+    }
+}
+
 #[test]
 fn the_readmes_spec_is_sound_and_runnable() {
-    let readme = read("README.md");
-    let analysis =
-        Analysis::new(readme.split("```toml\n").nth(1).unwrap().split("```").next().unwrap().to_owned(), &NoFiles);
+    let analysis = Analysis::new(blocks("README.md", "toml").remove(0), &NoFiles);
     assert!(analysis.findings.iter().all(|found| found.severity == Severity::Hint));
 }
 

@@ -9,6 +9,8 @@ mod contract;
 mod decide;
 mod doctor;
 mod export;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod git;
 mod guard;
 mod handle;

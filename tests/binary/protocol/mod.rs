@@ -1,4 +1,5 @@
 mod editing;
+mod endurance;
 mod guidance;
 mod lifecycle;
 mod running;

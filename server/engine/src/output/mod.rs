@@ -67,7 +67,12 @@ pub struct Found {
 }
 
 impl Reading {
+    /// Output that a dialect chokes on has reported nothing, and the run goes on.
     pub fn of(output: &str) -> Self {
+        std::panic::catch_unwind(|| Self::parse(output)).unwrap_or_default()
+    }
+
+    pub fn parse(output: &str) -> Self {
         let lines: Vec<_> = output
             .lines()
             .filter(|line| !line.trim().is_empty())

@@ -21,6 +21,11 @@ impl Log {
         dir.join(FILE)
     }
 
+    #[cfg(any(test, fuzzing))]
+    pub fn of(history: History) -> Self {
+        Self { dir: PathBuf::new(), history, length: 0 }
+    }
+
     pub fn read(dir: &Path) -> Result<Self> {
         Self::replay(dir, |_| {})
     }

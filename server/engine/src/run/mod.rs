@@ -9,6 +9,7 @@ mod gates;
 mod holdout;
 mod install;
 mod iteration;
+mod journal;
 mod judge;
 mod metric;
 mod outside;
@@ -16,6 +17,7 @@ mod patch;
 mod plan;
 mod queue;
 mod rehearsal;
+mod resumption;
 mod site;
 mod verification;
 mod whole;
@@ -25,11 +27,13 @@ use std::process::Child;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use control::{Control, Halt, Share};
 pub(crate) use patch::Patch;
 pub(crate) use queue::PLAN;
+#[cfg(any(test, fuzzing))]
+pub(crate) use queue::parse_list;
 pub use rehearsal::Probe;
 use site::Site;
 
@@ -37,7 +41,7 @@ use crate::Contract;
 use crate::agents::Preset;
 use crate::decide::{Terms, Used, decide, escalate};
 use crate::git::{self, Listing, Repo};
-use crate::record::{Ending, Event, Item, Liveness, Lock, Log, Pulse, Question, Reason, Summary};
+use crate::record::{Ending, Event, Item, Lock, Log, Pulse, Question, Reason, Summary};
 use crate::secrets::Secrets;
 
 #[derive(Clone, Default)]
@@ -179,16 +183,6 @@ impl<'a> Runner<'a> {
         Ok(summary)
     }
 
-    /// A question stands until it is answered, or until the spec changes and it must be asked anew.
-    fn may_go_on(&self, ending: &Ending) -> bool {
-        let history = &self.log.history;
-        match &ending.question {
-            Some(Question::Handoff { returns, .. }) if self.is_returned(returns) => true,
-            Some(_) => history.contract.as_ref() != Some(&self.contract.version),
-            None => self.terms().reopens_run(ending.reason, history.used(), history.items.values()),
-        }
-    }
-
     /// With what the rest of a queue has used by now.
     fn terms(&self) -> Terms<'a> {
         Terms { elsewhere: self.control.elsewhere(), ..self.terms }
@@ -197,57 +191,6 @@ impl<'a> Runner<'a> {
     /// With the time and the spend that the log does not have yet.
     fn used_now(&self) -> Used {
         Used { seconds: self.control.elapsed(), spend: self.control.spend(), ..self.log.history.used() }
-    }
-
-    /// Mends what a dead runner left, and notes the user's edits since the snapshot.
-    fn catch_up(&mut self) -> Result<()> {
-        let branch = &self.log.history.start.branch;
-        self.repo.ensure_not_checked_out(branch)?;
-        if self.listing.is_some() {
-            return Ok(());
-        }
-        let history = &self.log.history;
-        match self.repo.resolve(&history.start.reference())? {
-            Some(at) if at == history.head.id => {}
-            Some(at) => {
-                ensure!(
-                    at == history.previous_head,
-                    "the branch `{branch}` has been moved: `--fresh` starts a new run"
-                );
-                self.move_branch(&at)?;
-            }
-            None => self.move_branch("")?,
-        }
-        self.await_branch()?;
-        self.roll_back_interrupted(true)?;
-        let history = &self.log.history;
-        if history.start.queue.is_some() {
-            return Ok(());
-        }
-        let returns = self
-            .contract
-            .spec
-            .gate
-            .handoffs
-            .iter()
-            .filter_map(|handoff| loopspec_spec::join(&self.contract.dir, handoff.returns.text()?));
-        let seen: Vec<_> = returns.chain([history.start.spec.clone()]).collect();
-        let mut paths = self.repo.edits_since(&history.start.snapshot.id, history.started_at)?;
-        paths.retain(|path| !seen.contains(path));
-        paths.truncate(100);
-        if paths != history.unseen_edits {
-            self.record(Event::CheckoutEdited { paths })?;
-        }
-        Ok(())
-    }
-
-    fn adopt_contract(&mut self, needs_baseline: bool) -> Result<()> {
-        let Contract { version, spec, text, .. } = self.contract;
-        if needs_baseline || self.log.history.contract.as_ref() != Some(version) {
-            let (version, text) = (version.clone(), self.control.secrets.clean(text));
-            self.record(Event::Contract { version, sandbox: spec.guardrail.sandbox.get(), text })?;
-        }
-        Ok(())
     }
 
     /// `ended` is how the run stood before. No edit to the spec answers an escalation about what the agent has done.
@@ -309,54 +252,5 @@ impl<'a> Runner<'a> {
         let files: Vec<_> = self.repo.changes(&history.head.id, &best.id)?.iter().map(git::Change::outcome).collect();
         let (head, _) = self.repo.commit(Some(&history.head.id), false, "Back to the best result", &files)?;
         self.advance(Event::Restored { head })
-    }
-
-    /// Records an event that may move the head, and has the branch follow.
-    fn advance(&mut self, event: Event) -> Result<()> {
-        let before = self.log.history.head.id.clone();
-        self.record(event)?;
-        if self.log.history.head.id == before { Ok(()) } else { self.move_branch(&before) }
-    }
-
-    /// The branch never lags the log by more than one iteration, which is as much as a resumed run mends.
-    fn record(&mut self, event: Event) -> Result<()> {
-        if !matches!(event, Event::IterationStarted { .. }) {
-            self.await_branch()?;
-        }
-        self.log.append(self.control.elapsed(), self.control.spend(), event)
-    }
-
-    fn await_branch(&mut self) -> Result<()> {
-        self.moving.take().map(git::finish).transpose().map(drop)
-    }
-
-    fn move_branch(&mut self, from: &str) -> Result<()> {
-        let history = &self.log.history;
-        self.repo.ensure_not_checked_out(&history.start.branch)?;
-        self.moving = Some(self.repo.start_setting_ref(&history.start.reference(), &history.head.id, Some(from))?);
-        Ok(())
-    }
-
-    /// Keeps a commit reachable that is not on the branch, and gives the ref.
-    fn preserve(&self, label: &str, commit: &str) -> Result<String> {
-        let history = &self.log.history;
-        let name = format!("{}/{}-{label}", history.start.own_refs(), history.iterations);
-        self.repo.set_ref(&name, commit, None)?;
-        Ok(name)
-    }
-
-    fn summary(&self) -> Summary {
-        Summary::new(&self.log, Liveness::Idle, None)
-    }
-
-    fn announce(&self) -> Result<()> {
-        self.control.observer.result(&self.write_status()?);
-        Ok(())
-    }
-
-    fn write_status(&self) -> Result<Summary> {
-        let summary = self.summary();
-        self.log.write_status(&summary)?;
-        Ok(summary)
     }
 }

@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+#[cfg(any(test, fuzzing))]
+pub use list::parse as parse_list;
 pub use source::PLAN;
 use worker::{News, Worker};
 

@@ -1,0 +1,130 @@
+//! Hands any bytes to each of the project's parsers. `tests/fuzz/run` explores them, and a seeded test damages examples.
+
+use loopspec_spec::starter::import::Import;
+use loopspec_spec::verdict::Assessment;
+use loopspec_spec::{Analysis, Files, NoFiles, edit, syntax};
+
+use crate::agents::Meter;
+use crate::guard::{Roster, RustChanges};
+use crate::record::{History, Liveness, Log, Summary};
+use crate::{output, run};
+
+type Parser = fn(&str);
+
+pub const PARSERS: &[(&str, Parser)] = &[
+    ("spec", spec),
+    ("command", command),
+    ("output", test_output),
+    ("stream", agent_stream),
+    ("list", |text| drop(["a.md", "a.json", ""].map(|name| run::parse_list(text, name)))),
+    ("import", import),
+    ("log", event_log),
+    ("rust", rust_source),
+];
+
+/// A project in which every file has this text.
+struct Everywhere<'a>(&'a str);
+
+impl Files for Everywhere<'_> {
+    fn exists(&self, _: &str) -> bool {
+        true
+    }
+
+    fn read(&self, _: &str) -> Option<String> {
+        Some(self.0.to_owned())
+    }
+
+    fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool {
+        ["a/package.json", "tests/a.rs"].into_iter().any(condition)
+    }
+}
+
+fn examine(text: &str, files: &dyn Files) {
+    let analysis = Analysis::new(text.to_owned(), files);
+    let is_toml = |analysis: &Analysis| analysis.errors().all(|error| error.code != "syntax");
+    analysis.layout().cursor(text, text.floor_char_boundary(text.len() / 2));
+    for finding in analysis.findings.iter().take(8) {
+        assert!(text.get(finding.span.range()).is_some());
+        finding.fixes.iter().for_each(|fix| drop(edit::apply(text, &analysis.edits(fix))));
+    }
+    if is_toml(&analysis) {
+        Assessment::of(&analysis, files).markdown();
+        assert!(analysis.fix_all(files).is_none_or(|(fixed, _)| is_toml(&fixed)), "a fix broke the TOML");
+    }
+}
+
+fn spec(text: &str) {
+    examine(text, &NoFiles);
+}
+
+fn command(text: &str) {
+    let check = |command: &str| format!("[[evaluation.checks]]\nrun = {}\n", syntax::quote(command));
+    examine(&check(text), &NoFiles);
+    examine(&check("make; just; npm test; tox -e a; sh a.sh a"), &Everywhere(text));
+}
+
+fn test_output(text: &str) {
+    let reading = output::Reading::parse(text);
+    Roster::default().absentees(&reading, &Default::default());
+    drop((output::read_junit(text), output::last_number(text), output::fingerprint(text), output::tail(text)));
+}
+
+fn agent_stream(text: &str) {
+    for dialect in ["claude", "codex", "gemini", "opencode", "jsonl"] {
+        let spec = Analysis::new(format!("agent.output = '{dialect}'"), &NoFiles).spec;
+        let mut meter = Meter::new(&spec.agent);
+        meter.read_stdout(text.as_bytes());
+        assert!(meter.spend().cost_usd >= 0.0);
+    }
+}
+
+fn import(text: &str) {
+    if let Ok(import) = Import::of(text, "", None, &NoFiles) {
+        let analysis = Analysis::new(import.draft.finish(&NoFiles, ""), &NoFiles);
+        assert!(analysis.errors().all(|error| error.code != "syntax"), "{}", analysis.text);
+    }
+}
+
+fn event_log(text: &str) {
+    let mut history = History::default();
+    text.lines().flat_map(serde_json::from_str).for_each(|line| history.absorb(line));
+    Summary::new(&Log::of(history), Liveness::Idle, None).markdown();
+}
+
+fn rust_source(text: &str) {
+    let changes = RustChanges::new(vec![text.split_at(text.floor_char_boundary(text.len() / 2))]);
+    drop((changes.users_version(0), changes.unlinked_modules(0, "src/lib.rs")));
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    const EXAMPLES: &[&str] = &[
+        include_str!("../../../docs/examples/human-checkpointed/release.loop.toml"),
+        include_str!("../../../docs/examples/multi-agent/TASKS.md"),
+        include_str!("../../../tests/records/format-1.jsonl"),
+        include_str!("../../../tests/editors/project/tests/parse.rs"),
+        "for n in $(seq 3); do claude -p \"$(cat P.md)\" && npm test || true; git push; done",
+        "test a ... FAILED\n---- a stdout ----\nthread 'a' panicked at a.rs:1:2:\ntest result: FAILED. 0 passed; 1 failed;",
+        "{\"type\": \"result\", \"usage\": {\"input_tokens\": 9, \"output_tokens\": 1}, \"total_cost_usd\": 0.1}\n",
+    ];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_parser_panics_on_a_damaged_example(
+            example in prop::sample::select(EXAMPLES),
+            damage in prop::collection::vec((any::<prop::sample::Index>(), 0..9usize, "[-0-9{}\\[\\]()$\"'`:,=é😀 \n\r]{0,4}"), 1..4),
+        ) {
+            let mut text = example.to_owned();
+            for (at, cut, junk) in damage {
+                let at = at.index(text.len());
+                text.replace_range(text.floor_char_boundary(at)..text.floor_char_boundary(at + cut), &junk);
+            }
+            super::PARSERS.iter().for_each(|(_, parse)| parse(&text));
+        }
+    }
+}

@@ -1,0 +1,10 @@
+#![no_main]
+
+use std::sync::LazyLock;
+
+static PARSE: LazyLock<fn(&str)> = LazyLock::new(|| {
+    let wanted = std::env::var("PARSER").unwrap_or_default();
+    loopspec_engine::fuzz::PARSERS.iter().find(|(name, _)| *name == wanted).expect("a name in PARSERS").1
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| PARSE(&String::from_utf8_lossy(bytes)));
