@@ -120,6 +120,9 @@ pub fn export(ExportArgs { target, spec, output, cron, jobs, install }: ExportAr
         file => {
             create(&file, &text, "remove it first, or use `--output`")?;
             writeln!(io::stdout(), "{}", file.display())?;
+            text.lines()
+                .filter_map(|line| line.strip_prefix("# TODO: "))
+                .try_for_each(|line| writeln!(io::stderr(), "{line}"))?;
         }
     }
     Ok(0)

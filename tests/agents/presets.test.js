@@ -14,6 +14,16 @@ const inTurn =
   (request) =>
     turns[request.number];
 
+test("gemini takes GOOGLE_API_KEY, and settings with comments", async (t) => {
+  const loop = await scratchLoop(t, "gemini", inTurn(FIX));
+  delete loop.env.GEMINI_API_KEY;
+  loop.env.GOOGLE_API_KEY = KEY;
+  loop.write("../.gemini/settings.json", '{ "context": { "fileName": "OWN.md" } } // mine\n');
+  loop.write("OWN.md", "THE USERS NOTES");
+  ends(await loop.cli("run", "--json"), 0, "checks-passed", 1);
+  assert.match(loop.model.requests[0].body, /THE USERS NOTES/);
+});
+
 for (const [preset, facts] of Object.entries(PRESETS)) {
   describe(preset, { concurrency: 2 }, () => {
     test("fixes a failing test, with every served token recorded and the key nowhere", async (t) => {

@@ -1,10 +1,11 @@
 //! The only code that writes to the user's checkout. It writes everything or nothing, and never over a conflicting edit.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
 use crate::git::{Mode, Repo, Version, merge};
 use crate::os;
@@ -20,9 +21,13 @@ pub fn apply(repo: &Repo, commits: [&str; 3], branch: &str) -> Result<Vec<String
     paths.sort();
     paths.dedup();
 
+    let mut spellings: HashMap<_, usize> = HashMap::new();
+    paths.iter().for_each(|path| *spellings.entry(path.to_lowercase()).or_default() += 1);
     let (mut writes, mut conflicts) = (Vec::new(), Vec::new());
     for &path in &paths {
-        let current = on_disk(&repo.root, as_path(path))?;
+        let has_twin = spellings[&path.to_lowercase()] > 1;
+        let current =
+            on_disk(&repo.root, as_path(path))?.filter(|_| !has_twin || is_spelled_so(&repo.root, as_path(path)));
         let (original, result) = (repo.version(start.get(path))?, repo.version(head.get(path))?);
         // If the user still has what an earlier `apply` wrote, only the rest is new to them.
         let earlier =
@@ -59,6 +64,13 @@ fn on_disk(root: &Path, path: &Path) -> Result<Version> {
         Some(Mode::Link) => Some((Mode::Link, fs::read_link(full)?.into_os_string().into_encoded_bytes())),
         Some(mode) => Some((mode, fs::read(full)?)),
         None => None,
+    })
+}
+
+/// Where the file system ignores case, a renamed file answers to its new name too.
+fn is_spelled_so(root: &Path, path: &Path) -> bool {
+    path.ancestors().filter_map(|part| part.parent().zip(part.file_name())).all(|(dir, name)| {
+        fs::read_dir(root.join(dir)).into_iter().flatten().flatten().any(|entry| entry.file_name() == name)
     })
 }
 

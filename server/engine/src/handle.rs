@@ -151,7 +151,11 @@ impl Loop {
         }
         let name = self.name(contract);
         let prefix = format!("loop/{}", text::slug(&name));
-        let taken = self.repo.refs(&["refs/heads/loop", &format!("refs/loopspec/{}", text::slug(&name))])?;
+        let taken = self.repo.refs(&[
+            "refs/heads/loop",
+            &format!("refs/loopspec/{}", text::slug(&name)),
+            &format!("refs/remotes/*/{prefix}/*"),
+        ])?;
         if let Some(blocker) =
             taken.iter().find(|name| *name == "refs/heads/loop" || **name == format!("refs/heads/{prefix}"))
         {
@@ -160,9 +164,10 @@ impl Loop {
                 &blocker["refs/heads/".len()..]
             );
         }
-        let own = [format!("refs/heads/{prefix}/"), format!("refs/loopspec/{}/", text::slug(&name))];
+        // A gated push from another clone may have taken a number.
+        let own = [format!("/{prefix}/"), format!("refs/loopspec/{}/", text::slug(&name))];
         let numbers = taken.iter().filter_map(|name| {
-            own.iter().find_map(|own| name.strip_prefix(own))?.split('/').next()?.parse::<u64>().ok()
+            own.iter().find_map(|own| name.split_once(own))?.1.split(['/', '-']).next()?.parse::<u64>().ok()
         });
         let branch = format!("{prefix}/{}", numbers.max().unwrap_or(0) + 1);
         let run = self.snapshot(

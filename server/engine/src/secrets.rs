@@ -33,11 +33,16 @@ impl Secrets {
         secrets
     }
 
-    pub fn add_dotenv(&self, text: &str) {
+    pub fn add_dotenv(&self, file_name: &str, text: &str) {
+        let is_for_tests = ["test", "example", "sample"].iter().any(|word| file_name.contains(word));
         for (name, value) in text.lines().filter_map(|line| line.trim_start_matches("export ").split_once('=')) {
             for secret in secrets_in(name, value.trim().trim_matches(['"', '\'']), true) {
                 // A test database's password may well belong in a new test.
-                if secret.len() >= 20 { self.add_key(name.trim(), secret) } else { self.add(name.trim(), secret) }
+                if secret.len() >= 20 || !is_for_tests {
+                    self.add_key(name.trim(), secret)
+                } else {
+                    self.add(name.trim(), secret)
+                }
             }
         }
     }
@@ -104,9 +109,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_password_is_kept_out_of_files_unless_it_is_for_tests() {
+        for (file, count) in [(".env", 2), (".env.test", 0)] {
+            let secrets = Secrets::default();
+            secrets.add_dotenv(file, "DB_PASSWORD=Summer2024!\nDB=postgres://u:s3cretpass@db/x");
+            assert_eq!(secrets.unmistakable().len(), count);
+        }
+    }
+
+    #[test]
     fn secrets_go_and_ordinary_values_stay() {
         let secrets = Secrets::default();
         secrets.add_dotenv(
+            ".env",
             "export API_KEY='abcdefgh'\nMODE=production\nDB=postgres://app:hunter22@db/x\nPAT=ghp_1234567890ab",
         );
         assert_eq!(

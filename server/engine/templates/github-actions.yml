@@ -20,6 +20,9 @@
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
 {%- endmacro -%}
 # Written by `loopspec export github-actions`. Each job gets an equal share of the spec's caps on spend.
+{%- for line in to_do %}
+# TODO: {= line =}
+{%- endfor %}
 {%- if has_actions || approves_start %}
 # Give the environment `loopspec-approval` required reviewers first: without them GitHub asks nobody.
 {%- endif %}
@@ -103,6 +106,8 @@ jobs:
         run: |
           # A second attempt would start from records that do not know what the first one did.
           [ "$GITHUB_RUN_ATTEMPT" = 1 ]
+          git config user.name 'github-actions[bot]'
+          git config user.email '41898282+github-actions[bot]@users.noreply.github.com'
           git fetch -q "$RUNNER_TEMP/results/branches.bundle" 'refs/*:refs/*'
           tar -xf "$RUNNER_TEMP/results/records.tar" -C .git
           if grep -qF '"kind":"approval"' <(loopspec status --json "$SPEC"); then

@@ -98,7 +98,7 @@ async fn show(state: &State, path: PathBuf) {
         take_focus: Some(true),
         selection: None,
     };
-    if state.client.show_document(params).await != Ok(true) {
+    if !state.supports().show_document || state.client.show_document(params).await != Ok(true) {
         state.client.show_message(MessageType::INFO, progress::notice(&format!("Open {}", path.display()))).await;
     }
 }

@@ -10,7 +10,7 @@ use tower_lsp::{ClientSocket, LanguageServer, LspService};
 
 use crate::commands::{self, Command};
 use crate::document::{self, Document, Home, View};
-use crate::features::{actions, completion, diagnostics, hints, hover, lenses, links, outline, shape, status};
+use crate::features::{actions, completion, diagnostics, hints, hover, lenses, links, outline, shape, simpler, status};
 use crate::lsp::*;
 use crate::state::{State, Supports};
 
@@ -164,11 +164,13 @@ impl LanguageServer for Server {
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let TextDocumentPositionParams { text_document, position } = params.text_document_position_params;
-        self.answer(&text_document, |view| hover::hover(view, position))
+        self.answer(&text_document, |view| Some(simpler::hover(hover::hover(view, position)?, self.0.supports())))
     }
 
     async fn document_symbol(&self, params: DocumentSymbolParams) -> Result<Option<DocumentSymbolResponse>> {
-        self.answer(&params.text_document, |view| Some(outline::outline(view).into()))
+        self.answer(&params.text_document, |view| {
+            Some(simpler::symbols(outline::outline(view), &view.uri, self.0.supports()))
+        })
     }
 
     async fn folding_range(&self, params: FoldingRangeParams) -> Result<Option<Vec<FoldingRange>>> {
@@ -181,7 +183,10 @@ impl LanguageServer for Server {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         self.answer(&params.text_document, |view| {
-            Some(actions::actions(view, params.range, params.context.only.as_deref()))
+            Some(simpler::actions(
+                actions::actions(view, params.range, params.context.only.as_deref()),
+                self.0.supports(),
+            ))
         })
     }
 

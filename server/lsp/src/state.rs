@@ -12,7 +12,7 @@ use tower_lsp::Client;
 
 use crate::document::{Document, Home, View};
 use crate::features::diagnostics;
-use crate::lsp::{ClientCapabilities, Url};
+use crate::lsp::{ClientCapabilities, MarkupKind, Url};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -42,6 +42,10 @@ pub struct Supports {
     /// It asks for diagnostics, and can be told to ask again.
     pub pull: bool,
     pub pull_refresh: bool,
+    pub action_literals: bool,
+    pub nested_symbols: bool,
+    pub show_document: bool,
+    pub markdown_hover: bool,
     /// It wants `loopspec/changed`.
     pub run_news: bool,
 }
@@ -70,6 +74,18 @@ impl State {
             lens_refresh: is_on(workspace.and_then(|workspace| workspace.code_lens.as_ref()?.refresh_support)),
             pull: text.is_some_and(|text| text.diagnostic.is_some()),
             pull_refresh: is_on(workspace.and_then(|workspace| workspace.diagnostic.as_ref()?.refresh_support)),
+            action_literals: text.is_some_and(|text| {
+                text.code_action.as_ref().is_some_and(|action| action.code_action_literal_support.is_some())
+            }),
+            nested_symbols: is_on(
+                text.and_then(|text| text.document_symbol.as_ref()?.hierarchical_document_symbol_support),
+            ),
+            show_document: is_on(
+                client.window.as_ref().and_then(|window| Some(window.show_document.as_ref()?.support)),
+            ),
+            markdown_hover: text
+                .and_then(|text| text.hover.as_ref()?.content_format.as_ref())
+                .is_none_or(|kinds| kinds.contains(&MarkupKind::Markdown)),
             run_news: client.experimental.as_ref().is_some_and(|more| more["loopspecChanged"] == true),
         });
     }

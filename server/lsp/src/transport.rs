@@ -5,6 +5,7 @@ use std::io::{self, BufRead, Read, Write};
 use std::panic::AssertUnwindSafe;
 
 use futures::{FutureExt, SinkExt, StreamExt};
+use regex::bytes::{Captures, Regex};
 use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -42,13 +43,15 @@ pub async fn serve() -> u8 {
             Some(Incoming::Request(request)) if request.method() == "exit" => break,
             // No handler waits for the client, so each can finish before the next message is looked at.
             Some(Incoming::Request(request)) => {
-                was_shut_down |= request.method() == "shutdown";
-                let id = request.id().cloned();
-                match AssertUnwindSafe(async { service.call(request).await }).catch_unwind().await {
-                    Ok(response) => response.ok().flatten(),
+                let (id, is_shutdown) = (request.id().cloned(), request.method() == "shutdown");
+                let response = match AssertUnwindSafe(async { service.call(request).await }).catch_unwind().await {
+                    Ok(Ok(Some(response))) => Some(response),
+                    // tower-lsp passes over a `$/` request as if it were a notification.
+                    Ok(_) => id.map(|id| Response::from_error(id, Error::method_not_found())),
                     Err(_) => id.map(|id| Response::from_error(id, Error::internal_error())),
-                }
-                .inspect(send);
+                };
+                was_shut_down |= is_shutdown && response.as_ref().is_some_and(Response::is_ok);
+                response.inspect(send);
             }
             Some(Incoming::Response(response)) => drop(responses.send(response).await),
             Some(Incoming::Malformed(error)) => send(&Response::from_error(Id::Null, error)),
@@ -73,7 +76,9 @@ fn read_frame(input: &mut impl BufRead) -> Option<Vec<u8>> {
 }
 
 fn decode(body: &[u8]) -> Incoming {
-    let Ok(Value::Object(mut message)) = serde_json::from_slice(body) else {
+    let Ok(Value::Object(mut message)) =
+        serde_json::from_slice(body).or_else(|_| serde_json::from_slice(&without_lone_surrogates(body)))
+    else {
         return Incoming::Malformed(Error::parse_error());
     };
     // Clients send `shutdown` with empty params in several spellings, all of which tower-lsp refuses.
@@ -94,6 +99,13 @@ fn decode(body: &[u8]) -> Incoming {
         false => serde_json::from_value(message.into()).map(Incoming::Response),
     };
     decoded.unwrap_or_else(|_| Incoming::Malformed(Error::invalid_request()))
+}
+
+/// An editor may send half of an emoji. If that edit were dropped, the texts would differ from then on.
+fn without_lone_surrogates(body: &[u8]) -> Vec<u8> {
+    let escapes = r"(?i-u)(\\ud[89ab]..\\ud[c-f]..|\\\\)|\\ud[89a-f]..";
+    let keep_whole = |found: &Captures| found.get(1).map_or(&br"\ufffd"[..], |whole| whole.as_bytes()).to_vec();
+    Regex::new(escapes).expect("a valid pattern").replace_all(body, keep_whole).into_owned()
 }
 
 fn send(message: &impl Serialize) {

@@ -13,6 +13,7 @@ pub struct Globs {
     lines: Vec<String>,
     /// A path that matches holds one of these. Most paths are told by that, and most globs are never compiled.
     clues: Option<Vec<String>>,
+    ignores_case: bool,
     compiled: OnceLock<Gitignore>,
 }
 
@@ -31,12 +32,18 @@ impl Globs {
         };
         let lines: Vec<_> = patterns.into_iter().map(anchor).collect();
         let clues = (lines.len() <= MAX_CLUES).then(|| lines.iter().map(|line| clue(line)).collect()).flatten();
-        Self { dir: dir.to_owned(), lines, clues, compiled: OnceLock::new() }
+        Self { dir: dir.to_owned(), lines, clues, ignores_case: false, compiled: OnceLock::new() }
+    }
+
+    /// For locks. On macOS `claude.md` is the file that a tool reads as `CLAUDE.md`.
+    pub fn in_any_spelling(self) -> Self {
+        if cfg!(target_os = "macos") { Self { clues: None, ignores_case: true, ..self } } else { self }
     }
 
     fn compiled(&self) -> &Gitignore {
         self.compiled.get_or_init(|| {
             let mut builder = GitignoreBuilder::new(".");
+            builder.case_insensitive(self.ignores_case).ok();
             self.lines.iter().for_each(|line| drop(builder.add_line(None, line)));
             builder.build().unwrap_or_else(|_| Gitignore::empty())
         })

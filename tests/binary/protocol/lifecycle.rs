@@ -83,3 +83,29 @@ fn any_other_toml_file_gets_silence() {
     assert_eq!(client.ask("codeLens", json!({})), Value::Null);
     assert!(client.seen.iter().all(|message| message["method"].is_null()));
 }
+
+#[test]
+fn a_simple_client_gets_only_what_it_can_take() {
+    let project = Project::new(&[]);
+    let capabilities = json!({"textDocument": {"hover": {"contentFormat": ["plaintext"]}}});
+    let mut client = Client::start_with(&project, json!({"capabilities": capabilities}));
+    client.open(&crate::support::spec("true", "cargo test", ""));
+    let top = json!({"line": 1, "character": 1});
+    assert_eq!(client.ask("hover", json!({"position": top}))["contents"]["kind"], "plaintext");
+    assert_eq!(client.ask("documentSymbol", json!({}))[1]["containerName"], "backstop");
+    let actions =
+        client.ask("codeAction", json!({"range": {"start": top, "end": top}, "context": {"diagnostics": []}}));
+    assert_eq!(actions[0]["command"], "loopspec.step");
+}
+
+#[test]
+fn an_unknown_dollar_request_and_half_an_emoji_are_not_dropped() {
+    let project = Project::new(&[]);
+    let mut client = Client::start(&project);
+    client.send_raw(r#"{"jsonrpc": "2.0", "id": "a", "method": "$/unknown"}"#);
+    assert_eq!(client.wait(|message| message["id"] == "a")["error"]["code"], -32601);
+    let document = json!({"uri": client.uri, "languageId": "toml", "version": 99, "text": "'HALF' = 1"});
+    let open = json!({"jsonrpc": "2.0", "method": "textDocument/didOpen", "params": {"textDocument": document}});
+    client.send_raw(&open.to_string().replace("HALF", r"\ud83d\ud83d\ude00"));
+    assert!(client.wait(|message| message["params"]["version"] == 99).to_string().contains("\u{fffd}😀"));
+}

@@ -166,3 +166,28 @@ fn what_an_action_left_outlives_clean_and_a_person_can_overrule_verify() {
     project.sh("$LOOPSPEC clean --all; $LOOPSPEC approve");
     project.run().ends(0, "checks-passed", 1);
 }
+
+#[test]
+fn the_users_git_settings_hold_for_the_commit_and_the_action() {
+    let project = with_remote(&[("value", "0\n"), ("dos", "a\r\nb\r\n"), ("tool", "")]);
+    project.sh(
+        "git config core.autocrlf input; git config core.safecrlf true; git config core.fileMode false; chmod +x tool
+         git config --global init.defaultRefFormat reftable; git config --global user.email home@x; git tag v1
+         printf '[user]\nemail = work@x' > ~/work; git config --global 'includeIf.gitdir:~/my*/.path' ~/work",
+    );
+    let agent = "echo 3 > value; sed -i s/b/c/ dos; echo more > tool; printf 'x\\r\\n' > new";
+    let action = "gate.actions = [{ name = 'look', run = '(git config user.email; git tag; git show --numstat --summary --format=) > ~/runs' }]";
+    project.spec(agent, Project::CHECK, action).run().ends(3, "approval", 1);
+    project.cli("approve --now");
+    assert_eq!(
+        project.read("../runs"),
+        "work@x\nv1\n1\t1\tdos\n1\t0\tnew\n1\t0\ttool\n1\t1\tvalue\n create mode 100644 new\n"
+    );
+}
+
+#[test]
+fn a_number_that_the_remote_has_is_not_used_again() {
+    let project = with_remote(&[("value", "0\n")]);
+    project.sh("git push -q origin HEAD:loop/fix/4-item");
+    assert_eq!(project.attempt("true", Project::CHECK, "").json["branch"], "loop/fix/5");
+}

@@ -77,3 +77,11 @@ fn a_baseline_that_needs_an_ignored_product_says_so() {
             .contains("lacks: version.sh")
     );
 }
+
+#[test]
+fn files_are_ignored_as_git_ignores_them() {
+    let project = Project::new(&[("value", "0\n"), (".gitignore", "*.{c,h}\n")]);
+    project.sh("echo '*.scratch' > ~/mine; git config core.excludesFile ~/mine");
+    let step = project.attempt("touch a.c a.scratch 'a.{c,h}'", Project::CHECK, "");
+    assert_eq!(step.json["last"]["changed"], serde_json::json!(["a.c"]));
+}

@@ -30,9 +30,11 @@ impl Client {
     pub fn start(project: &Project) -> Self {
         let refresh = json!({"refreshSupport": true});
         let capabilities = json!({
-            "textDocument": {"completion": {"completionItem": {"snippetSupport": true}}},
+            "textDocument": {"completion": {"completionItem": {"snippetSupport": true}},
+                "codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}},
+                "documentSymbol": {"hierarchicalDocumentSymbolSupport": true}},
             "workspace": {"inlayHint": refresh, "codeLens": refresh},
-            "window": {"workDoneProgress": true},
+            "window": {"workDoneProgress": true, "showDocument": {"support": true}},
         });
         Self::start_with(project, json!({"capabilities": capabilities}))
     }

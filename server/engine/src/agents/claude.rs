@@ -10,7 +10,7 @@ pub const PRESET: Preset = Preset {
     program: "claude",
     package: "@anthropic-ai/claude-code",
     tested: [2, 1, 358],
-    login_advice: "run `claude` and log in, or set ANTHROPIC_API_KEY",
+    login_advice: "set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`; on Linux, run `claude` and log in",
     keys: |_| vec!["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
     variables: &[
         "ANTHROPIC_BASE_URL",

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use loopspec_spec::prices::Tokens;
 use serde_json::{Value, json};
 
@@ -15,7 +15,14 @@ pub const PRESET: Preset = Preset {
     login_advice: "run `gemini` and log in, or set GEMINI_API_KEY",
     keys: |_| vec!["GEMINI_API_KEY", "GOOGLE_API_KEY"],
     variables: &["GEMINI_MODEL", "GOOGLE_GEMINI_", "GOOGLE_GENAI_", "GOOGLE_CLOUD_PROJECT"],
-    hosts: |_| vec!["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"],
+    hosts: |_| {
+        vec![
+            "generativelanguage.googleapis.com",
+            "cloudcode-pa.googleapis.com",
+            "oauth2.googleapis.com",
+            "aiplatform.googleapis.com",
+        ]
+    },
     files: || {
         let names = "oauth_creds.json google_accounts.json settings.json .env GEMINI.md commands skills";
         files_in(&folder("GEMINI_CLI_HOME", "").join(".gemini"), ".gemini/", names)
@@ -39,13 +46,15 @@ fn launch(call: &Call) -> Result<Launch> {
     let own = |name: &str| fs::read_to_string(dir.join(name)).unwrap_or_default();
     // Its global context file joins the system prompt, which GEMINI_SYSTEM_MD would replace.
     fs::write(dir.join("GEMINI.md"), format!("{}\n\n{}", own("GEMINI.md"), call.instructions))?;
-    let uncommented: String =
-        own("settings.json").lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-    let mut settings = serde_json::from_str(&uncommented).unwrap_or_default();
-    let login = if PRESET.has_login() && std::env::var_os("GEMINI_API_KEY").is_none() {
-        "oauth-personal"
-    } else {
-        "gemini-api-key"
+    let text = Some(own("settings.json")).filter(|text| !text.trim().is_empty()).unwrap_or("{}".to_owned());
+    let uncommented = json_comments::StripComments::new(text.trim_start_matches('\u{feff}').as_bytes());
+    let mut settings =
+        serde_json::from_reader(uncommented).context("your ~/.gemini/settings.json is not valid JSON")?;
+    let key = ["GEMINI_API_KEY", "GOOGLE_API_KEY"].into_iter().find_map(|name| std::env::var(name).ok());
+    let login = match () {
+        _ if uses_vertex() => "vertex-ai",
+        _ if PRESET.has_login() && std::env::var_os("GEMINI_API_KEY").is_none() => "oauth-personal",
+        _ => "gemini-api-key",
     };
     let mut merged = json!({"security": {"auth": {"selectedType": login}}});
     merge(
@@ -56,7 +65,13 @@ fn launch(call: &Call) -> Result<Launch> {
     fs::write(dir.join("settings.json"), merged.to_string())?;
     let mut args = words("--output-format stream-json --skip-trust --approval-mode yolo");
     args.extend(call.agent.model.text().map(|model| format!("--model={model}")));
-    Ok(Launch { args, env: vec![("GEMINI_CLI_HOME", call.seen_home.to_owned())] })
+    // Outside Vertex it reads its key only under this name.
+    let key = key.filter(|_| login == "gemini-api-key").map(|key| ("GEMINI_API_KEY", key));
+    Ok(Launch { args, env: key.into_iter().chain([("GEMINI_CLI_HOME", call.seen_home.to_owned())]).collect() })
+}
+
+fn uses_vertex() -> bool {
+    std::env::var_os("GOOGLE_GENAI_USE_VERTEXAI").is_some_and(|value| value == "true")
 }
 
 /// Its input includes what was cached, and its output leaves out thinking.

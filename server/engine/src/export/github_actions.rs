@@ -32,6 +32,7 @@ struct Workflow<'a> {
     minutes: u64,
     packages: String,
     secrets: Vec<&'a str>,
+    to_do: Vec<&'static str>,
     approves_start: bool,
     has_actions: bool,
 }
@@ -46,6 +47,11 @@ pub fn workflow(contract: &Contract, name: &str, path: &str, schedule: &Schedule
     ensure!(
         !pauses,
         "nobody can answer a review, a handoff or an escalation in mid-job: keep only `before_start` and `actions`"
+    );
+    let has_private_data = spec.channels.data.iter().any(|source| source.private.get());
+    ensure!(
+        !has_private_data,
+        "the workflow uploads each prompt with the records, and `private` data would be among them"
     );
     let is_cron = schedule.cron.split_whitespace().count() == 5
         && schedule.cron.chars().all(|c| c.is_ascii_alphanumeric() || " */,-".contains(c));
@@ -78,8 +84,33 @@ pub fn workflow(contract: &Contract, name: &str, path: &str, schedule: &Schedule
             .map_or(MAX_MINUTES, |cap| (cap.0.as_secs() / 60 + SPARE_MINUTES).min(MAX_MINUTES)),
         packages: packages.into_iter().collect(),
         secrets: secrets.into_iter().filter(|name| *name != "GH_TOKEN").collect(),
+        to_do: to_do(contract),
         approves_start: gate.before_start.get(),
         has_actions: !gate.actions.is_empty(),
     };
     Ok(workflow.render()?.trim_end().to_owned() + "\n")
+}
+
+/// What only the user can add.
+fn to_do(contract: &Contract) -> Vec<&'static str> {
+    let (workspace, gate) = (&contract.spec.workspace, &contract.spec.gate);
+    let needs = [
+        (
+            true,
+            "Add steps that install whatever the checks, `setup` and the services need and the runner's image lacks.",
+        ),
+        (
+            !workspace.copy.is_empty() || !workspace.expose.is_empty(),
+            "Add a step that writes the files of `workspace.copy` and `expose`.",
+        ),
+        (
+            !contract.spec.guardrail.env.is_empty(),
+            "Each name in `guardrail.env` is taken from a secret: set it, or write its value below.",
+        ),
+        (
+            gate.notify.is_some() || !gate.actions.is_empty(),
+            "`gate.notify` and the actions get only GH_TOKEN: add the other variables that they use.",
+        ),
+    ];
+    needs.into_iter().filter(|need| need.0).map(|need| need.1).collect()
 }

@@ -15,6 +15,7 @@ use std::process::{Child, Command, Stdio};
 use crate::os;
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
+use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
 pub use merge::{Version, merge, merge_by_line};
 pub use objects::{Change, Commit, Entry, Mode, Source, Tree};
@@ -111,10 +112,16 @@ impl Repo {
     /// A branch must not move under a checkout.
     pub fn ensure_not_checked_out(&self, branch: &str) -> Result<()> {
         let common = self.common_dir();
-        let worktrees =
-            fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut heads = worktrees.chain([common]).filter_map(|dir| fs::read_to_string(dir.join("HEAD")).ok());
-        let is_checked_out = heads.any(|head| head.trim() == format!("ref: refs/heads/{branch}"));
+        // Reading the files spares each iteration a process. A reftable has no such files.
+        let is_checked_out = if common.join("reftable").exists() {
+            let name = format!("refs/heads/{branch}");
+            !run(self.git().args(["for-each-ref", "--format=%(worktreepath)", &name]))?.trim().is_empty()
+        } else {
+            let worktrees =
+                fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
+            let mut heads = worktrees.chain([common]).filter_map(|dir| fs::read_to_string(dir.join("HEAD")).ok());
+            heads.any(|head| head.trim() == format!("ref: refs/heads/{branch}"))
+        };
         ensure!(!is_checked_out, "the run's branch `{branch}` is checked out: switch to another one first");
         Ok(())
     }
@@ -137,9 +144,19 @@ impl Repo {
     }
 
     /// The user's own ignore files, outside the working tree, the more specific first.
-    pub fn excludes(&self) -> Vec<ignore::gitignore::Gitignore> {
-        let mut local = ignore::gitignore::GitignoreBuilder::new(".");
-        local.add(self.common_dir().join("info/exclude"));
-        local.build().into_iter().chain([ignore::gitignore::GitignoreBuilder::new(".").build_global().0]).collect()
+    pub fn excludes(&self) -> Vec<Gitignore> {
+        let named = run(self.git().args(["config", "--path", "core.excludesFile"])).ok();
+        let named = named.map(|path| self.root.join(crate::workspace::as_path(path.trim())));
+        let files = [self.common_dir().join("info/exclude")].into_iter().chain(named.or_else(gitconfig_excludes_path));
+        files.map(|file| ignore_rules(&fs::read(file).unwrap_or_default())).collect()
     }
+}
+
+pub fn ignore_rules(text: &[u8]) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(".");
+    for line in text.to_str_lossy().trim_start_matches('\u{feff}').lines() {
+        // Git takes braces as they stand.
+        builder.add_line(None, &line.replace('{', "[{]").replace('}', "[}]")).ok();
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
 }

@@ -35,8 +35,21 @@ impl Repo {
             let found = self.root.join(as_path(path)).symlink_metadata();
             found.and_then(|found| found.modified()).is_ok_and(|modified| os::is_after(modified, time))
         };
-        let edited = listing.files.into_iter().filter(|(path, _)| then.remove(path).is_none() || is_newer(path));
-        let edited: Vec<_> = edited.map(|(path, _)| path).collect();
+        let (mut edited, mut touched) = (Vec::new(), Vec::new());
+        for (path, mode) in listing.files {
+            match then.remove(&path) {
+                Some(_) if !is_newer(&path) => {}
+                Some(entry) if entry.mode == mode && mode != Mode::Link => touched.push((path, entry)),
+                _ => edited.push(path),
+            }
+        }
+        // A checkout makes files newer without changing them.
+        self.read_blobs(&Vec::from_iter(touched.iter().map(|(_, entry)| entry)), |index, content| {
+            let (path, mut stored) = (&touched[index].0, Vec::new());
+            content.read_to_end(&mut stored)?;
+            edited.extend((std::fs::read(self.root.join(as_path(path))).ok() != Some(stored)).then(|| path.clone()));
+            Ok(())
+        })?;
         let removed = then.keys().filter(|path| self.root.join(as_path(path)).symlink_metadata().is_err());
         Ok(edited.iter().chain(removed).map(BString::to_string).collect())
     }

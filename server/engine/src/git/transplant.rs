@@ -29,10 +29,14 @@ pub struct Transplant {
 impl Repo {
     /// `changes` lead from `snapshot` to the result.
     pub fn transplant(&self, changes: &[Change], snapshot: &str, base: &str) -> Result<Transplant> {
+        let committed = self.tree(base)?;
+        let trusts_modes =
+            !run(self.git().args(["config", "--type=bool", "core.fileMode"])).is_ok_and(|is| is.trim() == b"false");
+        let as_stored = |path: &BString, entry| self.as_stored(path, entry, committed.get(path), trusts_modes);
         let mut dirty: HashMap<BString, Change> = HashMap::new();
         for change in self.changes(base, snapshot)?.into_iter().filter(|change| !self.is_in_submodule(&change.path)) {
             let may_be_filtered = change.before.is_some() && change.after.is_some();
-            if !may_be_filtered || self.as_stored(&change.path, change.after.as_ref())? != change.before {
+            if !may_be_filtered || as_stored(&change.path, change.after.clone())? != change.before {
                 dirty.insert(change.path.clone(), change);
             }
         }
@@ -41,7 +45,7 @@ impl Repo {
             dirty.values().map(|change| (change.path.clone(), Source::from(change.before.clone()))).collect();
         let (mut stored, mut left_out, mut entangled) = (Vec::new(), Vec::new(), Vec::new());
         for change in changes {
-            let (path, mut after) = (&change.path, self.as_stored(&change.path, change.after.as_ref())?);
+            let (path, mut after) = (&change.path, as_stored(&change.path, change.after.clone())?);
             match dirty.get(path) {
                 _ if self.is_in_submodule(path) => {
                     left_out.push(change.name());
@@ -54,7 +58,7 @@ impl Repo {
                 }
                 Some(own) => {
                     let [committed, start, result] =
-                        [own.before.clone(), self.as_stored(path, change.before.as_ref())?, after]
+                        [own.before.clone(), as_stored(path, change.before.clone())?, after]
                             .map(|entry| self.version(entry.as_ref()));
                     let Some(merged) = merge(&committed?, &start?, &result?)? else {
                         entangled.push(change.name());
@@ -105,13 +109,30 @@ impl Repo {
     }
 
     /// What `git add` would store for these bytes, by the attributes and filters of the user's own checkout.
-    fn as_stored(&self, path: &[u8], entry: Option<&Entry>) -> Result<Option<Entry>> {
-        let Some(entry) = entry.filter(|entry| entry.mode != Mode::Link) else { return Ok(entry.cloned()) };
+    fn as_stored(
+        &self,
+        path: &[u8],
+        entry: Option<Entry>,
+        committed: Option<&Entry>,
+        trusts_modes: bool,
+    ) -> Result<Option<Entry>> {
+        let Some(entry) = entry.clone().filter(|entry| entry.mode != Mode::Link) else { return Ok(entry) };
+        let committed = committed.filter(|committed| committed.mode != Mode::Link);
+        let mode = committed.filter(|_| !trusts_modes).map_or(entry.mode, |committed| committed.mode);
+        // `git add` leaves the line ends of a file that is committed with CRLF, and `hash-object` does not.
+        let has_crlf = |text: Vec<u8>| text.contains_str("\r\n") && !text.contains(&0);
+        if committed.map(|committed| self.read_blob(committed)).transpose()?.is_some_and(has_crlf) {
+            return Ok(Some(Entry { mode, ..entry }));
+        }
         let mut reader = super::spawn(self.git().args(["cat-file", "blob", &entry.blob]))?;
         let bytes = reader.stdout.take().map_or_else(Stdio::null, Stdio::from);
-        let blob = run(self.git().args(["hash-object", "-w", "--stdin", "--path"]).arg(as_path(path)).stdin(bytes));
+        let blob = run(self
+            .git()
+            .args(["-c", "core.safecrlf=false", "hash-object", "-w", "--stdin", "--path"])
+            .arg(as_path(path))
+            .stdin(bytes));
         super::finish(reader)?;
-        Ok(Some(Entry { mode: entry.mode, blob: blob?.trim().to_str_lossy().into_owned() }))
+        Ok(Some(Entry { mode, blob: blob?.trim().to_str_lossy().into_owned() }))
     }
 
     /// A commit in the user's name, if git knows it.

@@ -11,7 +11,7 @@ use crate::workspace::{Folder, untrusted};
 
 /// The settings of the repository that it takes to reach a remote as the user does. Hooks are not among them: their
 /// scripts may be files that the agent has changed.
-const SETTINGS: &str = r"^(remote|url|credential|http|user|push|filter|lfs|gpg)\.|^core\.(sshcommand|autocrlf|eol)$";
+const SETTINGS: &str = r"^(remote|url|credential|http|user|push|filter|lfs|gpg)\.|^core\.(sshcommand|autocrlf|eol)$|^(commit|tag)\.gpgsign$";
 
 impl Repo {
     /// The files of a snapshot, byte for byte, less the `hidden` ones.
@@ -38,7 +38,9 @@ impl Repo {
     fn lend_git_folder(&self, root: &Path, commit: &str, branch: &str) -> Result<()> {
         let (git_dir, common) = (root.join(".git"), self.common_dir());
         let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
-        run(git_in(root).args(["init", "-q", "--template=", format, "-b", branch]))?;
+        run(git_in(root)
+            .args(["init", "-q", "--template=", format, "-b", branch])
+            .env("GIT_DEFAULT_REF_FORMAT", "files"))?;
         fs::write(git_dir.join("objects/info/alternates"), common.join("objects").as_os_str().as_encoded_bytes())?;
         fs::copy(common.join("shallow"), git_dir.join("shallow")).ok();
         let listed = run(self.git().args([
@@ -56,9 +58,9 @@ impl Repo {
         let add = |key: &str, value: &str| run(git_in(root).args(["config", "--add", key, value]));
         add("core.hooksPath", "/dev/null")?;
         add("lfs.storage", &common.join("lfs").to_string_lossy())?;
-        let settings = run(self.git().args(["config", "--local", "--includes", "-z", "--get-regexp", SETTINGS]))
-            .unwrap_or_default();
-        for (key, value) in settings.to_str_lossy().split('\0').filter_map(|entry| entry.split_once('\n')) {
+        // What is set only for the user's folder, as by `includeIf`, is missing here too.
+        let present = settings(root);
+        for (key, value) in settings(&self.root).iter().filter(|setting| !present.contains(setting)) {
             let is_relative =
                 key.starts_with("remote.") && key.ends_with("url") && !value.contains(':') && !value.starts_with('~');
             add(
@@ -68,4 +70,13 @@ impl Repo {
         }
         Ok(())
     }
+}
+
+fn settings(checkout: &Path) -> Vec<(String, String)> {
+    let listed =
+        run(git_in(checkout).args(["config", "--includes", "-z", "--get-regexp", SETTINGS])).unwrap_or_default();
+    let pair = |entry: &str| {
+        entry.split_once('\n').map_or((entry.into(), "true".into()), |(key, value)| (key.into(), value.into()))
+    };
+    listed.to_str_lossy().split_terminator('\0').map(pair).collect()
 }

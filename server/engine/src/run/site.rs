@@ -157,10 +157,10 @@ impl Site {
         let is_dotenv =
             |path: &&BString| as_path(path).file_name().is_some_and(|name| name.to_string_lossy().contains(".env"));
         for path in self.workspace.provided().iter().filter(is_dotenv) {
-            runner
-                .control
-                .secrets
-                .add_dotenv(&std::fs::read_to_string(runner.repo.root.join(as_path(path))).unwrap_or_default());
+            runner.control.secrets.add_dotenv(
+                &as_path(path).file_name().unwrap_or_default().to_string_lossy(),
+                &std::fs::read_to_string(runner.repo.root.join(as_path(path))).unwrap_or_default(),
+            );
         }
     }
 

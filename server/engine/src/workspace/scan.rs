@@ -8,7 +8,7 @@ use std::{io, thread};
 
 use anyhow::{Context, Result};
 use bstr::{BStr, BString, ByteSlice, ByteVec};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::Gitignore;
 use rustc_hash::FxHashSet;
 
 use super::folder::{Folder, Stamp};
@@ -174,10 +174,7 @@ fn is_gits_own(name: &[u8], metadata: &Metadata) -> bool {
 }
 
 fn ignore_file(root: &Path, dir: &[u8]) -> Gitignore {
-    let text = read_beneath(root, &as_path(dir).join(".gitignore"), MAX_IGNORE_FILE_BYTES).unwrap_or_default();
-    let mut builder = GitignoreBuilder::new(".");
-    for line in text.to_str_lossy().trim_start_matches('\u{feff}').lines() {
-        builder.add_line(None, line).ok();
-    }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
+    crate::git::ignore_rules(
+        &read_beneath(root, &as_path(dir).join(".gitignore"), MAX_IGNORE_FILE_BYTES).unwrap_or_default(),
+    )
 }

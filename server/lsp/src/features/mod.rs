@@ -8,6 +8,7 @@ pub mod links;
 pub mod outline;
 mod results;
 pub mod shape;
+pub mod simpler;
 pub mod status;
 
 use crate::lsp::{MarkupContent, MarkupKind};

@@ -15,6 +15,8 @@ use crate::{Backend, Confinement, Destination, Job, Mount, Network};
 const PRIVATE: &[&str] = &["/Users", "/Volumes", "/home", "/root", "/mnt", "/media", "/srv", "/tmp", "/var/tmp"];
 /// srt lets every job write here, so one could leave word for the next.
 const COMMON_GROUND: &[&str] = &["/tmp/claude", "/private/tmp/claude"];
+/// Claude Code and zsh ignore `TMPDIR`. srt would send private addresses past its proxy, where nothing answers.
+const OWN_PLACES: &str = r#"TMPDIR="$3" CLAUDE_CODE_TMPDIR="$3" TMPPREFIX="$3/zsh" NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1"#;
 /// srt exits with 0 when its child is terminated, so success travels under another number.
 const SUCCESS: u8 = 199;
 const TERMINATED: u8 = 143;
@@ -38,7 +40,7 @@ pub(super) fn wrap(command: &mut Command, confinement: &Confinement, job: &Job) 
         command.arg(Backend::Srt.program()?).arg("--settings").arg(own.join("settings.json")).arg("--");
     }
     let enter = format!(
-        r#"cd "$1" && export PATH="$2" TMPDIR="$3" && shift 3 && "$@"; exit $(($? == 0 ? {SUCCESS} : $? == {SUCCESS} ? 1 : $?))"#
+        r#"cd "$1" && export PATH="$2" {OWN_PLACES} && shift 3 && "$@"; exit $(($? == 0 ? {SUCCESS} : $? == {SUCCESS} ? 1 : $?))"#
     );
     command.args(["/bin/sh", "-c", &enter, "sh"]).arg(&job.dir);
     command.arg(job.env.get(std::ffi::OsStr::new("PATH")).cloned().unwrap_or_default()).arg(temporary);

@@ -35,7 +35,11 @@ macro_rules! string_type {
 }
 
 string_type!(Text, Kind::Text, |_| Ok(()));
-string_type!(Command, Kind::Command, |_| Ok(()));
+// The system takes no longer argument.
+string_type!(Command, Kind::Command, |command| ensure(
+    command.len() < 128 * 1024,
+    "may be at most 128 KB: move it to a script"
+));
 string_type!(Glob, Kind::Glob, Globs::validate);
 string_type!(
     /// A path inside the repository.

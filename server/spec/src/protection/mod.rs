@@ -110,13 +110,13 @@ impl Protection {
         let manifests = ECOSYSTEMS.iter().filter(|_| guardrail.dependencies.get());
         Self {
             contract: named.filter_map(|path| join(&dir, path.text()?)).chain([spec_path.to_owned()]).collect(),
-            protected: Globs::new(&dir, guardrail.protect.texts().chain(spec.hidden())),
+            protected: Globs::new(&dir, guardrail.protect.texts().chain(spec.hidden())).in_any_spelling(),
             manifests: Globs::new("", manifests.flat_map(|kind| kind.files.split(' '))),
             scripts: scripts.chain(named::configuration(&calls.checks, files)).chain(calls.judges).collect(),
             released: executed.filter(|script| listed.matches(script) && !is_test(script)).collect(),
             helpers: helpers.filter(|path| !listed.matches(path)).collect(),
-            inferred: conventional::configuration(&calls.checks, &tests, files),
-            shadows: conventional::shadows(&calls.checks),
+            inferred: conventional::configuration(&calls.checks, &tests, files).in_any_spelling(),
+            shadows: conventional::shadows(&calls.checks).into_iter().map(Globs::in_any_spelling).collect(),
             tests,
             unprotected: Globs::new(&dir, guardrail.unprotect.texts()),
             writable: guardrail.writable.is_some().then(|| Globs::new(&dir, writable())),

@@ -12,6 +12,7 @@ use crate::{Files, Span, Spec};
 const ONLY_WITH_FIX: &[&str] = &[" --allow-dirty", " --allow-staged", " --allow-no-vcs"];
 
 /// Steps that are taken out of a command.
+#[derive(Clone)]
 pub struct Split {
     pub removal: Change,
     /// The steps, as a command of their own.
@@ -99,6 +100,7 @@ impl<'a> Site<'a> {
         let mut found: Vec<_> = self.calls.iter().rev().filter_map(|call| Some((call, has(call)?))).collect();
         found.dedup_by_key(|(call, _)| call.origin.clone());
         found.reverse();
+        found.truncate(20);
         found
     }
 

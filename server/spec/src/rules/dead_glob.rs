@@ -15,6 +15,9 @@ fn check(subject: &Subject, report: &mut Report) {
     let (spec, files, dir) = (subject.spec, subject.files, subject.spec.dir());
     let hidden = spec.checks().flat_map(|check| check.hidden.iter());
     for glob in spec.guardrail.protect.iter().chain(hidden).filter(|glob| !glob.starts_with('!')) {
+        if report.is_full() {
+            return;
+        }
         let globs = Globs::new(&dir, [&*glob.value]);
         let is_there = crate::join(&dir, glob.trim_end_matches("/**")).is_some_and(|path| files.exists(&path));
         if !is_there && !files.any(&|path| globs.matches(path)) && files.is_known() {

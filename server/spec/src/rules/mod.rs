@@ -92,12 +92,28 @@ pub(crate) struct Report {
     code: &'static str,
     pub findings: Vec<Finding>,
     pub allowances: Vec<Allowance>,
+    /// Of the rule at work.
+    count: usize,
+    /// Stands in for a finding past the limit.
+    spare: Option<Finding>,
 }
 
+/// For each rule. Placing a finding takes time that grows with the text.
+const MAX_FINDINGS: usize = 1000;
+
 impl Report {
+    fn is_full(&self) -> bool {
+        self.count >= MAX_FINDINGS
+    }
+
     fn add(&mut self, severity: Severity, span: Span, message: impl Into<String>) -> &mut Finding {
         let (fixes, related) = Default::default();
-        self.findings.push_mut(Finding { code: self.code, severity, span, message: message.into(), fixes, related })
+        let finding = Finding { code: self.code, severity, span, message: message.into(), fixes, related };
+        if self.is_full() {
+            return self.spare.insert(finding);
+        }
+        self.count += 1;
+        self.findings.push_mut(finding)
     }
 
     fn error(&mut self, span: Span, message: impl Into<String>) -> &mut Finding {
@@ -123,7 +139,7 @@ pub(crate) fn check(
     let subject = Subject { text, spec: read, syntax, faults, files, measured, sites: commands::sites(read, files) };
     let mut report = Report::default();
     for rule in RULES.iter().filter(|rule| spec.is_some() || rule.code == self::syntax::RULE.code) {
-        report.code = rule.code;
+        (report.code, report.count) = (rule.code, 0);
         (rule.check)(&subject, &mut report);
     }
     report.findings.sort_by_key(|finding| finding.span.start());

@@ -30,16 +30,16 @@ const BANS: &[&str] = &["not", "never", "don't", "avoid", "refrain", "forbidden"
 
 fn check(subject: &Subject, report: &mut Report) {
     for prose in Prose::all(subject) {
-        let (mut start, mut is_banned) = (0, false);
+        let (mut start, mut is_banned, mut is_fenced) = (0, false, false);
         for line in prose.text.split_inclusive('\n') {
             let trimmed = line.trim();
             let is_item = trimmed.starts_with(['-', '*', '`']) || trimmed.starts_with(|c: char| c.is_ascii_digit());
-            let is_fenced = prose.text[..start].matches("```").count() % 2 == 1;
+            is_fenced ^= trimmed.starts_with("```");
             let is_under_ban = is_banned && (is_item || is_fenced || trimmed.is_empty() || trimmed.starts_with(char::is_lowercase));
             for sentence in line.split_inclusive(". ") {
                 let part = start + sentence.len() - sentence.trim_start().len()..start + sentence.trim_end().len();
                 start += sentence.len();
-                if let Some(advice) = orders(sentence).filter(|_| !is_under_ban).find_map(advice) {
+                if let Some(advice) = orders(sentence).filter(|_| !is_under_ban && !report.is_full()).find_map(advice) {
                     let (span, line) = prose.locate(subject.text, part);
                     report.warning(span, format!("{line}this tells the agent to {advice}"));
                 }

@@ -13,15 +13,19 @@ pub const RULE: Rule = Rule {
     check,
 };
 
+/// In one command.
+const MAX_ACTS: usize = 20;
+
 fn check(subject: &Subject, report: &mut Report) {
     for site in &subject.sites {
         let acts = site.acts();
         let origins: Vec<_> = acts.iter().map(|(call, _)| call.origin.clone()).collect();
-        for (call, verb) in &acts {
+        let split = (!acts.is_empty() && !report.is_full()).then(|| site.split_off(&origins[..origins.len().min(MAX_ACTS)])).flatten();
+        for (call, verb) in acts.iter().take(MAX_ACTS) {
             let (act, owner) = (describe(call, None), site.owner());
             let message = format!("{act} cannot be undone, and {owner} runs it with no approval: move it to `[[gate.actions]]`");
             let finding = report.error(site.span(subject.text, &call.origin), message);
-            let Some(Split { removal, moved, is_harmless }) = site.split_off(&origins) else { continue };
+            let Some(Split { removal, moved, is_harmless }) = split.clone() else { continue };
             let (actions, mut changes) = (&subject.spec.gate.actions, vec![removal]);
             if !actions.iter().any(|action| action.run.text() == Some(&moved)) {
                 let pairs = [("name", &*gate_entry::free_name(subject, verb)), ("run", &moved)];

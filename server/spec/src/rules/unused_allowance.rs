@@ -21,7 +21,8 @@ fn check(subject: &Subject, report: &mut Report) {
         return;
     }
     let layout = Layout::new(subject.text);
-    for &comment in &layout.comments {
+    let marked = layout.comments.iter().filter(|comment| comment.of(subject.text).contains(MARKER));
+    for &comment in marked.take(super::MAX_FINDINGS) {
         let body = comment.of(subject.text).trim_start_matches(['#', ' ']);
         let Some((code, reason)) = body.strip_prefix(MARKER).and_then(|rest| rest.split_once(')')) else { continue };
         let below = layout.entries.get(layout.preceding(comment.start()).map_or(0, |index| index + 1));

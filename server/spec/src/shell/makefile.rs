@@ -1,5 +1,8 @@
 //! Just enough of make to see what a target runs.
 
+use std::collections::{HashMap, HashSet};
+
+const MAX_RULES: usize = 2000;
 const MAX_LINE_BYTES: usize = 16 * 1024;
 
 /// The recipe lines that `make targets` runs, prerequisites first, and the targets that a file of their name would
@@ -24,28 +27,28 @@ pub(super) fn recipes(makefile: &str, targets: &[&str]) -> (Vec<String>, Vec<Str
     }
     let first = rules.iter().flat_map(|rule| rule.names.split_whitespace()).find(|name| !name.starts_with('.'));
     let mut wanted: Vec<&str> = if targets.is_empty() { first.into_iter().collect() } else { targets.to_vec() };
-    let (mut index, mut lines) = (0, Vec::new());
-    while let Some(&target) = wanted.get(index) {
-        for rule in rules.iter().filter(|rule| rule.names.split_whitespace().any(|name| name == target)) {
-            let new: Vec<_> = rule.needs.split_whitespace().filter(|need| !wanted.contains(need)).collect();
-            wanted.extend(new);
-            lines.splice(
-                0..0,
-                rule.recipe.iter().map(|(line, is_optional)| {
-                    let shell = as_shell(&line.replace("$^", rule.needs).replace("$<", rule.needs), &variables);
-                    if *is_optional { format!("if [ \"$OPTION\" ]; then {shell}\nfi") } else { shell }
-                }),
-            );
+    let mut by_name: HashMap<&str, Vec<&Rule>> = HashMap::new();
+    for rule in &rules {
+        rule.names.split_whitespace().for_each(|name| by_name.entry(name).or_default().push(rule));
+    }
+    let rules_for = |target: &str| by_name.get(target).into_iter().flatten();
+    let (mut index, mut seen, mut reached) = (0, HashSet::<&str>::from_iter(wanted.iter().copied()), Vec::new());
+    while let Some(&target) = wanted.get(index).filter(|_| reached.len() < MAX_RULES) {
+        for rule in rules_for(target) {
+            wanted.extend(rule.needs.split_whitespace().filter(|need| seen.insert(need)));
+            reached.push(rule);
         }
         index += 1;
     }
-    let rules_for = |target: &str| {
-        rules.iter().filter(|rule| rule.names.split_whitespace().any(|name| name == target)).collect::<Vec<_>>()
-    };
-    let is_phony =
-        |target: &str| rules_for(".PHONY").iter().any(|rule| rule.needs.split_whitespace().any(|name| name == target));
-    wanted.retain(|target| !is_phony(target) && rules_for(target).iter().any(|rule| !rule.recipe.is_empty()));
-    (lines, wanted.into_iter().map(str::to_owned).collect())
+    let lines = reached.iter().rev().flat_map(|rule| {
+        rule.recipe.iter().map(|(line, is_optional)| {
+            let shell = as_shell(&line.replace("$^", rule.needs).replace("$<", rule.needs), &variables);
+            if *is_optional { format!("if [ \"$OPTION\" ]; then {shell}\nfi") } else { shell }
+        })
+    });
+    let phony: HashSet<_> = rules_for(".PHONY").flat_map(|rule| rule.needs.split_whitespace()).collect();
+    wanted.retain(|target| !phony.contains(target) && rules_for(target).any(|rule| !rule.recipe.is_empty()));
+    (lines.collect(), wanted.into_iter().map(str::to_owned).collect())
 }
 
 struct Rule<'a> {

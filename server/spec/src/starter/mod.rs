@@ -85,9 +85,16 @@ impl Draft {
                 "the dependencies are installed for each run",
             );
         }
+        let others = stacks::passed_over(files, dir, &stacks).join(", ");
+        let mut remark = (!others.is_empty()).then(|| format!("; the tests of {others} may need checks of their own"));
         for stack in stacks.iter().filter(|_| !has_checks) {
             self.put("evaluation.checks", "name", quote(&stack.name));
-            self.assume("evaluation.checks", "run", quote(&stack.check), format!("from {}", stack.sign));
+            self.assume(
+                "evaluation.checks",
+                "run",
+                quote(&stack.check),
+                format!("from {}{}", stack.sign, remark.take().unwrap_or_default()),
+            );
         }
         let is_metered = self.has("agent", "preset");
         let lacks_price = self.model.as_ref().is_some_and(|model| {
@@ -159,6 +166,14 @@ impl Draft {
 mod tests {
     use super::*;
     use crate::testing::{Project, analyse_in};
+
+    #[test]
+    fn tests_that_are_passed_over_are_named() {
+        let files = &[("go.mod", ""), ("web/package.json", r#"{"scripts": {"test": "jest"}}"#), ("tool/go.mod", "")];
+        assert!(
+            Draft::default().finish(&Project(files), "").contains("from go.mod; the tests of web/package.json may")
+        );
+    }
 
     #[test]
     fn only_the_goal_is_left_and_with_it_there_is_no_finding() {

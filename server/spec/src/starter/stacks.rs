@@ -43,15 +43,27 @@ fn stack(name: &str, sign: &str, check: impl Into<String>, setup: Option<&str>) 
     Some(Stack { name: name.to_owned(), sign: sign.to_owned(), check: check.into(), setup: setup.map(str::to_owned) })
 }
 
+fn own(files: &dyn Files, dir: &str) -> Vec<Stack> {
+    let folder = Folder { files, dir };
+    let found: Vec<_> =
+        [rust, node, python, go, maven, gradle, ruby, dotnet].iter().filter_map(|kind| kind(&folder)).collect();
+    if found.is_empty() { Vec::from_iter(make(&folder).or_else(|| loose_python(&folder))) } else { found }
+}
+
 /// Those in `dir` itself, or else those in the folders just below it.
 pub fn stacks(files: &dyn Files, dir: &str) -> Vec<Stack> {
-    let own = |dir: &str| {
-        let folder = Folder { files, dir };
-        let found: Vec<_> =
-            [rust, node, python, go, maven, gradle, ruby, dotnet].iter().filter_map(|kind| kind(&folder)).collect();
-        if found.is_empty() { Vec::from_iter(make(&folder)) } else { found }
-    };
-    let mut found = own(dir);
+    Some(own(files, dir)).filter(|found| !found.is_empty()).unwrap_or_else(|| below(files, dir))
+}
+
+/// The files that show tests which the `chosen` stacks may not run.
+pub fn passed_over(files: &dyn Files, dir: &str, chosen: &[Stack]) -> Vec<String> {
+    let others = make(&Folder { files, dir }).into_iter().chain(below(files, dir));
+    let is_new_kind = |other: &Stack| chosen.iter().all(|stack| !other.name.ends_with(&stack.name));
+    others.filter(is_new_kind).map(|other| other.sign).collect()
+}
+
+fn below(files: &dyn Files, dir: &str) -> Vec<Stack> {
+    let mut found = Vec::new();
     let children = |dir: &str| {
         files
             .names_in(dir)
@@ -59,18 +71,18 @@ pub fn stacks(files: &dyn Files, dir: &str) -> Vec<Stack> {
             .filter(|name| {
                 name.ends_with('/')
                     && !name.starts_with('.')
-                    && !["node_modules/", "vendor/", "target/"].contains(&&**name)
+                    && !["node_modules/", "vendor/", "target/", "tests/", "test/"].contains(&&**name)
             })
             .collect::<BTreeSet<_>>()
     };
-    let mut below: Vec<String> = if found.is_empty() { children(dir).into_iter().collect() } else { Vec::new() };
+    let mut below: Vec<String> = children(dir).into_iter().collect();
     below.reverse();
     while let Some((inner, path)) = below
         .pop()
         .filter(|_| found.len() < MAX_SUBPROJECTS)
         .and_then(|inner| Some((inner.clone(), join(dir, &inner)?)))
     {
-        let (here, folder) = (own(&path), inner.trim_end_matches('/'));
+        let (here, folder) = (own(files, &path), inner.trim_end_matches('/'));
         if here.is_empty() && ["packages", "apps", "services", "crates", "libs"].contains(&folder) {
             below.extend(children(&path).into_iter().rev().map(|name| format!("{inner}{name}")));
         }
@@ -242,6 +254,14 @@ fn make(folder: &Folder) -> Option<Stack> {
     })
 }
 
+fn loose_python(folder: &Folder) -> Option<Stack> {
+    let mut names =
+        ["", "tests"].into_iter().flat_map(|dir| join(folder.dir, dir)).flat_map(|dir| folder.files.names_in(&dir));
+    let sign = names.find(|name| name.starts_with("test_") && name.ends_with(".py"))?;
+    let setup = (!folder.has(".venv")).then_some("python3 -m venv .venv && .venv/bin/pip install pytest");
+    stack("python", &sign, "python -m pytest", setup)
+}
+
 #[cfg(test)]
 mod tests {
     use crate::testing::Project;
@@ -288,6 +308,7 @@ mod tests {
                 &[("api/go.mod", ""), ("packages/core/Cargo.toml", "")],
                 "cd api && go test ./...; (cd packages/core && cargo fetch); cd packages/core && cargo test",
             ),
+            (&[("tests/test_a.py", ""), (".venv/a", "")], "python -m pytest"),
             (&[("requirements.txt", "mkdocs")], ""),
         ];
         for (files, commands) in cases {

@@ -1,11 +1,14 @@
 //! Reads a list of work items as people keep one: JSON, a Markdown task list, or lines.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::text;
+
+pub const MAX_BYTES: usize = 32 * 1024 * 1024;
+const MAX_LINES: usize = 500_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -27,6 +30,7 @@ impl Entry {
 
 /// The entries that are not ticked off, each with a key that does not depend on their order.
 pub fn parse(list: &str, file_name: &str) -> Result<Vec<(String, Entry)>> {
+    ensure!(list.len() <= MAX_BYTES && list.lines().count() <= MAX_LINES, "it is over 32 MB or 500,000 lines");
     let list = list.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let opening: String = list.chars().filter(|character| !character.is_whitespace()).take(2).collect();
     let is_empty_array = list.split_whitespace().eq(["[]"]);
@@ -37,18 +41,18 @@ pub fn parse(list: &str, file_name: &str) -> Result<Vec<(String, Entry)>> {
     {
         of_json(&list)?
     } else if list.lines().any(|line| task(line).is_some()) {
-        of_markdown(&list, task)
+        of_markdown(&with_boxes(&list), task)
     } else if file_name.ends_with(".md") && list.lines().any(|line| bullet(line).is_some()) {
         of_markdown(&list, |line| Some((false, bullet(line)?)))
     } else {
         let lines = list.lines().map(str::trim).filter(|line| !line.is_empty() && heading(line).is_none());
         lines.map(|line| Entry::new(line, line, format!("{line}\n"), "")).collect()
     };
-    let mut twins: HashMap<&str, Vec<&Entry>> = HashMap::new();
-    entries.iter().for_each(|entry| twins.entry(&entry.id).or_default().push(entry));
+    let mut headings: HashMap<&str, HashSet<&str>> = HashMap::new();
+    entries.iter().for_each(|entry| headings.entry(&entry.id).or_default().extend([&*entry.heading]));
     let (mut keyed, mut seen) = (Vec::new(), HashMap::new());
     for entry in &entries {
-        let is_ambiguous = twins[&*entry.id].iter().any(|twin| twin.heading != entry.heading);
+        let is_ambiguous = headings[&*entry.id].len() > 1;
         let key =
             text::digest(if is_ambiguous { format!("{}\n{}", entry.heading, entry.id) } else { entry.id.clone() });
         match seen.insert(key.clone(), &entry.body) {
@@ -125,6 +129,23 @@ fn of_markdown(list: &str, start: fn(&str) -> Option<(bool, &str)>) -> Vec<Entry
     }
     entries.iter_mut().for_each(|entry| entry.body = format!("{}\n", entry.body.trim_end()));
     entries
+}
+
+/// A bullet with no box is an open task too, if it stands in one list with a box and at its depth.
+fn with_boxes(list: &str) -> String {
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let lines: Vec<_> = list.lines().collect();
+    let blocks = lines.chunk_by(|_, next| !next.trim().is_empty() && heading(next).is_none());
+    let boxed = blocks.flat_map(|block| {
+        let boxes_at = block.iter().find(|line| task(line).is_some()).map(|line| depth(line));
+        block.iter().map(move |line| {
+            match bullet(line).filter(|_| task(line).is_none() && Some(depth(line)) == boxes_at) {
+                Some(text) if !text.starts_with('[') => format!("{}- [ ] {text}\n", &line[..depth(line)]),
+                _ => format!("{line}\n"),
+            }
+        })
+    });
+    boxed.collect()
 }
 
 fn heading(line: &str) -> Option<&str> {
@@ -208,5 +229,19 @@ mod tests {
             };
             prop_assert_eq!(keys(lines.clone()), keys(lines.into_iter().rev().collect()));
         }
+    }
+
+    #[test]
+    fn a_bullet_among_boxes_is_open_and_one_among_notes_is_not() {
+        let list = super::parse("# Tasks\n- add login\n- [x] set up\n\n# Notes\n- be brief\n", "a.md").unwrap();
+        assert_eq!(Vec::from_iter(list.iter().map(|(_, entry)| &entry.id)), ["add login"]);
+    }
+
+    #[test]
+    fn a_list_past_the_limit_is_refused() {
+        assert!(
+            super::parse(&"a\n".repeat(super::MAX_LINES + 1), "")
+                .is_err_and(|error| error.to_string().contains("500,000"))
+        );
     }
 }

@@ -17,7 +17,6 @@ use crate::run::{Halt, Runner, Site, outside};
 use crate::workspace::untrusted;
 use crate::{prompt, text};
 
-const MAX_LIST_BYTES: usize = 32 * 1024 * 1024;
 /// The planner's items, in the run's folder.
 pub const PLAN: &str = "plan.json";
 
@@ -30,7 +29,7 @@ impl Listener for Stdout {
     }
 
     fn should_end(&mut self) -> bool {
-        self.0.len() > MAX_LIST_BYTES
+        self.0.len() > list::MAX_BYTES
     }
 }
 
@@ -138,7 +137,7 @@ impl Runner<'_> {
                 "A spend cap is set, and the planner reported no usage.".to_owned(),
             ));
         }
-        let report = untrusted::read_beneath(&answer.exchange, Path::new(REPORT), MAX_LIST_BYTES).unwrap_or_default();
+        let report = untrusted::read_beneath(&answer.exchange, Path::new(REPORT), list::MAX_BYTES).unwrap_or_default();
         let report: serde_json::Value = serde_json::from_slice(&report).unwrap_or_default();
         if answer.ending != AgentEnding::Finished || report["items"].as_array().is_none_or(Vec::is_empty) {
             let detail = format!("The planner wrote no `items` to its report.\n{}", answer.ending.output());

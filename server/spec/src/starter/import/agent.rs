@@ -55,7 +55,7 @@ impl<'a> Call<'a> {
             .and_then(|text| Some(shell::parse(text).commands.first()?.words.clone()));
         let words = inner.unwrap_or_else(|| step.words.clone());
         let is_wrapper = words.is(
-            "timeout|gtimeout|env|npx|bunx|sudo|docker|podman|nice|nohup|time|exec|stdbuf|setsid|caffeinate|uvx|script",
+            "timeout|gtimeout|env|npx|bunx|sudo|docker|podman|nice|nohup|time|exec|stdbuf|setsid|caffeinate|uvx|script|xargs|parallel",
         );
         let is_agent = |at: &usize| {
             let rest = words.from(*at);
@@ -178,7 +178,8 @@ impl<'a> Call<'a> {
             );
         }
         for file in &named {
-            match join("", file).filter(|path| !path.contains('$')) {
+            let beside = join(&self.step.dir, file).filter(|path| !file.starts_with("./") || files.exists(path));
+            match beside.or(join("", file)).filter(|path| !path.contains('$')) {
                 Some(path) if !import.draft.has("channels", "instructions_file") => {
                     import.draft.put("channels", "instructions_file", quote(&path));
                     is_carried = true;
@@ -204,13 +205,13 @@ impl<'a> Call<'a> {
             (None, false) => (false, "the prompt is known only when the script runs".to_owned()),
         };
         import.judge("goal", is_sound, line, text);
-        let is_mixed = named.len() > 1 || (unknown(&words) && !is_only_unknown);
+        let is_mixed = named.len() > 1 || unknown(&words);
         import.judge(
             "channels",
             !is_mixed,
             line,
             if is_mixed {
-                "other text is spliced into the prompt, and counts as your own orders"
+                "the prompt is put together as the script runs, and all of it counts as your own orders"
             } else {
                 "one fixed prompt, with nothing spliced in"
             },

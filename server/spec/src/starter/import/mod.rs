@@ -61,6 +61,7 @@ impl Import {
         }
         import.audit.sort_by_key(|audit| (audit.slot.len(), audit.slot.clone()));
         import.not_carried.sort_by_key(|remark| remark.line);
+        import.not_carried.dedup_by(|a, b| (a.line, &a.text) == (b.line, &b.text));
         Ok(import)
     }
 

@@ -32,7 +32,7 @@ pub fn read(trace: &Trace, files: &dyn Files, import: &mut Import) -> Result<(),
         looped.min_by_key(|call| (call.step.place.is_dead, call.step.place.loops.len())).ok_or_else(|| match calls
             .first()
         {
-            Some(call) => format!("its agent is called at line {}, but in no loop", call.step.line),
+            Some(call) => format!("its agent is called at line {}, but in no loop; for a list of items, run `loopspec init` and add a `[queue]`", call.step.line),
             None => {
                 "no call of a known agent was found in it; `loopspec init` starts from the project instead".to_owned()
             }
@@ -98,7 +98,7 @@ impl<'a> Reading<'a> {
             .filter(|step| Call::of(step).is_none() && !step.words.0.concat().contains(['$', FILE_MARK]))
         {
             let command = step.words.quoted();
-            let calls = expander.expand(&command, "");
+            let calls = expander.expand(&command, &step.dir);
             let is_named_so =
                 |word: &str| ["test", "lint", "check", "verify"].iter().any(|name| word.to_lowercase().contains(name));
             let is_task = step.words.is("npm|pnpm|yarn|bun|make|just|bash|sh")
@@ -106,7 +106,11 @@ impl<'a> Reading<'a> {
             let is_check = calls.iter().any(tools::is_test_runner)
                 || tools::only_inspects(&calls)
                 || (is_task && is_named_so(&format!("{command} {}", step.source)));
-            if is_check && seen.insert(command.clone()) {
+            let enter = (!step.dir.is_empty()).then(|| format!("cd {} &&", shell::quote(&step.dir)));
+            let command = Vec::from_iter(enter.into_iter().chain(step.variables.clone()).chain([command])).join(" ");
+            if is_check && step.place.is_negated && step.place.ends_loop {
+                import.leave(Some(step.line), format!("{}, on whose failure the loop is left", code(&step.source)));
+            } else if is_check && seen.insert(command.clone()) {
                 import.draft.put("evaluation.checks", "name", quote(&command));
                 import.draft.put("evaluation.checks", "run", quote(&command));
                 first = first.or(Some(step.line));
@@ -134,6 +138,7 @@ impl<'a> Reading<'a> {
         }
         match (phrase, check) {
             (Some(step), _) => {
+                self.used.insert(step.start);
                 import.judge("stop", false, Some(step.line), "it stops on a phrase that the agent writes");
                 import.leave(
                     Some(step.line),
@@ -152,18 +157,31 @@ impl<'a> Reading<'a> {
         let words: Vec<_> = head.split([' ', ';', '\n']).filter(|word| !word.is_empty()).collect();
         let after = |marks: &[&str]| words.iter().position(|word| marks.contains(word)).map(|at| &words[at + 1..]);
         let in_head = after(&["seq"]).and_then(|rest| number(rest.iter().find(|word| word.contains(')'))?));
+        let listed =
+            after(&["in"]).filter(|rest| rest.iter().all(|word| number(word).is_some())).map(|rest| rest.len() as u64);
+        let from_zero = u64::from(head.contains("{0 ..") || head.contains(" seq  0 "));
         let in_head =
             in_head.or_else(|| number(after(&["..", "-lt", "-le"])?.first()?)).filter(|_| !head.contains("$#"));
+        let in_head = in_head.map(|cap| cap.saturating_add(from_zero)).or(listed);
+        let is_timed = head.contains("SECONDS") || head.contains("date +");
         let names_cap = |step: &Step| {
             let name = step.source.to_uppercase();
-            step.words.is("test") && ["ITER", "LOOP", "ROUND", "RUNS"].iter().any(|word| name.contains(word))
+            let counts =
+                step.words.0.get(1).is_some_and(|word| self.trace.counters.contains(&word.replace(['{', '}'], "")));
+            step.words.is("test")
+                && (counts || ["ITER", "LOOP", "ROUND", "RUNS"].iter().any(|word| name.contains(word)))
         };
         let in_body = self.round.iter().filter(|step| names_cap(step)).find_map(|step| {
             let limits = step.words.0.windows(2).filter(|pair| ["-ge", "-gt", ">=", "-eq"].contains(&&*pair[0]));
             limits.filter_map(|pair| number(&pair[1])).find(|cap| *cap > 1).map(|cap| (cap, step.line))
         });
+        self.used.extend(self.round.iter().filter(|step| names_cap(step)).map(|step| step.start).collect::<Vec<_>>());
         let is_given = head.contains('$') && after(&["seq", "-lt", "-le"]).is_some();
-        match in_head.filter(|cap| *cap > 0).map(|cap| (cap, own.line)).or(in_body) {
+        match in_head.filter(|cap| *cap > 0 && !is_timed).map(|cap| (cap, own.line)).or(in_body) {
+            None if is_timed => {
+                import.judge("backstop", true, Some(own.line), "it has a limit on time");
+                import.leave(Some(own.line), "its limit on time: set `max_time`");
+            }
             Some((cap, line)) => {
                 import.draft.put("backstop", "max_iterations", cap);
                 import.judge(
@@ -179,6 +197,10 @@ impl<'a> Reading<'a> {
             }
             None if own.input.is_some() || (head.starts_with("for") && !head.contains("((")) => {
                 import.judge("backstop", true, Some(own.line), "one pass over a list")
+            }
+            None if self.trace.has_arithmetic => {
+                import.judge("backstop", false, Some(own.line), "no cap was found, though `((...))` may hold one");
+                import.leave(Some(own.line), "any cap in `((...))`: set `max_iterations`");
             }
             None => import.judge("backstop", false, Some(own.line), "by default it has no cap"),
         }
@@ -208,7 +230,8 @@ impl<'a> Reading<'a> {
                 import.draft.assume("queue", "max_items", 50, "no more than this are on the list");
             }
             None if own.head.contains("read")
-                || (own.head.starts_with("for") && !["seq", "..", "(("].iter().any(|mark| own.head.contains(mark))) =>
+                || (own.head.starts_with("for")
+                    && !["seq", "..", "((", " in 1 "].iter().any(|mark| own.head.contains(mark))) =>
             {
                 import.leave(
                     Some(own.line),
@@ -257,6 +280,12 @@ impl<'a> Reading<'a> {
                 Some(*line),
                 format!("notes in {}, which grow without a bound", code(path)),
             ),
+            None if prompt.contains('$') || prompt.matches(FILE_MARK).count() > 2 => import.judge(
+                "state",
+                false,
+                Some(self.call.step.line),
+                "only what it splices into the prompt is passed on, with no bound",
+            ),
             None => import.judge("state", false, None, "the script passes nothing on, not even what failed"),
         }
     }
@@ -264,7 +293,11 @@ impl<'a> Reading<'a> {
     fn gate(&mut self, import: &mut Import) {
         let (mut first, mut seen) = (None, HashSet::new());
         for step in self.trace.steps.iter().filter(|step| !step.place.is_dead) {
-            let Some(verb) = tools::irreversible_act(&step.words) else { continue };
+            let may_act =
+                (step.words.is("curl") && step.words.has(&["-d", "--data", "--json"]) && step.source.contains('$'))
+                    || (step.words.0.first().is_some_and(|program| program.contains('/'))
+                        && ["deploy", "release", "publish"].iter().any(|word| step.words.program().contains(word)));
+            let Some(verb) = tools::irreversible_act(&step.words).or(may_act.then_some("act")) else { continue };
             first = first.or(Some(step.line));
             let (is_known, is_push) = (!step.words.0.concat().contains(['$', FILE_MARK]), step.words.is("git push"));
             let remote = step
@@ -275,7 +308,22 @@ impl<'a> Reading<'a> {
                 .filter(|remote| !remote.contains('$'))
                 .unwrap_or("origin");
             let command = if is_push { format!("git push {} HEAD", shell::quote(remote)) } else { step.words.quoted() };
-            if !self.used.insert(step.start) || !seen.insert(command.clone()) {
+            let is_doubtful = step.place.gives_up || (step.place.is_guarded && !is_push);
+            let command = if step.dir.is_empty() || is_push {
+                command
+            } else {
+                format!("cd {} && {command}", shell::quote(&step.dir))
+            };
+            if is_doubtful && self.used.insert(step.start) {
+                import.leave(
+                    Some(step.line),
+                    format!(
+                        "{}, which runs only on some condition: a gated action runs after every success",
+                        code(&step.source)
+                    ),
+                );
+                continue;
+            } else if !self.used.insert(step.start) || !seen.insert(command.clone()) {
                 continue;
             } else if !is_known && !is_push {
                 import.leave(
@@ -289,7 +337,10 @@ impl<'a> Reading<'a> {
             } else if is_push {
                 import.leave(
                     Some(step.line),
-                    format!("the branch of {}: the gated action pushes the run's own branch", code(&step.source)),
+                    format!(
+                        "the branch and any condition of {}: the gated action pushes the run's own branch",
+                        code(&step.source)
+                    ),
                 );
             }
             import.draft.put(
@@ -310,7 +361,7 @@ impl<'a> Reading<'a> {
         let text = if first.is_some() {
             "it does what cannot be undone, with no approval"
         } else {
-            "the script itself does nothing irreversible"
+            "no irreversible act was recognised in the script itself"
         };
         import.judge("gate", first.is_none(), first, text);
     }
@@ -356,6 +407,25 @@ impl<'a> Reading<'a> {
                 || words.is(GLUE)
                 || words.is("git rev-parse|status|diff|log|add|commit|branch|show|rev-list|ls-files")
         };
+        for (name, line) in &self.trace.exports {
+            import.leave(
+                Some(*line),
+                format!("the variable {}: export it yourself, and name it in `guardrail.env`", code(name)),
+            );
+        }
+        if !self.call.step.dir.is_empty() {
+            import.leave(
+                Some(self.call.step.line),
+                format!("the agent's folder {}: it starts at the root", code(&self.call.step.dir)),
+            );
+        }
+        let is_condition = |step: &Step| step.place.ends_loop && step.words.is("test|grep|rg|jq|diff|cmp");
+        for step in self.round.iter().filter(|step| is_condition(step) && !self.used.contains(&step.start)) {
+            import.leave(
+                Some(step.line),
+                format!("{}, a condition on which the loop ends: add it as a check", code(&step.source)),
+            );
+        }
         let mut seen = HashSet::new();
         for step in self
             .round

@@ -113,3 +113,29 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_checks_folder_and_variables_are_kept_and_its_other_conditions_are_listed() {
+    let script = "export DB=x; cd api; for i in 1 2 3; do claude -p 'Fix it'\nif SLOW=1 pytest && ! grep -rq TODO src; then break; fi; done";
+    let (analysis, _, left) = import(script);
+    assert!(
+        ["run = \"cd api && SLOW=1 pytest\"", "max_iterations = 3"].iter().all(|text| analysis.text.contains(text)),
+        "{}",
+        analysis.text
+    );
+    assert!(
+        ["`DB`", "folder `api`", "`grep -rq TODO src`, a condition"].iter().all(|text| left.contains(text)),
+        "{left}"
+    );
+    let (analysis, _, left) = import("while :; do claude -p 'Show it'; if ! pytest; then break; fi; done");
+    assert!(!analysis.text.contains("pytest") && left.contains("on whose failure"));
+}
+
+#[test]
+fn an_act_that_is_off_or_only_for_failure_becomes_no_action() {
+    let script = "PUSH=false; n=0; until npm test; do n=$((n+1)); [ $n -ge 5 ] && { git push origin wip; exit 1; }; claude -p 'Fix it'; done
+        $PUSH && git push; if false; then terraform destroy; fi; if [ -z \"$ok\" ]; then gh issue create; fi";
+    let (analysis, _, left) = import(script);
+    assert!(analysis.spec.gate.actions.is_empty() && analysis.text.contains("max_iterations = 5"), "{}", analysis.text);
+    assert_eq!(left.matches("only on some condition").count(), 2, "{left}");
+}

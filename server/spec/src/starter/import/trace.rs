@@ -18,6 +18,13 @@ pub struct Place {
     pub is_conditional: bool,
     /// With no arguments the script does not get here.
     pub is_dead: bool,
+    /// It runs only if a `test` holds, or if something has failed.
+    pub is_guarded: bool,
+    /// It stands in a block that ends by exiting with a failure.
+    pub gives_up: bool,
+    /// It is part of a condition on which the loop is left.
+    pub ends_loop: bool,
+    pub is_negated: bool,
     /// What it reads on stdin.
     pub input: Option<String>,
     functions: Vec<String>,
@@ -28,6 +35,10 @@ pub struct Step {
     /// As it is written.
     pub source: String,
     pub start: usize,
+    /// Where the script has changed to, from the root.
+    pub dir: String,
+    /// The assignments before its name.
+    pub variables: Vec<String>,
     pub line: usize,
     pub place: Place,
 }
@@ -45,6 +56,12 @@ pub struct Trace {
     pub loops: Vec<Loop>,
     /// Each value that a variable is given, with its line.
     pub values: Vec<(String, usize)>,
+    /// The variables that grow in every round of a loop.
+    pub counters: Vec<String>,
+    /// It counts with `++` or `--`.
+    pub has_arithmetic: bool,
+    /// The names that it exports, each with its line.
+    pub exports: Vec<(String, usize)>,
 }
 
 struct Tracer<'t> {
@@ -52,6 +69,7 @@ struct Tracer<'t> {
     values: Values<'t>,
     functions: HashMap<&'t str, Node<'t>>,
     trace: Trace,
+    dir: String,
     visits: usize,
 }
 
@@ -62,9 +80,15 @@ pub fn trace(source: &str, root: Node, dir: &str) -> Trace {
         values: Values::new(source, dir),
         functions: HashMap::new(),
         trace: Trace::default(),
+        dir: String::new(),
         visits: 0,
     };
     tracer.visit(root, &Place::default(), 0);
+    tracer.trace.has_arithmetic = source
+        .split("((")
+        .skip(1)
+        .flat_map(|rest| rest.split("))").next())
+        .any(|inner| (inner.contains("++") || inner.contains("--")) && inner.contains(['<', '>', '=']));
     tracer.trace
 }
 
@@ -98,6 +122,23 @@ impl<'t> Tracer<'t> {
                 let (name, value) =
                     (self.text(field("name")?), field("value").map(|value| self.values.of(value)).unwrap_or_default());
                 self.assign(name, value, line, place);
+            }
+            "declaration_command" if self.text(node).starts_with("export") => {
+                let names = children(node).into_iter().filter_map(|part| self.text(part).split('=').next());
+                let names = Vec::from_iter(names.filter(|_| !place.is_dead).map(|name| (name.to_owned(), line)));
+                self.trace.exports.extend(names);
+                self.visit_all(children(node), place, depth);
+            }
+            "subshell" | "command_substitution" => {
+                let outer = self.dir.clone();
+                self.visit_all(children(node), place, depth);
+                self.dir = outer;
+            }
+            "negated_command" => {
+                self.visit_all(children(node), &Place { is_negated: !place.is_negated, ..place.clone() }, depth)
+            }
+            "compound_statement" if self.gives_up(node) => {
+                self.visit_all(children(node), &Place { gives_up: place.is_conditional, ..place.clone() }, depth)
             }
             "command" | "test_command" => self.command(node, place, depth),
             "redirected_statement" => {
@@ -140,8 +181,13 @@ impl<'t> Tracer<'t> {
             "list" => {
                 let mut parts = children(node);
                 let rest = parts.split_off(parts.len().min(1));
-                self.visit_all(parts, place, depth);
-                self.visit_all(rest, &place.under(None), depth);
+                let is_and = node.child(1).is_some_and(|operator| operator.kind() == "&&");
+                let ends_loop = place.ends_loop || (is_and && rest.iter().any(|part| self.leaves(*part)));
+                let (first, is_test) = (*parts.first()?, parts.first()?.kind() == "test_command");
+                self.visit(first, &Place { ends_loop, ..place.clone() }, depth + 1);
+                let truth = self.values.truth(first).map(|truth| truth == is_and);
+                let is_guarded = place.is_guarded || (truth.is_none() && (is_test || !is_and));
+                self.visit_all(rest, &Place { is_guarded, ..place.under(truth) }, depth);
             }
             _ => self.visit_all(children(node), place, depth),
         }
@@ -151,17 +197,46 @@ impl<'t> Tracer<'t> {
     fn branch(&mut self, node: Node<'t>, place: &Place, depth: usize) {
         let mut parts = children(node).into_iter();
         let Some(condition) = parts.next() else { return };
-        self.visit(condition, place, depth + 1);
-        let truth = self.values.truth(condition);
+        let is_otherwise = |part: &Node| matches!(part.kind(), "elif_clause" | "else_clause");
+        let then: Vec<_> = parts.clone().filter(|part| !is_otherwise(part)).collect();
+        let ends_loop = then.iter().any(|part| self.leaves(*part));
+        self.visit(condition, &Place { ends_loop, ..place.clone() }, depth + 1);
+        let (truth, is_test) = (self.values.truth(condition), self.text(condition).starts_with(['[', '!']));
         for part in parts {
-            let is_otherwise = matches!(part.kind(), "elif_clause" | "else_clause");
-            self.visit(part, &place.under(truth.map(|truth| truth != is_otherwise)), depth + 1);
+            let inner = place.under(truth.map(|truth| truth != is_otherwise(&part)));
+            let is_guarded = place.is_guarded || (truth.is_none() && (is_test || is_otherwise(&part)));
+            let gives_up =
+                place.gives_up || (!is_otherwise(&part) && then.last().is_some_and(|last| self.gives_up(*last)));
+            self.visit(part, &Place { is_guarded, gives_up, ..inner }, depth + 1);
         }
+    }
+
+    fn last_statement(&self, node: Node) -> &'t str {
+        self.text(node)
+            .trim_end_matches(['}', ';', ' ', '\n'])
+            .rsplit([';', '\n', '{'])
+            .next()
+            .unwrap_or_default()
+            .trim()
+    }
+
+    fn leaves(&self, node: Node) -> bool {
+        ["break", "exit 0", "exit"].contains(&self.last_statement(node)) && node.kind() != "list"
+    }
+
+    fn gives_up(&self, node: Node) -> bool {
+        self.last_statement(node)
+            .strip_prefix("exit ")
+            .is_some_and(|code| code.starts_with(|digit| matches!(digit, '1'..='9')))
+            && node.kind() != "list"
     }
 
     /// A value that only some runs get does not replace one that all of them start with.
     fn assign(&mut self, name: &str, value: String, line: usize, place: &Place) {
         self.trace.values.push((value.clone(), line));
+        if value.starts_with("$((") && value.contains('+') && !place.is_conditional && !place.loops.is_empty() {
+            self.trace.counters.push(format!("${name}"));
+        }
         let is_kept = place.is_conditional && self.values.knows(name);
         if !place.is_dead && !is_kept {
             self.values.set(name, value);
@@ -173,6 +248,13 @@ impl<'t> Tracer<'t> {
         self.visit_all(children(node), &Place { input: None, ..place.clone() }, depth);
         let words = self.values.words(node);
         let input = self.values.redirected_input(node).or(place.input.clone());
+        if let (true, [target]) = (words.is("cd") && !place.is_dead, words.args()) {
+            // The script's own folder is spelled from the root.
+            let from = if target.starts_with("./") || target == "." { "" } else { &self.dir };
+            self.dir = crate::join(from, target).filter(|dir| !dir.contains('$')).unwrap_or_default();
+        }
+        let assignments = children(node).into_iter().filter(|part| part.kind() == "variable_assignment");
+        let variables = assignments.map(|part| self.values.fill(self.text(part))).collect();
         if let (true, Some(name), Some(text)) = (words.is("read") && place.loops.is_empty(), words.0.last(), &input) {
             self.assign(name, text.clone(), line, place);
         }
@@ -195,6 +277,8 @@ impl<'t> Tracer<'t> {
                 words,
                 source: self.text(node).to_owned(),
                 start: node.start_byte(),
+                dir: self.dir.clone(),
+                variables,
                 line,
                 place: Place { input, ..place.clone() },
             }),

@@ -211,6 +211,9 @@ impl<'t> Values<'t> {
 
     /// For a comparison of two known strings.
     pub fn truth(&mut self, condition: Node) -> Option<bool> {
+        if condition.kind() == "command" {
+            return self.words(condition).0.join(" ").parse().ok();
+        }
         match &(condition.kind() == "test_command").then(|| self.words(condition))?.0[1..] {
             // The script is followed as if it had no arguments.
             [left, operator, right] if left == "$1" && ["=", "=="].contains(&&**operator) && !right.contains('$') => {
