@@ -45,7 +45,10 @@ fn examine(text: &str, files: &dyn Files) {
     analysis.layout().cursor(text, text.floor_char_boundary(text.len() / 2));
     for finding in analysis.findings.iter().take(8) {
         assert!(text.get(finding.span.range()).is_some());
-        finding.fixes.iter().for_each(|fix| drop(edit::apply(text, &analysis.edits(fix))));
+        for fix in &finding.fixes {
+            let fixed = Analysis::new(edit::apply(text, &analysis.edits(fix)), &NoFiles);
+            assert!(is_toml(&fixed) || !is_toml(&analysis), "`{}` broke the TOML", fix.title);
+        }
     }
     if is_toml(&analysis) {
         Assessment::of(&analysis, files).markdown();
@@ -110,6 +113,13 @@ mod tests {
         "test a ... FAILED\n---- a stdout ----\nthread 'a' panicked at a.rs:1:2:\ntest result: FAILED. 0 passed; 1 failed;",
         "{\"type\": \"result\", \"usage\": {\"input_tokens\": 9, \"output_tokens\": 1}, \"total_cost_usd\": 0.1}\n",
     ];
+
+    #[test]
+    fn a_log_whose_counts_make_no_sense_is_still_read() {
+        super::event_log(
+            &EXAMPLES[2].lines().take(4).collect::<Vec<_>>().join("\n").replace("\"number\":1", "\"number\":0"),
+        );
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]

@@ -35,7 +35,9 @@ pub fn resolve(text: &str, layout: &Layout, changes: &[Change]) -> Vec<Edit> {
         editor.change(change);
     }
     editor.edits.sort_by_key(|edit| edit.span);
-    editor.edits
+    // In broken text an unclosed value may reach over its neighbours. No edit is better than a garbled one.
+    let are_apart = editor.edits.windows(2).all(|pair| pair[0].span.end() <= pair[1].span.start());
+    if are_apart { editor.edits } else { Vec::new() }
 }
 
 pub fn apply(text: &str, edits: &[Edit]) -> String {
@@ -124,5 +126,16 @@ impl Editor<'_> {
         if entry.kind == EntryKind::Header {
             self.layout.children(Some(index)).for_each(|pair| self.remove(pair));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn changes_that_overlap_give_no_edit() {
+        let (text, change) = ("a = 1", |start| Change::Replace(Span::new(start, 5), String::new()));
+        assert_eq!(resolve(text, &Layout::new(text), &[change(0), change(4)]).len(), 0);
     }
 }

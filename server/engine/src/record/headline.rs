@@ -47,7 +47,7 @@ impl Summary {
                 .iter()
                 .filter(|check| !check.holdout || !check.is_pending())
                 .filter_map(|check| self.trends.get(&check.name));
-            trends.filter_map(|trend| trend.iter().rev().nth(back)).sum::<usize>()
+            trends.filter_map(|trend| trend.iter().rev().nth(back)).copied().fold(0, usize::saturating_add)
         };
         let done = self.items.iter().filter(|item| Item::is_done(item)).count();
         let metric = self.checks.iter().filter(|check| !check.guardrail).find_map(|check| self.values.get(&check.name));

@@ -102,12 +102,16 @@ impl History {
                 self.standing.absorb(&iteration, &self.head.tree);
                 self.note_verdicts(&iteration.checks, iteration.kept);
                 self.move_head(iteration.head.clone());
-                self.gates.unread_iterations += u64::from(!iteration.interrupted);
-                self.gates.unread_lines += if iteration.kept { iteration.lines } else { 0 };
+                self.gates.unread_iterations =
+                    self.gates.unread_iterations.saturating_add((!iteration.interrupted).into());
+                self.gates.unread_lines =
+                    self.gates.unread_lines.saturating_add(if iteration.kept { iteration.lines } else { 0 });
                 self.in_flight = false;
                 push_bounded(&mut self.recent, *iteration, RECENT);
             }
-            Event::IterationWithdrawn { .. } => (self.iterations, self.in_flight) = (self.iterations - 1, false),
+            Event::IterationWithdrawn { .. } => {
+                (self.iterations, self.in_flight) = (self.iterations.saturating_sub(1), false)
+            }
             Event::CheckoutEdited { paths } => self.unseen_edits = paths,
             Event::Paused => {}
             Event::Ended(ending) => {
@@ -147,8 +151,9 @@ impl History {
                 if head.is_some() {
                     (self.gates.unread_iterations, self.gates.unread_lines) = item.unread;
                 }
-                self.iterations += item.iterations;
-                self.iterations -= self.items.insert(item.number, item).map_or(0, |before| before.iterations);
+                self.iterations = self.iterations.saturating_add(item.iterations);
+                let before = self.items.insert(item.number, item).map_or(0, |before| before.iterations);
+                self.iterations = self.iterations.saturating_sub(before);
                 head.into_iter().for_each(|head| self.move_head(head));
                 if !checks.is_empty() {
                     self.checks = checks;

@@ -144,7 +144,7 @@ impl Summary {
             notes.push(format!("The agent edited existing tests: {}.", text::some_of(&last.edited_tests)));
         }
         let spend = pulse.filter(|pulse| pulse.elapsed >= history.elapsed).map_or(history.spend, |pulse| pulse.spend);
-        let (done, logged) = ((history.iterations - u64::from(history.in_flight)) as f64, history.spend);
+        let (done, logged) = (history.iterations.saturating_sub(history.in_flight.into()) as f64, history.spend);
         let whole = history.recent.iter().filter(|iteration| !iteration.interrupted).map(|iteration| iteration.seconds);
         let measured = (whole.clone().count() > 0).then(|| Measured {
             tokens: (logged.tokens > 0 && !logged.lacks_tokens).then(|| logged.tokens as f64 / done),
@@ -181,7 +181,9 @@ impl Summary {
             values: history.values.clone(),
             items: history.items.values().cloned().collect(),
             locked_files: baseline.map_or(0, |baseline| baseline.locked_files),
-            guarded_tests: baseline.map_or(0, |baseline| baseline.rosters.values().map(|roster| roster.count).sum()),
+            guarded_tests: baseline.map_or(0, |baseline| {
+                baseline.rosters.values().map(|roster| roster.count).fold(0, usize::saturating_add)
+            }),
             last: history.last().cloned(),
             recent: history.recent.iter().map(Iteration::line).collect(),
             used: history.used(),

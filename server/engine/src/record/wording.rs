@@ -24,7 +24,7 @@ impl CheckResult {
                 format!("{}{unit}{problem}", text::number(value))
             }
             _ if !self.criteria.is_empty() => {
-                format!("{} of {} criteria met", self.criteria.len() - self.failed, self.criteria.len())
+                format!("{} of {} criteria met", self.criteria.len().saturating_sub(self.failed), self.criteria.len())
             }
             (true, _, Some(tests)) => format!("{tests} passed"),
             (true, _, None) => "passed".to_owned(),

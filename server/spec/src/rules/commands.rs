@@ -120,7 +120,7 @@ impl<'a> Site<'a> {
     /// Puts `new` in the place of a part of the command. The string keeps its quotes unless `new` needs others.
     pub fn rewrite(&self, text: &str, part: &Range<usize>, new: &str) -> Change {
         let quote_mark = self.value.of(text).chars().next().unwrap_or('"');
-        if !new.contains([quote_mark, '\\', '\n']) {
+        if !new.contains([quote_mark, '\\']) && !new.contains(char::is_control) {
             return Change::Replace(self.span(text, part), new.to_owned());
         }
         Change::Replace(self.value, quote(&[&self.command[..part.start], new, &self.command[part.end..]].concat()))

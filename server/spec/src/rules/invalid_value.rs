@@ -21,7 +21,10 @@ fn check(subject: &Subject, report: &mut Report) {
             _ => format!("must be {}", expected.describe()),
         });
         let finding = report.error(place.value, format!("`{name}` {problem}"));
-        offer_fixes(finding, *expected, written, found.as_deref(), is_header);
+        // A header or a dotted key has no value to replace.
+        if place.value.start() > place.key.start() || (is_header && matches!(expected, Kind::List(Kind::Table(_)))) {
+            offer_fixes(finding, *expected, written, found.as_deref(), is_header);
+        }
     }
     let spec = subject.spec;
     let data_files = spec.channels.data.iter().map(|source| &source.file);
@@ -67,6 +70,13 @@ mod tests {
     use std::time::Duration;
 
     use crate::testing::{analyse, fixed, marks};
+
+    #[test]
+    fn a_word_that_is_written_as_a_table_gets_no_fix() {
+        for text in ["[family]", "family.a = 1"] {
+            assert!(analyse(text).findings.iter().any(|found| found.code == "invalid-value" && found.fixes.is_empty()));
+        }
+    }
 
     #[test]
     fn nothing_means_unlimited() {

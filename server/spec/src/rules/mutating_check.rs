@@ -50,6 +50,12 @@ mod tests {
     }
 
     #[test]
+    fn an_escaped_character_stays_escaped() {
+        let text = "evaluation.checks = [{ run = \"black \\u0018\" }]";
+        assert_eq!(fixed("mutating-check", text), text.replace("black", "black --check"));
+    }
+
+    #[test]
     fn a_rewrite_that_is_compared_is_a_check() {
         for command in ["cargo fmt --all -- --check", "go mod tidy && git diff --exit-code", "eslint --fix-dry-run .", "rustfmt /tmp/a.rs && diff /tmp/a.rs b.rs"] {
             marks("mutating-check", &in_check(command));
