@@ -46,8 +46,7 @@ pub fn doctor(project: &Project, spec: Option<&Spec>) -> Vec<Diagnosis> {
 
 /// The names of the presets whose programs are on `PATH`.
 pub fn installed_presets() -> Vec<&'static str> {
-    let names = loopspec_spec::format::lookup(&["agent", "preset"]).into_iter().flat_map(|key| key.kind.choices());
-    names.map(|choice| choice.name).filter(|name| find_program(name).is_some()).collect()
+    loopspec_spec::format::Preset::NAMES.iter().copied().filter(|name| find_program(name).is_some()).collect()
 }
 
 fn try_sandbox() -> Result<(), String> {

@@ -73,7 +73,7 @@ fn test_output(text: &str) {
 }
 
 fn agent_stream(text: &str) {
-    for dialect in ["claude", "codex", "gemini", "opencode", "jsonl"] {
+    for dialect in loopspec_spec::format::Preset::NAMES.iter().chain(&["jsonl"]) {
         let spec = Analysis::new(format!("agent.output = '{dialect}'"), &NoFiles).spec;
         let mut meter = Meter::new(&spec.agent);
         meter.read_stdout(text.as_bytes());

@@ -32,37 +32,13 @@ impl Tokens {
 impl Agent {
     /// The form in which it reports its usage.
     pub fn dialect(&self) -> Output {
-        match self.preset.get() {
-            Some(Preset::Claude) => Output::Claude,
-            Some(Preset::Codex) => Output::Codex,
-            Some(Preset::Gemini) => Output::Gemini,
-            Some(Preset::Opencode) => Output::Opencode,
-            None => self.output.get(),
-        }
+        self.preset.get().map_or(self.output.get(), Preset::dialect)
     }
 
     /// A model like the one that it uses unless told, for estimates. A run is priced by the model that really answers.
     pub fn likely_model(&self) -> Option<&str> {
-        match (self.dialect(), self.model.text()) {
-            (Output::Claude, None | Some("opus")) => Some("claude-opus-5-5"),
-            (Output::Claude, Some("sonnet")) => Some("claude-sonnet-5-5"),
-            (Output::Codex, None) => Some("gpt-5.5"),
-            (Output::Gemini, None | Some("auto" | "pro")) => Some("gemini-3.1-pro-preview"),
-            (_, named) => named,
-        }
-    }
-
-    /// Models to offer for `model`.
-    pub fn usual_models(&self) -> &'static [&'static str] {
-        match self.dialect() {
-            Output::Claude => &["opus", "sonnet", "claude-haiku-4-5"],
-            Output::Codex => &["gpt-5.5", "gpt-5.4", "gpt-5.4-mini"],
-            Output::Gemini => &["gemini-3.1-pro-preview", "gemini-3-flash-preview", "gemini-2.5-pro"],
-            Output::Opencode => &["anthropic/claude-sonnet-5-5", "openai/gpt-5.5", "google/gemini-3.1-pro-preview"],
-            Output::Text | Output::Jsonl => {
-                &["claude-opus-5-5", "claude-sonnet-5-5", "gpt-5.5", "gemini-3.1-pro-preview"]
-            }
-        }
+        let (named, aliases) = (self.model.text(), self.dialect().facts().aliases);
+        aliases.iter().find(|(alias, _)| *alias == named.unwrap_or_default()).map(|(_, model)| *model).or(named)
     }
 
     /// Dollars by the spec's own `price`. Cache rates that it leaves out are those of input.
@@ -110,8 +86,8 @@ mod tests {
 
     #[test]
     fn every_model_that_is_offered_has_a_price() {
-        for output in ["claude", "codex", "gemini", "opencode", "jsonl"] {
-            for model in analyse(&format!("agent.output = '{output}'")).spec.agent.usual_models() {
+        for output in super::Preset::NAMES.iter().chain(&["jsonl"]) {
+            for model in analyse(&format!("agent.output = '{output}'")).spec.agent.dialect().facts().models {
                 let agent = analyse(&format!("agent = {{ output = '{output}', model = '{model}' }}")).spec.agent;
                 assert!(super::list_price(agent.likely_model().unwrap(), Default::default()).is_some(), "{model}");
             }

@@ -1,5 +1,8 @@
 //! One iteration: the agent, the guard, the checks, and then keep or roll back.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use anyhow::{Context, Result};
 use loopspec_spec::format::{Check, Keep, Setting};
 use loopspec_spec::protection::Access;
@@ -20,6 +23,7 @@ const MAX_LISTED_VIOLATIONS: usize = 50;
 pub struct Candidate {
     pub commit: Commit,
     pub changes: Vec<Change>,
+    users_tests: OnceCell<Rc<UsersTests>>,
 }
 
 impl Runner<'_> {
@@ -89,7 +93,7 @@ impl Runner<'_> {
             .violations
             .extend(planted.iter().map(|path| Violation::about(path, ViolationKind::Protected, removed)));
         if refused.is_empty() {
-            return Ok(Candidate { commit, changes: allowed });
+            return Ok(Candidate { commit, changes: allowed, users_tests: OnceCell::new() });
         }
         self.preserve_once(&commit, iteration)?;
         site.workspace.undo(&refused)?;
@@ -103,7 +107,7 @@ impl Runner<'_> {
             true => head.clone(),
             false => self.repo.commit(Some(&head.id), false, &message(iteration), &files)?.0,
         };
-        Ok(Candidate { commit, changes })
+        Ok(Candidate { commit, changes, users_tests: OnceCell::new() })
     }
 
     /// The first commit that is given holds the most of the agent's work.
@@ -182,7 +186,7 @@ impl Runner<'_> {
             if let Some(roster) = baseline.rosters.get(&plan.name).filter(|_| checked.result.passed()) {
                 // Only if something seems amiss is it worth finding what the changes allow.
                 if !roster.absentees(&checked.reading, &UsersTests::default()).is_empty() {
-                    hold_to_roster(&mut checked, plan, roster, &self.users_tests(site, candidate)?);
+                    hold_to_roster(&mut checked, plan, roster, &*self.users_tests(site, candidate)?);
                 }
             }
             iteration.checks.push(checked.result);
@@ -227,7 +231,7 @@ impl Runner<'_> {
         };
         if is_clear(iteration) {
             let commit = |site: &Site| {
-                let users = self.users_version(candidate, &self.users_tests(site, candidate)?)?;
+                let users = self.users_version(candidate, &*self.users_tests(site, candidate)?)?;
                 Ok(users.unwrap_or_else(|| candidate.commit.id.clone()))
             };
             self.run_holdouts(site, commit, (iteration.number, &mut iteration.checks), |is_guardrail| {
@@ -237,9 +241,12 @@ impl Runner<'_> {
         if is_clear(iteration) { self.run_judges(site, candidate, iteration, guardrails) } else { Ok(()) }
     }
 
-    pub(super) fn users_tests(&self, site: &Site, candidate: &Candidate) -> Result<UsersTests> {
-        let changes = self.repo.changes(&self.log.history.start.snapshot.id, &candidate.commit.id)?;
-        UsersTests::find(&self.repo, &site.bounds, &changes)
+    pub(super) fn users_tests(&self, site: &Site, candidate: &Candidate) -> Result<Rc<UsersTests>> {
+        if candidate.users_tests.get().is_none() {
+            let changes = self.repo.changes(&self.log.history.start.snapshot.id, &candidate.commit.id)?;
+            candidate.users_tests.set(UsersTests::find(&self.repo, &site.bounds, &changes)?.into()).ok();
+        }
+        Ok(candidate.users_tests.get().cloned().unwrap_or_default())
     }
 
     /// Closes an iteration that was started and has no result. Its work stays reachable, and leaves the workspace when

@@ -213,5 +213,5 @@ fn models(view: &View, span: Span) -> &'static [&'static str] {
         let entry = &layout.entries[index];
         Some(format!("agent.{}\n", &text[entry.keys.last()?.start()..entry.span.end()]))
     });
-    loopspec_spec::Analysis::new(lines.collect(), &loopspec_spec::NoFiles).spec.agent.usual_models()
+    loopspec_spec::Analysis::new(lines.collect(), &loopspec_spec::NoFiles).spec.agent.dialect().facts().models
 }

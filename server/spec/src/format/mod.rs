@@ -5,6 +5,7 @@
 mod declare;
 mod check;
 mod key;
+mod presets;
 mod reader;
 mod root;
 mod setting;
@@ -14,6 +15,7 @@ mod who_where;
 
 pub use check::*;
 pub use key::{Choice, Key, Kind, keys_of, lookup};
+pub use presets::{Output, Preset};
 pub(crate) use reader::{Fault, Reader, closest};
 pub use root::*;
 pub use setting::{List, Place, Setting};

@@ -12,36 +12,10 @@ table!(Agent {
     /// Any agent, in place of `preset`. It reads the prompt on stdin, and may write a JSON report to `$LOOP_REPORT`.
     /// Give it its host in `guardrail.network` and its key in `guardrail.env`.
     command: Option<Command>;
-    /// How `command` reports its usage.
+    /// How `command` reports its usage: in one of two plain forms, or as a preset does.
     output: Output = Output::Text;
     /// Dollars for a million tokens, over the built-in prices.
     price: Price, example("input = ${1:3.0}\noutput = ${2:15.0}");
-});
-
-choice!(Preset {
-    /// Claude Code.
-    Claude = "claude",
-    /// Codex CLI.
-    Codex = "codex",
-    /// Gemini CLI.
-    Gemini = "gemini",
-    /// opencode.
-    Opencode = "opencode",
-});
-
-choice!(Output {
-    /// It reports no usage.
-    Text = "text",
-    /// Each stdout line with a `usage` object adds to the spend.
-    Jsonl = "jsonl",
-    /// As Claude Code does.
-    Claude = "claude",
-    /// As Codex CLI does.
-    Codex = "codex",
-    /// As Gemini CLI does.
-    Gemini = "gemini",
-    /// As opencode does.
-    Opencode = "opencode",
 });
 
 table!(Price {

@@ -17,7 +17,7 @@ fn check(subject: &Subject, report: &mut Report) {
     let costs = [backstop.max_cost_usd.place, backstop.iteration_cost_usd.place, spec.budget.cost_usd.place];
     let is_silent = |agent: &Agent| agent.command.is_some() && agent.dialect() == Output::Text;
     let is_unpriced = |agent: &&Agent| {
-        matches!(agent.dialect(), Output::Codex | Output::Gemini)
+        agent.dialect().facts().reports_late
             && agent.price.is_absent()
             && agent.model.is_some()
             && agent.likely_model().is_some_and(|model| list_price(model, Tokens::default()).is_none())

@@ -3,11 +3,11 @@
 use super::trace::Step;
 use super::values::FILE_MARK;
 use super::{Import, code};
+use crate::format::Preset;
 use crate::shell::{self, Words};
 use crate::syntax::quote;
 use crate::{Files, join};
 
-const PRESETS: &str = "claude|codex|gemini|opencode";
 const OTHERS: &str = "amp|aider|copilot|cursor-agent|goose|droid|qwen|kiro-cli|crush|agy|auggie|cline|pi|kimi|vibe|llm";
 const NO_WORK: &[&str] = &["--version", "--help", "settings", "config", "login", "auth", "mcp", "doctor", "models"];
 /// Options whose value is not the prompt.
@@ -61,8 +61,11 @@ impl<'a> Call<'a> {
             let rest = words.from(*at);
             let is_own_script = *at == 0
                 && rest.program().ends_with(".sh")
-                && PRESETS.split('|').any(|name| rest.program().contains(name));
-            rest.is(PRESETS) || rest.is(OTHERS) || rest.is("claude-code|gemini-cli") || is_own_script
+                && Preset::NAMES.iter().any(|name| rest.program().contains(name));
+            Preset::NAMES.contains(&rest.program())
+                || rest.is(OTHERS)
+                || rest.is("claude-code|gemini-cli")
+                || is_own_script
         };
         let words = words.from((0..if is_wrapper { words.0.len() } else { 1 }).find(is_agent)?);
         words.args().first().is_none_or(|first| !NO_WORK.contains(&&**first)).then_some(Self { step, words })
@@ -73,7 +76,7 @@ impl<'a> Call<'a> {
             .program()
             .split('-')
             .next()
-            .filter(|name| PRESETS.split('|').any(|preset| preset == *name) && !self.words.program().ends_with(".sh"))
+            .filter(|name| Preset::NAMES.contains(name) && !self.words.program().ends_with(".sh"))
     }
 
     /// The argument that is the prompt: a file's text, or else the longest that is a sentence or unknown.

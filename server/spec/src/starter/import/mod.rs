@@ -1,6 +1,8 @@
 //! Turns a shell loop into a spec, and audits it against the ten slots. The script is parsed, and never run.
 
+mod acts;
 mod agent;
+mod ending;
 mod reading;
 #[cfg(test)]
 mod tests;
