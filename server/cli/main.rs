@@ -23,14 +23,18 @@ fn main() -> ExitCode {
     if let Some(code) = loopspec_sandbox::run_helper_if_asked() {
         return code;
     }
-    ExitCode::from(dispatch(Cli::parse().command).unwrap_or_else(|error| {
-        let is_closed_pipe =
-            error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
-        if !is_closed_pipe {
-            render::error(&error);
-        }
-        UNUSABLE
-    }))
+    // Building the parser of all commands would take a tenth of the server's start.
+    let is_server = std::env::args_os().nth(1).is_some_and(|first| first == "lsp") && std::env::args_os().len() == 2;
+    ExitCode::from(if is_server { loopspec_lsp::serve() } else { dispatch(Cli::parse().command) }.unwrap_or_else(
+        |error| {
+            let is_closed_pipe =
+                error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+            if !is_closed_pipe {
+                render::error(&error);
+            }
+            UNUSABLE
+        },
+    ))
 }
 
 fn dispatch(command: Command) -> Result<u8> {

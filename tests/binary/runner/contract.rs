@@ -50,3 +50,18 @@ fn records_of_format_1_open_whole() {
         (&true.into(), &serde_json::json!([3, 2, 2, 0]))
     );
 }
+
+#[test]
+fn records_of_gates_metrics_and_queues_open_whole() {
+    let project = Project::counter();
+    project.spec("true", "false", "").step();
+    for (kind, reason, iterations, part) in [
+        ("gates", "checks-passed", 2, "With your approval `push` ran"),
+        ("metrics", "plateau", 6, r#""bytes":[34.0,29.0,29.0,29.0]"#),
+        ("queue", "queue-done", 2, r#""title":"usage.md""#),
+    ] {
+        project.sh(&format!("cp '{REPOSITORY}/tests/records/format-1-{kind}.jsonl' .git/loopspec/*/1/events.jsonl"));
+        let status = project.cli("status --json");
+        assert!(status.ends(0, reason, iterations).stdout.contains(part), "{}", status.stdout);
+    }
+}
