@@ -70,6 +70,9 @@ fn settings(
             Mount::Scratch(_) => {}
         }
     }
+    // It runs helpers from its own package inside the sandbox.
+    let program = Backend::Srt.program()?.canonicalize()?;
+    readable.extend(program.ancestors().find(|dir| dir.ends_with("sandbox-runtime")).map(Path::to_owned));
     readable.extend(writable.iter().cloned());
     readable.retain(|path| path.exists());
     let private = PRIVATE.iter().map(PathBuf::from).chain([std::env::temp_dir()]).chain(confinement.hidden.clone());
