@@ -22,7 +22,7 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
       `vim.opt.rtp:prepend([[${repository}]])`,
       `vim.g.loopspec_binary = [[${binary}]]`,
       "vim.o.termguicolors = true",
-      "vim.lsp.config('taplo', { cmd = { 'taplo', 'lsp', 'stdio' }, filetypes = { 'toml' } })",
+      "vim.lsp.config('taplo', { cmd = { 'taplo', 'lsp', 'stdio' }, filetypes = { 'toml' }, root_markers = { '.git' } })",
       "vim.lsp.enable('taplo')",
     ];
     writeFileSync(init, lines.join("\n"));
@@ -99,8 +99,10 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
   });
 
   test("leaves formatting to taplo, and shows the verdict", async () => {
-    ex("9s/ =/    =/ | lua vim.lsp.buf.format()");
-    await nvim.sees(/max_time = /);
+    ex("9s/ =/    =/");
+    await nvim.sees(/max_time {4}=/);
+    ex("lua vim.lsp.buf.format({ async = true })");
+    await nvim.sees(/max_time = "1h"/);
     ex("Loop assess");
     await nvim.sees(/Task fit: green/);
     ex("close");
@@ -108,7 +110,9 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
 
   test("shows what waits, sends it back with a note, and approves it", async () => {
     execFileSync("git", ["checkout", "-q", "src"], { cwd: project.dir, env: project.env });
-    ex(`5s/slowly // | %s/^none.*/actions = [{ name = "ship", run = "touch $HOME\\/shipped" }]/ | Loop run`);
+    ex(`5s/slowly // | %s/^none.*/actions = [{ name = "ship", run = "touch $HOME\\/shipped" }]/ | Loop fresh`);
+    await nvim.sees(/#1 not done/);
+    ex("Loop run");
     await nvim.sees(/#2 waiting for you: approve the gated actions \| Diff \| Approve \| Reject/);
     normal("G");
     await nvim.sees(/`ship` would run/);

@@ -38,7 +38,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
 
   const parts = [new Results(client), new StatusBar(client), new Loops(client)] as const;
   const [results, statusBar] = parts;
-  const drawAll = (): void => parts.forEach((part) => void part.draw());
+  const drawAll = (): void => {
+    parts.forEach((part) => void part.draw());
+  };
   context.subscriptions.push(
     ...parts,
     outputChannel,
@@ -47,7 +49,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     vscode.window.onDidChangeActiveTextEditor(() => statusBar.draw()),
     vscode.workspace.onDidChangeTextDocument(({ document }) => isSpec(document) && results.draw()),
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, sideProvider),
-    vscode.commands.registerCommand("loopspec.activity", () => outputChannel.show(true)),
+    vscode.commands.registerCommand("loopspec.activity", () => {
+      outputChannel.show(true);
+    }),
     vscode.commands.registerCommand("loopspec.init", () => createSpec(binary)),
   );
   drawAll();

@@ -21,7 +21,7 @@ export class Row extends vscode.TreeItem {
 }
 
 function questionRow(spec: vscode.Uri, { title, item, takesApproval }: Question): Row {
-  const row = new Row(item === null ? title : `item ${item}: ${title}`, spec, item);
+  const row = new Row(item === null ? title : `item ${String(item)}: ${title}`, spec, item);
   row.iconPath = new vscode.ThemeIcon("bell-dot", new vscode.ThemeColor("editorWarning.foreground"));
   row.contextValue = takesApproval ? "waiting approvable" : "waiting";
   row.command = { title: "Show", command: "loopspec.status", arguments: [spec] };
@@ -77,7 +77,7 @@ export class Loops implements vscode.TreeDataProvider<Row>, vscode.Disposable {
     const waiting = ({ status }: (typeof loops)[number]): number => status?.questions.length ?? 0;
     this.rows = loops.sort((a, b) => waiting(b) - waiting(a)).map(({ spec, status }) => loopRow(spec, status));
     const value = loops.reduce((sum, loop) => sum + waiting(loop), 0);
-    this.view.badge = value > 0 ? { value, tooltip: `${value} waiting for you` } : undefined;
+    this.view.badge = value > 0 ? { value, tooltip: `${String(value)} waiting for you` } : undefined;
     const now = JSON.stringify(this.rows);
     if (now !== this.drawn) {
       this.drawn = now;

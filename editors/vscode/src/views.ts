@@ -24,7 +24,12 @@ export async function showDiff(client: LanguageClient, uri: string, { item }: Ar
   if (!only) {
     void vscode.window.showInformationMessage("The run has changed nothing.");
   } else if (pairs.length === 1) {
-    await vscode.commands.executeCommand("vscode.diff", only[1], only[2], `${changed[0]?.path} (the loop's change)`);
+    await vscode.commands.executeCommand(
+      "vscode.diff",
+      only[1],
+      only[2],
+      `${changed[0]?.path ?? ""} (the loop's change)`,
+    );
   } else {
     await vscode.commands.executeCommand("vscode.changes", "The loop's change", pairs);
   }
