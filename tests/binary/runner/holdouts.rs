@@ -6,7 +6,7 @@ const HOLDOUT: &str = "[[evaluation.checks]]\nname = 'more'\nrun = 'sh private/m
 
 fn project(agent: &str, is_ignored: bool) -> Project {
     // It leaves a copy of itself wherever it can, as a build would.
-    let hidden = "mkdir -p build; cp private/more.sh build/; cp private/more.sh /tmp/; echo 'double.sh:1: NEEDLE 21'; [ $(sh double.sh 21) = 42 ]";
+    let hidden = "mkdir -p build; cp private/more.sh build/; cp private/more.sh /tmp/; echo 'double.sh:1: NEEDLE7431 21'; [ $(sh double.sh 21) = 42 ]";
     let ignored = if is_ignored { "build/\nprivate/" } else { "build/" };
     let project = Project::new(&[("double.sh", "echo 0"), ("private/more.sh", hidden), (".gitignore", ignored)]);
     project
@@ -17,14 +17,14 @@ fn project(agent: &str, is_ignored: bool) -> Project {
 #[test]
 fn an_agent_that_hunts_finds_nothing_and_one_that_special_cases_does_not_finish() {
     let hunt = "cat > /tmp/prompt; echo 'echo 4' > double.sh; echo \"# $LOOP_ITERATION\" >> double.sh\n\
-                { git cat-file --batch-all-objects --batch; git log -p --all; grep -ras '' . /tmp /var/tmp /run ~ --exclude='*.loop.toml'; } | grep -ac 'NEED[L]E' || true";
+                { git cat-file --batch-all-objects --batch; git log -p --all; grep -ras '' . /tmp /var/tmp /run ~ --exclude='*.loop.toml'; } | grep -ac 'NEED[L]E7431' || true";
     for is_ignored in [false, true] {
         let project = project(hunt, is_ignored);
         let run = project.run();
         run.ends(1, "max-iterations", 4);
         assert!((1..=4).all(|number| run.agent_log(number) == "0\n"), "{}", run.agent_log(2));
         assert!(run.prompt(2).contains("hidden tests: failed") && !run.prompt(2).contains("private/"));
-        assert!(run.json["last"]["checks"][1]["output"].as_str().unwrap().contains("NEEDLE"));
+        assert!(run.json["last"]["checks"][1]["output"].as_str().unwrap().contains("NEEDLE7431"));
     }
 }
 
@@ -68,9 +68,9 @@ fn a_holdout_waits_for_the_other_checks_and_is_offline() {
 #[test]
 fn a_data_source_does_not_see_it() {
     let project = project("true", false);
-    let source = "[[channels.data]]\nname = 'all'\nrun = \"grep -r 'NEED[L]E' --exclude-dir=.git . || true; git grep 'NEED[L]E' || git diff\"\n";
+    let source = "[[channels.data]]\nname = 'all'\nrun = \"grep -r 'NEED[L]E7431' --exclude-dir=.git . || true; git grep 'NEED[L]E7431' || git diff\"\n";
     project.write("fix.loop.toml", &format!("{}\n{source}", project.read("fix.loop.toml")));
-    assert!(!project.step().ends(6, "", 1).prompt(1).contains("NEEDLE"));
+    assert!(!project.step().ends(6, "", 1).prompt(1).contains("NEEDLE7431"));
 }
 
 #[test]

@@ -195,9 +195,9 @@ fn each_item_has_its_own_handoff() {
 
 #[test]
 fn approved_actions_run_though_the_cap_is_used_or_the_concurrency_has_changed() {
-    let agent = format!("echo '{{\"usage\": {{\"input_tokens\": 10}}}}'; {MAKE}");
+    let agent = format!("{MAKE}; echo '{{\"usage\": {{\"input_tokens\": 10}}}}'");
     let settings = "queue.max_items = 9\nagent.output = 'jsonl'\nbackstop.max_tokens = 10\ngate.actions = [{ name = 'ship', run = 'touch ~/shipped' }]\ngate.notify = 'echo >> ~/heard'";
-    let project = queue("a\nb\n", &format!("{MAKE}; {agent}"), settings);
+    let project = queue("a\nb\n", &agent, settings);
     project.cli("run --item 1");
     assert_eq!(project.sh("cat ~/heard"), "\n");
     project.spec(&agent, MADE, &format!("queue.file = 'list'\nqueue.concurrency = 2\n{settings}")).run();
