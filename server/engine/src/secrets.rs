@@ -37,8 +37,9 @@ impl Secrets {
         let is_for_tests = ["test", "example", "sample"].iter().any(|word| file_name.contains(word));
         for (name, value) in text.lines().filter_map(|line| line.trim_start_matches("export ").split_once('=')) {
             for secret in secrets_in(name, value.trim().trim_matches(['"', '\'']), true) {
-                // A test database's password may well belong in a new test.
-                if secret.len() >= 20 || !is_for_tests {
+                // A test database's password may well belong in a new test, and a model's name in the code.
+                let is_credential = !is_for_tests && (loopspec_spec::is_secret_name(name) || value.contains("://"));
+                if secret.len() >= 20 || is_credential {
                     self.add_key(name.trim(), secret)
                 } else {
                     self.add(name.trim(), secret)
@@ -112,7 +113,8 @@ mod tests {
     fn a_password_is_kept_out_of_files_unless_it_is_for_tests() {
         for (file, count) in [(".env", 2), (".env.test", 0)] {
             let secrets = Secrets::default();
-            secrets.add_dotenv(file, "DB_PASSWORD=Summer2024!\nDB=postgres://u:s3cretpass@db/x");
+            secrets
+                .add_dotenv(file, "DB_PASSWORD=Summer2024!\nDB=postgres://u:s3cretpass@db/x\nMODEL=gpt-4o-mini-2024");
             assert_eq!(secrets.unmistakable().len(), count);
         }
     }
