@@ -80,7 +80,7 @@ const protocols = {
       { type: "response.completed", response: { id: `resp_${id}`, usage } },
     ];
   },
-  ":streamGenerateContent": ({ shell, subagent, isSubagent }) => {
+  ":streamGenerateContent": ({ shell, subagent, isSubagent, isMalformed }) => {
     const call = (name, args) => ({ functionCall: { name, args } });
     const last = isSubagent ? call("complete_task", { result: { response: "Finished." } }) : { text: "Finished." };
     const part = shell
@@ -95,7 +95,8 @@ const protocols = {
       thoughtsTokenCount: thinking,
       totalTokenCount: input + cached + output,
     };
-    return [{ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }], usageMetadata }];
+    const [parts, finishReason] = isMalformed ? [[], "MALFORMED_FUNCTION_CALL"] : [[part], "STOP"];
+    return [{ candidates: [{ content: { role: "model", parts }, finishReason }], usageMetadata }];
   },
   "/chat/completions": ({ shell, subagent }, id, model) => {
     const [name, args] = shell
@@ -138,11 +139,14 @@ export async function serveModel(script) {
   const server = createServer(async (incoming, response) => {
     const body = Buffer.concat(await incoming.toArray()).toString();
     const path = incoming.url.split("?")[0];
-    const protocol = Object.entries(protocols).find(([ending]) => path.endsWith(ending))?.[1];
+    // Gemini's router asks which model should answer, with no stream.
+    const streamed = path.replace(":generateContent", ":streamGenerateContent");
+    const protocol = Object.entries(protocols).find(([ending]) => streamed.endsWith(ending))?.[1];
     if (!protocol || incoming.method !== "POST") return response.writeHead(404).end();
-    const request = { body, headers: incoming.headers, answered: model.answered, number: model.requests.length };
+    const isStreamed = streamed === path;
+    const request = { body, headers: incoming.headers, isStreamed, number: model.requests.length };
     model.requests.push(request);
-    const turn = script(request) ?? {};
+    const turn = script(request) || {};
     if (turn.status) {
       const [type, status, message] = errors[turn.status];
       response.writeHead(turn.status, {
@@ -154,8 +158,10 @@ export async function serveModel(script) {
     // No real model answers at once.
     await sleep(150);
     if (response.destroyed) return;
+    const events = protocol(turn, ++model.answered, JSON.parse(body).model);
+    if (!isStreamed) return response.end(JSON.stringify(events[0]));
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const event of protocol(turn, ++model.answered, JSON.parse(body).model)) {
+    for (const event of events) {
       response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
     }
     response.end(path.endsWith("/chat/completions") ? "data: [DONE]\n\n" : "");

@@ -4,15 +4,9 @@ import { describe, test } from "node:test";
 import { until } from "../editors/support.js";
 import { openTerminal } from "../editors/terminal.js";
 import { USAGE } from "./model.js";
-import { binary, KEY, PRESETS, processesOf, scratchLoop } from "./support.js";
+import { binary, ends, FIX, inTurn, KEY, PRESETS, processesOf, scratchLoop } from "./support.js";
 
 const EACH = USAGE.input + USAGE.output;
-const FIX = { shell: "echo 3 > value" };
-const ends = (run, ...ending) => assert.deepEqual(run.ending, ending, run.text);
-const inTurn =
-  (...turns) =>
-  (request) =>
-    turns[request.number];
 
 test("gemini takes GOOGLE_API_KEY, and settings with comments", async (t) => {
   const loop = await scratchLoop(t, "gemini", inTurn(FIX));

@@ -1,4 +1,5 @@
 // Runs loopspec on a scratch project, with the tests' own copies of the agent CLIs and a made-up key.
+import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -93,3 +94,10 @@ export function processesOf(home) {
     }
   });
 }
+
+export const FIX = { shell: "echo 3 > value" };
+export const ends = (run, ...ending) => assert.deepEqual(run.ending, ending, run.text);
+export const inTurn =
+  (...turns) =>
+  (request) =>
+    turns[request.number];

@@ -20,7 +20,7 @@ pub struct Forecast<'a> {
 }
 
 /// An estimate is priced as this request: nine parts input to one of output.
-const SAMPLE: Tokens = Tokens { input: 9000, output: 1000, cache_read: 0, cache_write: 0 };
+const SAMPLE: Tokens = Tokens { input: 9000, output: 1000, cache_read: 0, cache_write: 0, kept_an_hour: 0 };
 
 impl<'a> Forecast<'a> {
     pub fn new(spec: &'a Spec, measured: Option<Measured>) -> Option<Self> {

@@ -11,6 +11,8 @@ pub struct Tokens {
     pub output: u64,
     pub cache_read: u64,
     pub cache_write: u64,
+    /// The part of `cache_write` that is cached for longer, at a higher price.
+    pub kept_an_hour: u64,
 }
 
 impl Tokens {
@@ -25,6 +27,7 @@ impl Tokens {
             output: with(self.output, other.output),
             cache_read: with(self.cache_read, other.cache_read),
             cache_write: with(self.cache_write, other.cache_write),
+            kept_an_hour: with(self.kept_an_hour, other.kept_an_hour),
         }
     }
 }
@@ -59,6 +62,7 @@ pub fn list_price(model: &str, tokens: Tokens) -> Option<f64> {
         (UsageKey::INPUT_TOKENS, all_input),
         (UsageKey::CACHE_READ_TOKENS, tokens.cache_read as f64),
         (UsageKey::CACHE_WRITE_TOKENS, tokens.cache_write as f64),
+        (UsageKey::CACHE_WRITE_1H_TOKENS, tokens.kept_an_hour.min(tokens.cache_write) as f64),
         (UsageKey::OUTPUT_TOKENS, tokens.output as f64),
     ]);
     let request = || PriceRequest::new(name, &usage);

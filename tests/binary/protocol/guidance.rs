@@ -72,7 +72,7 @@ fn models_follow_their_agent_and_a_list_is_not_offered_what_it_has() {
     let mut client = Client::start(&project);
     for (fixture, first) in [
         ("[agent]\npreset = 'claude'\nmodel = \"$0", "opus"),
-        ("agent.preset = 'claude'\n[[evaluation.checks]]\njudge = { model = '$0', preset = 'codex' }", "gpt-5.5"),
+        ("agent.preset = 'claude'\n[[evaluation.checks]]\njudge = { model = '$0', preset = 'codex' }", "gpt-6.1-sol"),
         ("state.carry = ['failures', $0]", "diff"),
     ] {
         let position = client.open_at(fixture);

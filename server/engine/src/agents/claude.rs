@@ -19,7 +19,7 @@ pub const PRESET: Preset = Preset {
         "ANTHROPIC_CUSTOM_HEADERS",
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
     ],
-    hosts: |_| vec!["api.anthropic.com", "claude.ai", "platform.claude.com"],
+    hosts: |_| words("api.anthropic.com claude.ai platform.claude.com"),
     files: || {
         let names = ".credentials.json settings.json CLAUDE.md agents commands rules skills";
         files_in(&folder("CLAUDE_CONFIG_DIR", ".claude"), "", names)
@@ -47,14 +47,17 @@ fn launch(call: &Call) -> Result<Launch> {
     Ok(Launch { args, env: env.map(|(name, value)| (name, value.to_owned())).collect() })
 }
 
+fn usage(usage: &Value) -> Tokens {
+    let names = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+    Tokens { kept_an_hour: count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]), ..tokens(usage, names) }
+}
+
 fn read(event: &Value, meter: &mut Meter) {
-    const USAGE: [&str; 4] =
-        ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
     let inner = &event["event"];
     let message = if event["type"] == "assistant" { &event["message"] } else { &inner["message"] };
     // The same request is told of many times, at first with a placeholder for its output.
     if message["usage"].is_object() && message["model"] != "<synthetic>" {
-        meter.request(message["id"].as_str(), message["model"].as_str(), tokens(&message["usage"], USAGE), None);
+        meter.request(message["id"].as_str(), message["model"].as_str(), usage(&message["usage"]), None);
         meter.current = text(&message["id"]).to_owned();
     }
     for block in message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "tool_use") {
@@ -63,7 +66,7 @@ fn read(event: &Value, meter: &mut Meter) {
     match text(&event["type"]) {
         "stream_event" if inner["type"] == "message_delta" => {
             let id = event["api_message_id"].as_str().unwrap_or(&meter.current).to_owned();
-            meter.request(Some(&id), None, tokens(&inner["usage"], USAGE), None);
+            meter.request(Some(&id), None, usage(&inner["usage"]), None);
         }
         "rate_limit_event" if event["rate_limit_info"]["status"] == "rejected" => {
             meter.resumes_at = event["rate_limit_info"]["resetsAt"].as_f64();

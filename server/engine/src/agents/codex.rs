@@ -1,11 +1,15 @@
 //! Codex CLI.
 
+use std::fs;
+
 use anyhow::Result;
 use loopspec_spec::prices::Tokens;
 use loopspec_spec::syntax::quote;
 use serde_json::Value;
 
 use super::*;
+
+const BILLING: &str = r#"env_http_headers={OpenAI-Organization="OPENAI_ORGANIZATION",OpenAI-Project="OPENAI_PROJECT"}"#;
 
 pub const PRESET: Preset = Preset {
     program: "codex",
@@ -14,10 +18,8 @@ pub const PRESET: Preset = Preset {
     login_advice: "run `codex login`, or set OPENAI_API_KEY",
     keys: |_| vec!["CODEX_API_KEY", "OPENAI_API_KEY"],
     variables: &["OPENAI_BASE_URL", "OPENAI_ORG", "OPENAI_PROJECT"],
-    hosts: |_| vec!["api.openai.com", "chatgpt.com", "auth.openai.com"],
-    files: || {
-        files_in(&folder("CODEX_HOME", ".codex"), "", "auth.json config.toml AGENTS.md AGENTS.override.md rules skills")
-    },
+    hosts: |_| words("api.openai.com chatgpt.com auth.openai.com"),
+    files,
     // Stdout has usage only at the end, and none of the subagents'.
     logs: "sessions",
     launch,
@@ -25,9 +27,20 @@ pub const PRESET: Preset = Preset {
     status_of_exit: |_| None,
 };
 
+fn files() -> Vec<(PathBuf, String)> {
+    let dir = folder("CODEX_HOME", ".codex");
+    let names = fs::read_dir(&dir).into_iter().flatten().flatten().flat_map(|entry| entry.file_name().into_string());
+    let profiles = names.filter(|name| name.ends_with(".config.toml")).map(|name| (dir.join(&name), name));
+    let known = files_in(&dir, "", "auth.json config.toml AGENTS.md AGENTS.override.md rules skills");
+    known.into_iter().chain(profiles).collect()
+}
+
 fn launch(call: &Call) -> Result<Launch> {
-    let config = std::fs::read_to_string(call.home.join("config.toml")).unwrap_or_default();
-    let top_level = config.lines().take_while(|line| !line.trim_start().starts_with('['));
+    let own = |name: &str| fs::read_to_string(call.home.join(name)).unwrap_or_default();
+    let args = call.agent.args.texts().flat_map(|arg| arg.split('='));
+    let profile = args.skip_while(|arg| !["-p", "--profile"].contains(arg)).nth(1);
+    let layers = [own("config.toml"), profile.map(|name| own(&format!("{name}.config.toml"))).unwrap_or_default()];
+    let top_level = layers.iter().flat_map(|text| text.lines().take_while(|line| !line.trim_start().starts_with('[')));
     let settings: Vec<_> = top_level.chain(call.agent.args.texts()).filter_map(|line| line.split_once('=')).collect();
     let setting = |name: &str| {
         let value = settings.iter().rfind(|(key, _)| key.trim() == name)?.1;
@@ -41,11 +54,16 @@ fn launch(call: &Call) -> Result<Launch> {
         let base = setting("openai_base_url").or(std::env::var("OPENAI_BASE_URL").ok());
         let base = base.map(|url| format!(",base_url={}", quote(&url))).unwrap_or_default();
         overrides.push(format!(
-            "model_providers.loopspec={{name=\"OpenAI\",wire_api=\"responses\",requires_openai_auth=true{base}}}"
+            "model_providers.loopspec={{name=\"OpenAI\",wire_api=\"responses\",requires_openai_auth=true,{BILLING}{base}}}"
         ));
         overrides.push("model_provider=\"loopspec\"".to_owned());
         "loopspec".to_owned()
     });
+    // Its own default is its newest model, whose price may not be known. Any other choice overrides this file.
+    let needs_price = call.counts_dollars && call.agent.price.is_absent() && provider == "loopspec";
+    if let Some(priced) = call.agent.likely_model().filter(|_| needs_price && setting("model").is_none()) {
+        fs::write(call.home.join("config.toml"), format!("model = {}\n{}", quote(priced), layers[0]))?;
+    }
     if !["ollama", "lmstudio"].contains(&&*provider) {
         overrides.extend(
             ["request_max_retries=0", "stream_max_retries=2"]

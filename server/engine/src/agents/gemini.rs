@@ -14,14 +14,11 @@ pub const PRESET: Preset = Preset {
     tested: [0, 72, 0],
     login_advice: "run `gemini` and log in, or set GEMINI_API_KEY",
     keys: |_| vec!["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-    variables: &["GEMINI_MODEL", "GOOGLE_GEMINI_", "GOOGLE_GENAI_", "GOOGLE_CLOUD_PROJECT"],
+    variables: &["GEMINI_MODEL", "GOOGLE_GEMINI_", "GOOGLE_GENAI_", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
     hosts: |_| {
-        vec![
-            "generativelanguage.googleapis.com",
-            "cloudcode-pa.googleapis.com",
-            "oauth2.googleapis.com",
-            "aiplatform.googleapis.com",
-        ]
+        let regional = std::env::var("GOOGLE_CLOUD_LOCATION").map(|location| format!("{location}-aiplatform"));
+        let services = words("generativelanguage cloudcode-pa oauth2 aiplatform").into_iter().chain(regional);
+        services.map(|service| format!("{service}.googleapis.com")).collect()
     },
     files: || {
         let names = "oauth_creds.json google_accounts.json settings.json .env GEMINI.md commands skills";
@@ -57,17 +54,20 @@ fn launch(call: &Call) -> Result<Launch> {
         _ => "gemini-api-key",
     };
     let mut merged = json!({"security": {"auth": {"selectedType": login}}});
+    // With one attempt a malformed reply ends the conversation. With more it sleeps long, in silence, at a rate limit.
     merge(
         &mut settings,
-        json!({"general": {"maxAttempts": 1, "enableAutoUpdate": false}, "privacy": {"usageStatisticsEnabled": false}}),
+        json!({"general": {"maxAttempts": 2, "enableAutoUpdate": false}, "privacy": {"usageStatisticsEnabled": false}}),
     );
     merge(&mut merged, settings);
     fs::write(dir.join("settings.json"), merged.to_string())?;
-    let mut args = words("--output-format stream-json --skip-trust --approval-mode yolo");
+    let mut args = words("--output-format stream-json --approval-mode yolo");
     args.extend(call.agent.model.text().map(|model| format!("--model={model}")));
     // Outside Vertex it reads its key only under this name.
     let key = key.filter(|_| login == "gemini-api-key").map(|key| ("GEMINI_API_KEY", key));
-    Ok(Launch { args, env: key.into_iter().chain([("GEMINI_CLI_HOME", call.seen_home.to_owned())]).collect() })
+    // `--skip-trust` comes too late for the project's settings.
+    let fixed = [("GEMINI_CLI_HOME", call.seen_home.to_owned()), ("GEMINI_CLI_TRUST_WORKSPACE", "true".to_owned())];
+    Ok(Launch { args, env: key.into_iter().chain(fixed).collect() })
 }
 
 fn uses_vertex() -> bool {
@@ -81,7 +81,7 @@ fn usage(input: &Value, cached: &Value, total: &Value) -> Tokens {
         input: input.saturating_sub(cache_read),
         output: count(total).saturating_sub(input),
         cache_read,
-        cache_write: 0,
+        ..Tokens::default()
     }
 }
 
@@ -96,11 +96,15 @@ fn read(event: &Value, meter: &mut Meter) {
                 None,
             );
         }
-        "init" => meter.model = event["model"].as_str().map(str::to_owned),
         "tool_use" => meter.action = Some(action(text(&event["tool_name"]), &event["parameters"])),
         "result" => {
             meter.total(usage(&stats["input_tokens"], &stats["cached"], &stats["total_tokens"]), None);
-            meter.trouble = (event["status"] == "error").then(|| Trouble::of(None, text(&event["error"]["message"])));
+            // Its router's requests are in no log, and `model` may be an alias such as "auto".
+            let models = stats["models"].as_object().into_iter().flatten();
+            let busiest = models.max_by_key(|(_, used)| count(&used["total_tokens"]));
+            meter.model = busiest.map(|(name, _)| name.clone()).or(meter.model.take());
+            let message = event["error"]["message"].as_str().unwrap_or("the model gave no usable reply");
+            meter.trouble = (event["status"] == "error").then(|| Trouble::of(None, message));
         }
         _ => {}
     }

@@ -60,7 +60,7 @@ impl Home {
             .and_then(|(users, place)| Some(Login { agreed: fs::read(&users).ok()?, users, place }));
 
         let known = (preset.hosts)(call.agent).into_iter();
-        let mut allowed: Vec<_> = known.map(|host| Destination { host: host.to_owned(), port: None }).collect();
+        let mut allowed: Vec<_> = known.map(|host| Destination { host, port: None }).collect();
         for found in settings.iter().flat_map(|text| MENTION.captures_iter(text)) {
             let port = found.get(2).and_then(|port| port.as_str().parse().ok());
             allowed.extend(found.get(1).map(|host| Destination { host: host.as_str().to_owned(), port }));

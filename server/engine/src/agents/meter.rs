@@ -232,6 +232,20 @@ mod tests {
         "[1]\n",
     ];
 
+    #[test]
+    fn claudes_hour_long_cache_costs_more() {
+        let spec = Analysis::new("agent.preset = 'claude'".to_owned(), &NoFiles).spec;
+        let cost = |hour: u64| {
+            let usage = serde_json::json!({"cache_creation_input_tokens": 100_000, "cache_creation": {"ephemeral_1h_input_tokens": hour}});
+            let mut meter = Meter::new(&spec.agent);
+            meter.read(
+                &serde_json::json!({"type": "assistant", "message": {"model": "claude-opus-5-5", "usage": usage}}),
+            );
+            format!("{:.2}", meter.spend().cost_usd)
+        };
+        assert_eq!([cost(0), cost(100_000)], ["0.50", "0.80"]);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { cases: 200, ..crate::decide::tests::seeded() })]
 

@@ -31,7 +31,7 @@ pub struct Preset {
     pub keys: fn(&Agent) -> Vec<&'static str>,
     /// The starts of the names of its own variables.
     variables: &'static [&'static str],
-    hosts: fn(&Agent) -> Vec<&'static str>,
+    hosts: fn(&Agent) -> Vec<String>,
     /// The user's files that it loads, each with its place in the private home. The first is the login.
     files: fn() -> Vec<(PathBuf, String)>,
     /// The folder of the private home whose `.jsonl` files tell of each request as it happens.
@@ -51,6 +51,8 @@ pub struct Call<'a> {
     pub seen_home: &'a str,
     pub instructions: &'a str,
     pub dollars_left: Option<f64>,
+    /// A cap or a budget is in dollars.
+    pub counts_dollars: bool,
 }
 
 #[derive(Default)]
@@ -117,6 +119,7 @@ fn tokens(usage: &Value, [input, output, cache_read, cache_write]: [&str; 4]) ->
         output: count(&usage[output]),
         cache_read: count(&usage[cache_read]),
         cache_write: count(&usage[cache_write]),
+        ..Tokens::default()
     }
 }
 

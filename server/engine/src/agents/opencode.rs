@@ -7,15 +7,15 @@ use serde_json::{Value, json};
 
 use super::*;
 
-/// Each provider's name, its key and its hosts.
-type Provider = (&'static str, &'static str, &'static [&'static str]);
+/// Each provider's name, its keys and its hosts.
+type Provider = (&'static str, &'static str, &'static str);
 
 const PROVIDERS: &[Provider] = &[
-    ("anthropic", "ANTHROPIC_API_KEY", &["api.anthropic.com"]),
-    ("openai", "OPENAI_API_KEY", &["api.openai.com", "chatgpt.com", "auth.openai.com"]),
-    ("google", "GOOGLE_GENERATIVE_AI_API_KEY", &["generativelanguage.googleapis.com"]),
-    ("openrouter", "OPENROUTER_API_KEY", &["openrouter.ai"]),
-    ("opencode", "OPENCODE_API_KEY", &["opencode.ai"]),
+    ("anthropic", "ANTHROPIC_API_KEY", "api.anthropic.com"),
+    ("openai", "OPENAI_API_KEY", "api.openai.com chatgpt.com auth.openai.com"),
+    ("google", "GOOGLE_GENERATIVE_AI_API_KEY GEMINI_API_KEY GOOGLE_API_KEY", "generativelanguage.googleapis.com"),
+    ("openrouter", "OPENROUTER_API_KEY", "openrouter.ai"),
+    ("opencode", "OPENCODE_API_KEY", "opencode.ai"),
 ];
 
 /// The one that `model` names, or else all.
@@ -29,13 +29,16 @@ pub const PRESET: Preset = Preset {
     package: "opencode-ai",
     tested: [1, 19, 5],
     login_advice: "run `opencode auth login`, or set your provider's key",
-    keys: |agent| providers(agent).map(|provider| provider.1).collect(),
+    keys: |agent| providers(agent).flat_map(|provider| provider.1.split(' ')).collect(),
     variables: &["OPENCODE_CONFIG_CONTENT"],
-    hosts: |agent| providers(agent).flat_map(|provider| provider.2).copied().collect(),
+    hosts: |agent| providers(agent).flat_map(|provider| words(provider.2)).collect(),
     files: || {
         let login = files_in(&folder("XDG_DATA_HOME", ".local/share").join("opencode"), "data/opencode/", "auth.json");
         let names = "opencode.json opencode.jsonc AGENTS.md agent agents command commands skills";
-        [login, files_in(&folder("XDG_CONFIG_HOME", ".config").join("opencode"), "config/opencode/", names)].concat()
+        let settings = files_in(&folder("XDG_CONFIG_HOME", ".config").join("opencode"), "config/opencode/", names);
+        let chosen =
+            files_in(&folder("XDG_STATE_HOME", ".local/state").join("opencode"), "state/opencode/", "model.json");
+        [login, settings, chosen].concat()
     },
     logs: "events",
     launch,
@@ -61,6 +64,9 @@ fn launch(call: &Call) -> Result<Launch> {
     let mut config =
         serde_json::from_str(&std::env::var("OPENCODE_CONFIG_CONTENT").unwrap_or_default()).unwrap_or_default();
     let own = json!({"instructions": [format!("{home}/instructions.md")], "plugin": [format!("file://{home}/plugin.js")], "snapshot": false, "autoupdate": false});
+    if !has_chosen_its_own_service(call, &config) {
+        merge(&mut config, json!({"disabled_providers": ["opencode"]}));
+    }
     merge(&mut config, own);
     let mut args = words("run --format json --title loopspec --auto");
     args.extend(call.agent.model.text().map(|model| format!("--model={model}")));
@@ -69,8 +75,19 @@ fn launch(call: &Call) -> Result<Launch> {
         ("OPENCODE_DISABLE_MODELS_FETCH", "1".to_owned()),
         ("XDG_DATA_HOME", format!("{home}/data")),
         ("XDG_CONFIG_HOME", format!("{home}/config")),
+        ("XDG_STATE_HOME", format!("{home}/state")),
     ];
     Ok(Launch { args, env })
+}
+
+/// That service needs no login, so it would get the project's code whenever the user's provider is out of reach.
+fn has_chosen_its_own_service(call: &Call, config: &Value) -> bool {
+    let mut files = (PRESET.files)().into_iter().filter(|(_, place)| place.contains(".json"));
+    let is_named_in = |text: &str| text.contains("\"opencode\"") || text.contains("\"opencode/");
+    std::env::var_os("OPENCODE_API_KEY").is_some()
+        || call.agent.model.text().into_iter().chain(call.agent.args.texts()).any(|word| word.contains("opencode/"))
+        || is_named_in(&config.to_string())
+        || files.any(|(users, _)| fs::read_to_string(users).is_ok_and(|text| is_named_in(&text)))
 }
 
 fn read(event: &Value, meter: &mut Meter) {

@@ -17,8 +17,16 @@ impl Trouble {
             lower.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
         let message = message.to_owned();
         match status.or(named) {
-            _ if says(&["credit balance", "insufficient_quota", "billing details", "quota exceeded. check"])
-                && status != Some(429) =>
+            // Google mentions billing for a limit that passes in a minute, too.
+            _ if says(&["please retry in"]) => Self::Limit,
+            _ if says(&[
+                "credit balance",
+                "insufficient_quota",
+                "billing details",
+                "quota exceeded. check",
+                "out of credits",
+                "spend cap",
+            ]) && status != Some(429) =>
             {
                 Self::Refused(message)
             }
@@ -51,6 +59,20 @@ impl Trouble {
         match self {
             Self::Passing(message) | Self::Refused(message) => Self::of(Some(status), &message),
             clear => clear,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Trouble;
+
+    #[test]
+    fn an_empty_account_is_told_from_a_limit_that_passes() {
+        let quota = "You exceeded your current quota, please check your plan and billing details.";
+        assert_eq!(Trouble::of(None, &format!("{quota} Please retry in 15s.")), Trouble::Limit);
+        for message in [quota, "Your workspace is out of credits.", "You hit your spend cap"] {
+            assert_eq!(Trouble::of(None, message), Trouble::Refused(message.to_owned()));
         }
     }
 }

@@ -161,6 +161,8 @@ impl Runner<'_> {
         let max_cost = self.contract.spec.backstop.max_cost_usd.map_or(f64::INFINITY, |cap| cap.0);
         let dollars_left =
             Some(dollars_left(&self.control, max_cost, own_max_cost).max(0.0001)).filter(|left| left.is_finite());
+        let has_plan = self.contract.spec.budget.cost_usd.is_some();
+        let counts_dollars = dollars_left.is_some() || has_plan;
         let (exchange, before) = (site.workspace.fresh_folder("exchange")?, self.control.spend());
         let seen = site.launcher.seen_exchange(&exchange);
         let home = Preset::of(agent).map(|preset| {
@@ -171,6 +173,7 @@ impl Runner<'_> {
                 seen_home: &seen_home.to_string_lossy(),
                 instructions: &prompt.trusted,
                 dollars_left,
+                counts_dollars,
             };
             Home::new(preset, &call, &self.control.secrets)
         });
@@ -231,9 +234,7 @@ impl Runner<'_> {
         }));
         self.control.proceed()?;
 
-        let has_plan = self.contract.spec.budget.cost_usd.is_some();
-        let is_unreported =
-            is_unknown && finished.exit != Exit::Ended && (dollars_left.is_some() || max_tokens < u64::MAX || has_plan);
+        let is_unreported = is_unknown && finished.exit != Exit::Ended && (counts_dollars || max_tokens < u64::MAX);
         let is_unmetered = is_unreported || attempt.is_unmeasurable() || (has_plan && attempt.meter.spend().lacks_cost);
         Ok((Answer { ending, exchange, is_unmetered }, trouble, attempt.meter.resumes_at))
     }

@@ -52,14 +52,17 @@ presets! {
     };
     /// Codex CLI.
     Codex = "codex", Facts {
-        aliases: &[("", "gpt-5.5")],
-        models: &["gpt-5.5", "gpt-5.4", "gpt-5.4-mini"],
+        aliases: &[("", "gpt-6.1-sol")],
+        models: &["gpt-6.1-sol", "gpt-6.1-terra", "gpt-6-astra", "gpt-5.5"],
         reports_late: true,
     };
     /// Gemini CLI.
     Gemini = "gemini", Facts {
-        aliases: &[("", "gemini-3.1-pro-preview"), ("auto", "gemini-3.1-pro-preview"), ("pro", "gemini-3.1-pro-preview")],
-        models: &["gemini-3.1-pro-preview", "gemini-3-flash-preview", "gemini-2.5-pro"],
+        aliases: &[
+            ("", "gemini-3.1-pro-preview"), ("auto", "gemini-3.1-pro-preview"), ("pro", "gemini-3.1-pro-preview"),
+            ("flash", "gemini-3.5-flash"), ("flash-lite", "gemini-3.1-flash-lite"),
+        ],
+        models: &["pro", "flash", "flash-lite", "gemini-3.1-pro-preview", "gemini-2.5-pro"],
         reports_late: true,
     };
     /// opencode.
