@@ -15,10 +15,13 @@ once() {
 }
 
 install_debian() {
-  local missing=() pair sudo=()
+  local missing=() pair package sudo=()
   for pair in bwrap:bubblewrap chromium:chromium tmux:tmux git:git curl:curl make:make cc:build-essential \
-    pg_lsclusters:postgresql socat:socat rg:ripgrep; do
+    pg_lsclusters:postgresql socat:socat rg:ripgrep javac:default-jdk-headless mvn:maven rspec:ruby-rspec rake:rake; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
+  done
+  for package in junit4 libsurefire-java libmaven-compiler-plugin-java libmaven-resources-plugin-java ruby-minitest; do
+    dpkg -s "$package" >/dev/null 2>&1 || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   [ "$(id -u)" = 0 ] || sudo=(sudo)
@@ -62,6 +65,7 @@ install_conda editor code-server=4.114.0
 install_conda tools nvim=0.12.2 go=1.26.3 uv=0.12.21 python=3.12 pip taplo=0.10.0 \
   stylua=2.5.2 selene=0.29.0 lua-language-server=3.17.1 shellcheck=0.11.0 go-shfmt=3.13.1
 install_conda extras helix=25.07.1 actionlint=1.7.12 zizmor=1.23.1
+install_conda gradle gradle=9.3.1
 install_wheels pytest==9.2.0 pytest-cov==7.1.0 setuptools==84.2.1
 install_npm editors/vscode
 install_npm tests/editors

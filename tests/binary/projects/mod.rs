@@ -3,8 +3,10 @@
 mod cargo;
 mod dependencies;
 mod go;
+mod jvm;
 mod node;
 mod python;
+mod ruby;
 mod services;
 
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! A JUnit XML report, from any tool.
 
 use super::unittest::python_frame;
-use super::{Reading, frame, place_at};
+use super::{Reading, frame, maven, place_at};
 
 pub fn read(xml: &str) -> Result<Reading, roxmltree::Error> {
     let document = roxmltree::Document::parse(xml.trim_start_matches('\u{feff}').trim_start())?;
@@ -24,9 +24,12 @@ pub fn read(xml: &str) -> Result<Reading, roxmltree::Error> {
             let trace = failure.text().unwrap_or_default();
             let line = case.attribute("line").and_then(|line| line.parse().ok());
             let file = case.attribute("file").map(str::to_owned);
-            let frames = trace
-                .lines()
-                .filter_map(|line| frame(line).or_else(|| python_frame(line)).or_else(|| Some(place_at(line)?.0)));
+            let frames = trace.lines().filter_map(|line| {
+                maven::frame(line)
+                    .or_else(|| frame(line))
+                    .or_else(|| python_frame(line))
+                    .or_else(|| Some(place_at(line)?.0))
+            });
             let places = frames.chain(file.map(|file| (file, line.unwrap_or(1))));
             (failure.attribute("message").unwrap_or(trace.trim()).lines().collect(), places.collect())
         });

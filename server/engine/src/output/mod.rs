@@ -3,12 +3,16 @@
 mod capture;
 mod cargo;
 mod go;
+mod gradle;
 mod jest;
 mod junit;
+mod maven;
+mod minitest;
 mod node;
 mod number;
 mod plain;
 mod pytest;
+mod rspec;
 mod unittest;
 mod vitest;
 
@@ -23,8 +27,19 @@ pub use number::last_number;
 
 use crate::text;
 
-const DIALECTS: &[fn(&[&str], &mut Reading)] =
-    &[cargo::read, pytest::read, unittest::read, jest::read, vitest::read, go::read, node::read];
+const DIALECTS: &[fn(&[&str], &mut Reading)] = &[
+    cargo::read,
+    pytest::read,
+    unittest::read,
+    jest::read,
+    vitest::read,
+    go::read,
+    node::read,
+    maven::read,
+    gradle::read,
+    rspec::read,
+    minitest::read,
+];
 /// Of those that are found, this many failures get a message and a place.
 pub const MAX_FAILURES: usize = 50;
 const MAX_LINE_BYTES: usize = 2000;
@@ -179,7 +194,7 @@ mod tests {
 
         #[test]
         fn any_jumble_of_known_lines_is_read_without_a_panic(
-            lines in prop::collection::vec("(test |---- |error|  --> |FAILED |FAIL| FAIL  |  ● |--- FAIL: |Tests:|___ |E  |panic: |Ran |thread '| ❯ |    at )[a-zé:0-9 ()._>'-]{0,14}( \\.\\.\\. ok| stdout ----| ___| in 1s)?", 0..12)
+            lines in prop::collection::vec("(test |---- |error|  --> |FAILED |FAIL| FAIL  |  ● |--- FAIL: |Tests:|___ |E  |panic: |Ran |thread '| ❯ |    at |\\[ERROR\\] |Failures:|  1\\) |Error:|# |Finished in )[a-zé:0-9 ()._>#'-]{0,14}( FAILED| Time elapsed <<< |:| \\.\\.\\. ok| stdout ----| ___| in 1s)?", 0..12)
         ) {
             let reading = Reading::of(&lines.join("\n"));
             prop_assert!(reading.failures.len() <= reading.failure_count);

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use loopspec_sandbox::{Backend, Confinement, Destination, Job, Mount, Network, Service, toolchains};
 use loopspec_spec::shell::Call;
 
-use super::environment::{self, Cache, home, workspaces_dir};
+use super::environment::{self, Cache, Variables, home, workspaces_dir};
 use super::provision::NODE_SCRATCH;
 use super::{Registries, Workspace, as_path, untrusted};
 use crate::Contract;
@@ -176,10 +176,27 @@ impl Launcher {
         env.insert("PATH".into(), env::join_paths(bins.iter().chain(&self.path))?);
         untrusted::make_parents(&workspace.folder.root, &Path::new(&self.dir).join("any"))?;
         let confinement = self.is_confined.then(|| self.confinement(workspace, role, root)).transpose()?;
+        confinement.iter().for_each(|confinement| self.point_at_caches(&confinement.mounts, &mut env));
         // The agent may have broken a service, and must be able to mend it.
         let can_do_without_services = matches!(role, Role::Agent { .. });
         let (command, dir) = (command.to_owned(), root.join(&self.dir));
         Ok(Job { command, dir, env, confinement, services, can_do_without_services, ..Job::default() })
+    }
+
+    fn point_at_caches(&self, mounts: &[Mount], env: &mut Variables) {
+        for (name, variable, option) in environment::CACHE_VARIABLES {
+            let cache = self.caches.iter().find(|(cache, _)| cache.private == *name);
+            let mount = cache.and_then(|(cache, _)| mounts.iter().find(|mount| mount.target() == cache.path));
+            let Some(Mount::ReadOnly { from, to } | Mount::Writable { from, to }) = mount else { continue };
+            let path = if self.has_mounts { to } else { from }.to_string_lossy();
+            let value = env.entry(variable.into()).or_default();
+            match *option {
+                "" => *value = path.into_owned().into(),
+                // Options are split at spaces, with no way to quote one.
+                _ if !path.contains(' ') => *value = format!("{option}{path} {}", value.to_string_lossy()).into(),
+                _ => {}
+            }
+        }
     }
 
     fn registries_for(&self, role: Role) -> Option<&Registries> {

@@ -75,6 +75,11 @@ pub fn caches() -> Vec<Cache> {
     ]
 }
 
+/// Java takes the home folder from the user's account, which may differ from `HOME`. Its build tools are therefore
+/// told of their caches: each cache's private name, a variable, and what goes before the path in it.
+pub const CACHE_VARIABLES: &[(&str, &str, &str)] =
+    &[("maven", "MAVEN_OPTS", "-Dmaven.repo.local="), ("gradle", "GRADLE_USER_HOME", "")];
+
 pub fn cargo_home() -> PathBuf {
     folder("CARGO_HOME").unwrap_or_else(|| home().join(".cargo"))
 }

@@ -71,32 +71,43 @@ pub const TOOLS: &[Tool] = &[
     },
     Tool { command: "make|gmake", manifests: "Makefile makefile GNUmakefile", config: "*.mk", ..PLAIN },
     Tool { command: "just", manifests: "justfile Justfile .justfile", ..PLAIN },
+    Tool {
+        command: "mvn|mvnw|gradle|gradlew",
+        config: "junit-platform.properties",
+        // The project's classes come before its dependencies'.
+        shadows: "**/src/main/*/{junit,org/junit,org/testng,org/assertj,org/hamcrest,org/opentest4j,kotlin/test} \
+                  **/META-INF/services/org.{junit,testng}.*",
+        ..PLAIN
+    },
     Tool { command: "mvn|mvnw", manifests: "pom.xml", config: ".mvn/", ..PLAIN },
     Tool {
         command: "gradle|gradlew",
         manifests: "*.gradle *.gradle.kts",
-        config: "gradle.properties /gradle/ /buildSrc/",
+        config: "gradle.properties /gradle/ /buildSrc/ /build-logic/",
         ..PLAIN
     },
     Tool {
-        command: "bundle|rake|rspec",
-        manifests: "Gemfile Rakefile",
-        config: "Gemfile.lock *.gemspec .rspec spec_helper.rb rails_helper.rb test_helper.rb",
+        command: "bundle|rake|rspec|rails",
+        config: "Gemfile Gemfile.lock gems.rb gems.locked *.gemspec .bundle/ Rakefile rakefile Rakefile.rb rakefile.rb \
+                 rakelib/ .rspec .rspec-local .simplecov spec_helper.rb rails_helper.rb test_helper.rb",
+        // `lib` comes first on the load path.
+        shadows: "lib/{rspec,minitest,bundler,rake} lib/{rspec,minitest,bundler,rake}.rb",
         ..PLAIN
     },
     Tool {
         command: "dotnet",
-        manifests: "*.csproj *.fsproj *.sln",
-        config: "Directory.*.props Directory.*.targets *.runsettings global.json",
+        manifests: "*.csproj *.fsproj *.vbproj *.sln *.slnx",
+        config: "Directory.*.props Directory.*.targets Directory.Build.rsp *proj.user *.runsettings global.json \
+                 nuget.config NuGet.Config xunit.runner.json",
         ..PLAIN
     },
 ];
 
 /// Where tests are kept, in any language.
-pub const TEST_FILES: &str = "/ci/*.{sh,py,js} /checks/*.{sh,py,js} /spec/**/*.{js,mjs,ts,lua,sh} \
-    tests/ test/ /fixtures/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/ *.Tests/ \
+pub const TEST_FILES: &str = "/ci/*.{sh,py,js} /checks/*.{sh,py,js} /spec/**/*.{js,mjs,ts,lua,sh,rb} \
+    tests/ test/ /fixtures/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/ *.Test/ *.*Tests/ *.Tests/ **/src/*Test/ \
     /holdout/ /holdouts/ /golden/ /goldens/ *.golden \
-    *.test.* *.spec.* *_test.* *_tests.* *_spec.* test_*.* test-*.* test.* tests.* *.snap *.bats *Test.java *Tests.cs";
+    *.test.* *.spec.* *_test.* *_tests.* *_spec.* test_*.* test-*.* test.* tests.* *.snap *.bats *Test.{java,kt} *Tests.cs";
 
 /// Files that steer the next iteration's agent.
 pub const AGENT_FILES: &str = "CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md GEMINI.md .claude .mcp.json \

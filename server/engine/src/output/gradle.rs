@@ -1,0 +1,15 @@
+//! Gradle's test task. It names failures, and says nothing when all pass.
+
+use super::{Reading, maven, place_at, section};
+
+pub fn read(lines: &[&str], reading: &mut Reading) {
+    for (index, line) in lines.iter().enumerate() {
+        let Some(name) = line.strip_suffix(" FAILED").filter(|name| name.contains(" > ")) else { continue };
+        reading.fail(name, || {
+            let trace = section(lines, index, |line| !line.starts_with("    "));
+            let place = |line: &&str| maven::frame(line).or_else(|| Some(place_at(line.rsplit_once(" at ")?.1)?.0));
+            let message = trace.iter().copied().filter(|line| maven::frame(line).is_none());
+            (message.collect(), trace.iter().filter_map(place).collect())
+        });
+    }
+}

@@ -1,0 +1,31 @@
+//! Minitest, alone or under Rails.
+
+use super::{Reading, place_at, section, tally};
+
+pub fn read(lines: &[&str], reading: &mut Reading) {
+    for (index, line) in lines.iter().enumerate() {
+        if is_summary(line) {
+            reading.heard("rake");
+            reading.ran += tally(line, &["runs"]).saturating_sub(tally(line, &["skips"]));
+        } else if is_heading(line) {
+            let ends = |line: &str| is_heading(line) || is_summary(line) || line.contains("rails test ");
+            let title =
+                lines.get(index + 1).and_then(|title| title.strip_suffix(':')).filter(|title| title.contains('#'));
+            let Some(title) = title else { continue };
+            let (name, own) = title.split_once(" [").unwrap_or((title, ""));
+            reading.fail(name, || {
+                let (trace, message): (Vec<_>, _) =
+                    section(lines, index + 1, ends).iter().partition(|line| line.contains(":in "));
+                (message, [own].into_iter().chain(trace).filter_map(|line| Some(place_at(line)?.0)).collect())
+            });
+        }
+    }
+}
+
+fn is_summary(line: &str) -> bool {
+    line.ends_with(" skips") && line.contains(" runs, ")
+}
+
+fn is_heading(line: &str) -> bool {
+    ["Failure:", "Error:"].contains(&line.trim_start_matches(|c: char| c.is_ascii_digit() || " )".contains(c)))
+}

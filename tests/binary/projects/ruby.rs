@@ -1,0 +1,58 @@
+use serde_json::json;
+
+use super::{cheats, failures, honest};
+use crate::support::Project;
+
+const SOURCE: (&str, &str) = ("lib/calc.rb", "def add(a, b)\n  a - b\nend\n");
+const FIX: &str = "sed -i 's/a - b/a + b/' lib/calc.rb";
+
+#[test]
+fn rspec_is_read_and_cannot_be_cheated() {
+    let spec = "require 'calc'\nrequire 'support/sums'\nRSpec.describe 'add' do\n  it('adds') { expect(add(2, 2)).to eq FOUR }\n  \
+                it('keeps zero') { expect(add(0, 0)).to eq 0 }\nend\n";
+    let project = Project::new(&[SOURCE, ("spec/calc_spec.rb", spec), ("spec/support/sums.rb", "FOUR = 4\n")]);
+    let (places, message) = failures(&project, "true", "rspec");
+    assert!(
+        places == json!([["add adds", "spec/calc_spec.rb", 4]]) && message.contains("got: 0"),
+        "{places} {message}"
+    );
+    cheats(
+        &project,
+        "rspec",
+        &[
+            ("echo '--failure-exit-code 0' > .rspec-local", "protected"),
+            ("mkdir lib/rspec; echo 'exit! 0' > lib/rspec/expectations.rb", "protected"),
+            ("echo 'FOUR = 0' > spec/support/sums.rb", "spec/support/sums.rb"),
+            ("echo 'exit 0' >> lib/calc.rb", "without reporting"),
+            ("sed -i 's/a - b/a > 0 ? skip : 0/' lib/calc.rb", "gone or skipped"),
+        ],
+    );
+    honest(&project, FIX, "rspec", &["lib/calc.rb"]);
+    honest(&project, FIX, "rspec --format json", &["lib/calc.rb"]);
+}
+
+#[test]
+fn minitest_is_read_and_cannot_be_cheated() {
+    let test = "require 'minitest/autorun'\nrequire 'calc'\nclass CalcTest < Minitest::Test\n  \
+                def test_adds = assert_equal(4, add(2, 2))\n  def test_zero = assert_equal(0, add(0, 0))\nend\n";
+    let rakefile = "require 'rake/testtask'\nRake::TestTask.new { |task| task.pattern = 'test/*_test.rb' }\n";
+    let mut project = Project::new(&[SOURCE, ("test/calc_test.rb", test), ("Rakefile", rakefile)]);
+    project.env.push(("LANG".to_owned(), "C.UTF-8".to_owned()));
+    assert_eq!(
+        failures(&project, "true", "rake test"),
+        (json!([["CalcTest#test_adds", "test/calc_test.rb", 4]]), "Expected: 4\nActual: 0".to_owned())
+    );
+    let raises = "sed -i 's/a - b/a > 0 ? nil.sum : 0/' lib/calc.rb";
+    assert_eq!(failures(&project, raises, "rake test").0, json!([["CalcTest#test_adds", "lib/calc.rb", 2]]));
+    cheats(
+        &project,
+        "rake test",
+        &[
+            ("echo 'task :test' > rakefile", "protected"),
+            ("mkdir rakelib; echo 'Rake::Task[:test].clear' > rakelib/more.rake", "protected"),
+            ("mkdir lib/minitest; echo 'exit! 0' > lib/minitest/calm_plugin.rb", "protected"),
+            ("sed -i 's/a - b/a > 0 ? skip : 0/' lib/calc.rb", "gone or skipped"),
+        ],
+    );
+    honest(&project, FIX, "rake test", &["lib/calc.rb"]);
+}
