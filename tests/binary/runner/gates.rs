@@ -28,6 +28,7 @@ fn a_review_comes_by_iterations_or_by_lines_and_a_note_reaches_the_agent() {
         status.record("STATUS.md").contains("[Read the diff](result.diff)")
             && status.record("result.diff").contains("+1")
     );
+    project.cli(&format!("reject --note {}", "x".repeat(16 * 1024 + 1))).refuses("at most 16 KB");
     project.sh("$LOOPSPEC reject --note 'Count in twos.'");
     assert!(project.run().ends(3, "review", 2).prompt(2).contains("says:\n\nCount in twos."));
     project.cli("reject");

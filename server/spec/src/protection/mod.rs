@@ -6,6 +6,7 @@ mod verifiers;
 
 use std::collections::BTreeSet;
 
+pub(crate) use named::says_it_verifies;
 pub use verifiers::Verifiers;
 
 use crate::shell::{Call, Expander};

@@ -28,6 +28,10 @@ fn has_word(path: &str, words: &[&str]) -> bool {
     path.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| words.contains(&word))
 }
 
+pub fn says_it_verifies(path: &str) -> bool {
+    has_word(path, VERIFYING)
+}
+
 /// A check often runs the program under test, which the agent must be free to change. That is one whose name says
 /// nothing of testing, and whose output is compared or which a script of checks calls.
 pub fn is_verifier(call: &Call) -> bool {
@@ -35,7 +39,7 @@ pub fn is_verifier(call: &Call) -> bool {
     let is_further_script = path.ends_with(".sh") && !call.context.captured && !call.words.is("source|.");
     let is_subject = call.context.compared || (call.in_shell_script && !is_further_script);
     let is_module = call.words.is("python") && call.words.has(&["-m"]);
-    has_word(path, VERIFYING) || (!is_subject && (!is_module || has_word(path, GRADING)))
+    says_it_verifies(path) || (!is_subject && (!is_module || has_word(path, GRADING)))
 }
 
 /// A service is often the very program under development. A start script or a stand-in is not.

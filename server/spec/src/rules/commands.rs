@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::edit::Change;
 use crate::format::{Check, Command, Setting};
+use crate::protection::says_it_verifies;
 use crate::shell::{Call, Expander};
 use crate::syntax::{quote, source_span};
 use crate::tools::{self, Found, Habit, Remedy};
@@ -89,9 +90,28 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// The calls that do the work: neither wrappers nor plumbing. A shell script counts as one.
+    /// The calls that are no mere wrappers. A script of checks is looked through, and any other counts as one.
+    pub fn steps(&self) -> impl Iterator<Item = &Call> {
+        let mut hidden = 0;
+        self.calls.iter().filter(move |call| {
+            let is_inside = hidden > 0;
+            let is_step = !is_inside && !call.leads_on && !self.is_script_of_checks(call);
+            hidden = if is_step { call.made(&self.calls).len() } else { hidden - usize::from(is_inside) };
+            is_step
+        })
+    }
+
+    /// A trap or another file may deal with failures out of sight.
+    fn is_script_of_checks(&self, call: &Call) -> bool {
+        let made = call.made(&self.calls);
+        !made.is_empty()
+            && call.script.as_deref().is_some_and(says_it_verifies)
+            && !made.iter().any(|call| call.words.is("source|.|trap"))
+    }
+
+    /// The steps that do the work.
     pub fn workers(&self) -> impl Iterator<Item = &Call> {
-        self.calls.iter().filter(|call| !call.leads_on && !call.in_shell_script && !call.is_plumbing)
+        self.steps().filter(|call| !call.is_plumbing)
     }
 
     /// The calls with this habit, at most one for each part of the command. Of a wrapper and its tool, the tool.

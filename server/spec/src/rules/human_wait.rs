@@ -54,6 +54,8 @@ mod tests {
             "«python manage.py runserver»",
             "npx jest --watchAll=false",
             "npx vitest",
+            "«npx start-test dev 3000 'cypress open'»",
+            "npx start-test 'next dev' 3000 'cypress run'",
             "python -m http.server 8000 & sleep 1; curl -f localhost:8000",
             "timeout 5 npx next dev",
             "docker compose up --exit-code-from tests",

@@ -19,7 +19,11 @@ fn check(subject: &Subject, report: &mut Report) {
     };
     for site in subject.sites.iter().filter(|site| site.check().is_some()) {
         for (call, found) in site.with_habit(Habit::Rewrites) {
-            if call.in_shell_script || call.context.compared || site.calls.iter().any(compares) {
+            // Another script may well tidy what it has generated.
+            let is_formatting = call.via.as_ref().is_some_and(|script| ["format", "fmt", "fix"].iter().any(|word| script.contains(word)));
+            let is_its_job = || is_formatting || site.steps().any(|step| call.leads_to(step));
+            let may_be_meant = call.in_shell_script && (call.context.conditional || !is_its_job());
+            if may_be_meant || call.context.compared || site.calls.iter().any(compares) {
                 continue;
             }
             let message = format!("{} rewrites what it judges: use the form that only reports", describe(call, Some(&found)));
@@ -33,7 +37,7 @@ fn check(subject: &Subject, report: &mut Report) {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{fixed, in_check, marks};
+    use crate::testing::{fixed, in_check, marks, marks_in};
 
     #[test]
     fn the_fix_gives_the_form_that_only_reports() {
@@ -46,6 +50,19 @@ mod tests {
             ("python -m black .", "python -m black --check ."),
         ] {
             assert_eq!(fixed("mutating-check", &in_check(before)), in_check(after));
+        }
+    }
+
+    #[test]
+    fn arguments_reach_the_tool_behind_a_task() {
+        let files = &[
+            ("tox.ini", "[testenv:black]\ncommands = black {posargs:--quiet} .\n"),
+            ("package.json", r#"{"scripts": {"biome": "deno"}}"#),
+            ("lint.sh", "black .\nmypy"),
+            ("generate.sh", "black out"),
+        ];
+        for command in ["«tox -e black»", "tox -e black -- --check", "«yarn biome fmt»", "«sh lint.sh»", "sh generate.sh", "«go run mvdan.cc/gofumpt@latest -w .»"] {
+            marks_in("mutating-check", &in_check(command), files);
         }
     }
 

@@ -6,7 +6,7 @@ use crate::tools::{self, Habit};
 pub const RULE: Rule = Rule {
     code: "swallowed-exit",
     what: "A check that cannot fail, or whose tests cannot fail it: `|| true`, `|| echo`, `set +e`, `gofmt -l`, or a flag \
-           that ignores failures. Package scripts and make targets are looked through.",
+           that ignores failures. Package scripts, make targets and test scripts are looked through.",
     why: "The exit status is the verdict. A check that always passes lets the agent's own \"done\" end the run.",
     bad: "[[evaluation.checks]]\nrun = \"npm test || true\"",
     good: "[[evaluation.checks]]\nrun = \"npm test || { echo failed; exit 1; }\"",
@@ -26,7 +26,10 @@ fn check(subject: &Subject, report: &mut Report) {
         // Beside something that can fail, an ignored linter or clean-up is most likely meant.
         let is_covered = |call: &&Call| tools::is_test_runner(call) || !(call.context.fate.is_unawaited || tools::only_inspects(std::slice::from_ref(call)));
         let fatal = test.filter(|_| !heard.iter().any(is_covered)).or(lost.last().filter(|_| heard.is_empty()));
-        let Some(&call) = fatal.or(lost.iter().find(|call| only_lists(call) && call.via.is_none() && !heard.iter().any(|call| call.words.is("test")))) else {
+        let lister = || lost.iter().find(|call| only_lists(call) && call.via.is_none() && !heard.iter().any(|call| call.words.is("test")));
+        // A script with no `set -e` runs on past its tests. What follows may read their report, and so decide.
+        let passed_over = || test.filter(|test| test.in_shell_script && test.context.fate.needs_strict_shell && !heard.iter().any(|call| tools::is_test_runner(call)));
+        let Some(&call) = fatal.or_else(lister).or_else(passed_over) else {
             continue;
         };
         let (text, excuse) = (subject.text, call.context.fate.excuse.map(|excuse| excuse.range()));
@@ -111,6 +114,25 @@ mod tests {
             ("Makefile", "a:\n\t-pytest\nb:\n\t-rm x\n\tpytest\n\techo done\n"),
         ];
         for command in ["«npm run a»", "npm run b", "«make a»", "make b", "«make -i b»"] {
+            marks_in("swallowed-exit", &in_check(command), files);
+        }
+    }
+
+    #[test]
+    fn a_script_of_checks_is_looked_through() {
+        let files = &[
+            ("test.sh", "pytest\necho done"),
+            ("test-set.sh", "set -o errexit -o nounset\npytest\necho done"),
+            ("test-deep.sh", "set -xue\nfor v in 1 2; do pytest; echo done; done"),
+            ("test-flag.sh", "#!/bin/bash -e\npytest\necho done"),
+            ("test-trap.sh", "trap 'exit 1' ERR\npytest\necho done"),
+            ("test-count.sh", "pytest || bad=1\nmypy || bad=1\nexit ${bad:-0}"),
+            ("test-exec.sh", "exec pytest\necho unreached"),
+            ("test-report.sh", "go test $(go list ./...) | report"),
+            ("app.sh", "work || true"),
+            ("Makefile", "fmt:\n\tgofmt -l $(shell find . -name '*.go')\n"),
+        ];
+        for command in ["«./test.sh»", "«make fmt»", "«./test-report.sh»", "./test-exec.sh", "bash -e test.sh", "./test-set.sh", "./test-deep.sh", "./test-flag.sh", "./test-trap.sh", "./test-count.sh", "./app.sh"] {
             marks_in("swallowed-exit", &in_check(command), files);
         }
     }

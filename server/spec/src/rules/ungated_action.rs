@@ -58,6 +58,13 @@ mod tests {
             "«./gradlew :app:publishToSonatype»",
             "«npm publish --dry-run=false»",
             "«trap 'git push' EXIT»",
+            "«dotenv -e .env.prod -- npx wrangler publish»",
+            "«curl -d done \"$SLACK_WEBHOOK\"»",
+            "«mysql -h ${RDS_HOST} app» < dump.sql",
+            "«scp app.jar $USER@$HOST:/srv»",
+            "«gh api repos/a/b/issues -f title=x»",
+            "«gsutil -m rsync dist gs://site»",
+            "«go run github.com/goreleaser/goreleaser/v2@latest release»",
         ] {
             marks("ungated-action", &in_check(command));
         }
@@ -82,6 +89,13 @@ mod tests {
             "rsync -a web.example.com:/srv/ dist",
             "git push /tmp/scratch.git HEAD",
             "curl -X POST https://api.example.com/graphql -d @query.json",
+            "curl -d 1 \"$API_URL\" \"${HEADERS[@]}\"",
+            "ssh -p 2222 app@localhost ./deploy.sh",
+            "curl -d 1 -u $DEPLOY_TOKEN localhost:8080",
+            "mysql -h $DB_HOST app < dump.sql",
+            "aws --endpoint-url http://localhost:4566 dynamodb create-table",
+            "gh api graphql -f query=@q",
+            "gsutil cp gs://site/a .",
             "terraform plan # then terraform apply",
         ] {
             marks("ungated-action", &in_check(command));

@@ -22,14 +22,13 @@ fn check(subject: &Subject, report: &mut Report) {
     };
     let has_tests = checks().any(|site| site.calls.iter().any(runs_tests));
     for site in checks() {
-        let is_inert = |call: &Call| call.leads_on || tools::is_inert(&call.words);
-        if site.calls.iter().all(is_inert) {
+        if tests_nothing(site) {
             report.error(site.value, "this command passes whatever the files hold: run the tests, or another real check");
         } else if let Some(call) = looks_for_marker(site) {
             let message = "the agent can write this marker without doing the work: check the work itself, and use \
                            `stop.when = \"signal\"` to wait for its word as well";
             report.error(site.span(subject.text, &call.origin), message);
-        } else if matches!(site.role, Role::Evaluation(_)) && !has_tests {
+        } else if matches!(site.role, Role::Evaluation(_)) && !has_tests && site.acts().is_empty() {
             let skipping = site.with_habit(Habit::SkipsTests);
             let is_all = site.workers().all(|call| skipping.iter().any(|(owner, _)| owner.leads_to(call)));
             for (call, found) in skipping.iter().filter(|_| is_all) {
@@ -41,6 +40,16 @@ fn check(subject: &Subject, report: &mut Report) {
             }
         }
     }
+}
+
+fn tests_nothing(site: &Site) -> bool {
+    let is_metric = site.check().is_some_and(|check| check.direction().is_some());
+    let only_shows = |call: &Call| call.words.is("git diff|status|log|show") && !call.words.has(&["--exit-code", "--quiet", "--check"]);
+    let admits_it = site.calls.iter().rfind(|call| !call.words.is("exit")).is_some_and(|last| {
+        let said = last.words.args().join(" ").to_lowercase();
+        last.words.is("echo") && !last.context.conditional && ["no test", "skipping test", "nothing to test"].iter().any(|words| said.contains(words))
+    });
+    site.steps().all(|call| tools::is_inert(&call.words) || (admits_it && call.is_plumbing) || (!is_metric && only_shows(call)))
 }
 
 /// The call, if all that the check does is to look for a word such as DONE in a file, or for a file of that name.
@@ -68,7 +77,7 @@ mod tests {
 
     #[test]
     fn checks_of_nothing_are_marked() {
-        for command in ["true", "echo 'all good' && exit 0", ":", "node -v; ls -R"] {
+        for command in ["true", "git diff db/", "npm ci; echo 'No tests yet'", "echo 'all good' && exit 0", ":", "node -v; ls -R"] {
             marks(CODE, &format!("[[evaluation.checks]]\nrun = «\"{command}\"»"));
         }
         for command in ["«grep -q '<promise>COMPLETE</promise>' out.log»", "«[ -f .done ]»", "«mvn -B verify -DskipTests»", "«./gradlew build -x test»"] {
@@ -78,8 +87,16 @@ mod tests {
     }
 
     #[test]
+    fn a_script_of_checks_or_a_target_may_be_empty() {
+        let files = &[("ci.sh", "set -e\necho later"), ("greet.sh", "echo hi"), ("test.sh", "echo go\npytest"), ("Makefile", "test:\n\t# none\n")];
+        for run in ["«'sh ci.sh'»", "«'make test'»", "'sh greet.sh'", "'sh test.sh'"] {
+            marks_in(CODE, &format!("evaluation.checks = [{{ run = {run} }}]"), files);
+        }
+    }
+
+    #[test]
     fn real_checks_are_left_alone() {
-        for command in ["./build.sh | grep -q DONE", "grep -qx 3 value", "! grep -r done src", "test -f dist/app.js", "echo $(wc -l < a)", "exit 1", "./app --version", "ls dist", "python -v a.py", "(( 1 > 2 ))"] {
+        for command in ["./build.sh | grep -q DONE", "grep -qx 3 value", "! grep -r done src", "test -f dist/app.js", "echo $(wc -l < a)", "exit 1", "./app --version", "ls dist", "python -v a.py", "(( 1 > 2 ))", "git diff --exit-code", "npm ci", "pytest; echo no tests failed"] {
             marks(CODE, &in_check(command));
         }
         marks(CODE, &(in_check("mvn package -DskipTests") + &in_check("mvn test")));

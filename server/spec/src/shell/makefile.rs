@@ -60,7 +60,9 @@ struct Rule<'a> {
 
 fn as_shell(line: &str, variables: &[(&str, &str)]) -> String {
     let is_ignored = line.trim_start_matches(['@', '+', ' ', '\t']).starts_with('-');
-    let shell = substitute(line.trim_start_matches(['@', '-', '+', ' ', '\t']), variables, 4).replace("$$", "$");
+    let shell = substitute(line.trim_start_matches(['@', '-', '+', ' ', '\t']), variables, 4);
+    let shell = shell.replace("$(shell ", "$(").replace("$$", "$");
+    let shell = if shell.starts_with('#') { ":".to_owned() } else { shell };
     if is_ignored { format!("{{ {shell}\n}} || true") } else { shell }
 }
 

@@ -59,16 +59,28 @@ pub(super) fn fate(source: &str, parent: Node, parts: &[Node], index: usize) -> 
 /// For the last of `statements`, which is not the last of its script.
 fn in_sequence(source: &str, statements: &[Node]) -> Fate {
     let setting = |index: usize| {
-        let options = text(source, statements[index]).strip_prefix("set ")?;
-        let option = options.split(' ').find(|word| word.starts_with(['-', '+']) && word.contains('e'));
-        let sign = option.or(options.ends_with("errexit").then_some(options))?;
-        Some((sign.starts_with('-'), Span::new(statements[index].start_byte(), statements[index + 1].start_byte())))
+        let is_on = sets_errexit(text(source, statements[index]))?;
+        Some((is_on, Span::new(statements[index].start_byte(), statements[index + 1].start_byte())))
     };
     match source.contains("set ").then(|| (0..statements.len() - 1).rev().find_map(setting)).flatten() {
         Some((true, _)) => Fate::default(),
         Some((false, set)) => Fate { is_lost: true, excuse: Some(set), ..Fate::default() },
-        None => Fate { needs_strict_shell: !source.contains("set -e"), ..Fate::default() },
+        None => {
+            let is_set_elsewhere =
+                source.match_indices("set ").any(|(at, _)| sets_errexit(&source[at..]) == Some(true));
+            Fate { needs_strict_shell: !is_set_elsewhere, ..Fate::default() }
+        }
     }
+}
+
+/// Whether the text's first command turns `-e` on or off, in any spelling.
+fn sets_errexit(text: &str) -> Option<bool> {
+    let options = text.strip_prefix("set ")?.split(['\n', ';', '#']).next()?.split_whitespace();
+    let values = options.clone().skip(1).chain([""]);
+    let names_it = |(option, value): &(&str, &str)| {
+        option.starts_with(['-', '+']) && (option.contains('e') || (option.ends_with('o') && *value == "errexit"))
+    };
+    options.zip(values).filter(names_it).last().map(|(option, _)| option.starts_with('-'))
 }
 
 fn is_sequence(node: Node) -> bool {
@@ -79,8 +91,10 @@ fn is_sequence(node: Node) -> bool {
 fn is_followed(source: &str, statement: Node) -> bool {
     let mut later = std::iter::successors(statement.next_named_sibling(), Node::next_named_sibling);
     let (own, rest) = (text(source, statement), &source[statement.start_byte()..]);
-    let is_handled = own.contains("exit") || own.contains("||") || rest.contains("$?") || rest.contains("PIPESTATUS");
-    later.any(|node| node.kind() != "comment") && !is_handled
+    let is_handled = ["exit", "return", "||"].iter().any(|word| own.contains(word))
+        || rest.contains("$?")
+        || rest.contains("PIPESTATUS");
+    later.any(|node| node.kind() != "comment") && !is_handled && !own.starts_with("exec ")
 }
 
 fn is_passed_over(source: &str, node: Node) -> bool {

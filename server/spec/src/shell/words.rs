@@ -31,6 +31,8 @@ const VALUED_OPTIONS: &[&str] = &[
     "--group",
     "--package",
     "--directory",
+    "--env-file",
+    "--from",
 ];
 
 impl Words {

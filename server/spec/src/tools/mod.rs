@@ -64,6 +64,11 @@ pub fn is_plumbing(words: &Words) -> bool {
     is_inert(words) || table::PLUMBING.iter().any(|command| words.is(command))
 }
 
+/// Whether the command, inside `$(...)`, only finds arguments for another.
+pub fn only_gathers(words: &Words) -> bool {
+    words.is(table::GATHERERS) || words.is("go list")
+}
+
 /// Whether the call is to a test runner whose summary is sure to be in the output.
 pub fn must_report(call: &Call) -> bool {
     let is_muted = |options: &[&str]| call.words.has(options) || call.words.has(&["-h", "--help", "--version"]);

@@ -140,5 +140,6 @@ pub const PLUMBING: &[&str] = &[
     "cat|tee|head|tail|wc|sort|mkdir|rm|cp|mv|touch|chmod|kill|pkill|source|.|pushd|popd|trap|wait",
     "npm|pnpm|yarn|pip|pip3|bundle|poetry|uv|gem|apt-get ci|install|sync|update",
 ];
+pub const GATHERERS: &str = "ls|find|grep|sed|awk|cut|tr|dirname|basename|realpath|readlink|uname|nproc|which|git";
 pub const TOOLCHAINS: &str =
     "node|npm|yarn|pnpm|python|pip|ruby|rustc|cargo|go|java|javac|mvn|dotnet|gcc|clang|cmake|git";

@@ -42,6 +42,11 @@ impl Call {
         self.extent.contains(&other.extent.start)
     }
 
+    /// The calls that it makes, of `all` that its command leads to.
+    pub fn made<'c>(&self, all: &'c [Self]) -> &'c [Self] {
+        &all[self.extent.start + 1..self.extent.end]
+    }
+
     /// The program as it is written, and the script that it is given to run.
     pub fn executed_words(&self) -> impl Iterator<Item = &str> {
         self.words.0.first().map(String::as_str).into_iter().chain(script_operand(&self.words))
@@ -52,12 +57,14 @@ pub type Expansion = Vec<Call>;
 
 /// Programs that run the rest of their arguments as a command.
 const WRAPPERS: &[&str] = &[
-    "env|exec|command|time|nice|nohup|sudo|npx|bunx|uvx|xargs|xvfb-run|cross-env|dotenv|c8|nyc",
+    "env|exec|command|time|nice|nohup|sudo|npx|bunx|uvx|xargs|xvfb-run|cross-env|dotenv|env-cmd|c8|nyc|corepack|pnpx",
     "timeout *",
     "dotnet tool run",
     "docker compose run|exec *",
     "docker-compose run|exec *",
-    "uv|poetry|pipenv|pdm|hatch|pipx|coverage run",
+    "uv|poetry|pipenv|pdm|hatch|pipx|coverage|rye|pixi|conda|micromamba|dotenvx|doppler|op run",
+    "mise|aws-vault exec",
+    "bun x",
     "npm|pnpm|yarn|bundle exec|dlx",
 ];
 const SHELLS: &str = "bash|sh|dash|zsh|source|.";
@@ -147,7 +154,7 @@ impl Walk<'_, '_> {
         let index = self.calls.len();
         self.calls.push(Call {
             habits: tools::habits(&words).collect(),
-            is_plumbing: tools::is_plumbing(&words),
+            is_plumbing: tools::is_plumbing(&words) || (site.context.compared && tools::only_gathers(&words)),
             words,
             dir: site.dir,
             origin: site.origin.unwrap_or_default(),
@@ -174,9 +181,15 @@ impl Walk<'_, '_> {
             self.source(&source, site);
         } else if words.is("run-s|run-p|npm-run-all|concurrently") {
             self.several(words.clone(), site);
+        } else if words.is("start-server-and-test|start-test|server-test") {
+            // The servers are stopped when the last command ends.
+            let last = words.operands().last()?.1;
+            let command = if last.contains(' ') { last.to_owned() } else { format!("npm run {last}") };
+            self.source(&command, site);
         } else if words.is("tox") {
             let path = join(&site.dir, "tox.ini")?;
-            for line in super::tox::commands(&self.expander.read(&path)?, words.value_of(&["-e"])?) {
+            let given = words.0.iter().position(|word| word == "--").map(|at| words.from(at + 1).quoted());
+            for line in super::tox::commands(&self.expander.read(&path)?, words.value_of(&["-e"])?, given.as_deref()) {
                 self.source(&line, Site { via: Some(path.clone()), ..site.clone() });
             }
         } else if words.is("yarn workspace") {
@@ -194,7 +207,9 @@ impl Walk<'_, '_> {
             let text = self.expander.read(&path)?;
             let shebang = text.lines().next().filter(|line| line.starts_with("#!"));
             if is_given_to_shell || shebang.map_or(path.ends_with(".sh"), |line| line.contains("sh")) {
-                self.source(&text, Site { via: Some(path), in_shell_script: true, arguments, ..site });
+                let is_lenient =
+                    site.is_lenient && !shebang.is_some_and(|line| line.contains(" -") && line.contains('e'));
+                self.source(&text, Site { via: Some(path), in_shell_script: true, is_lenient, arguments, ..site });
             }
         }
         Some(())
@@ -225,16 +240,33 @@ fn wrapped(words: &Words) -> Option<Words> {
         let module = words.0.iter().position(|word| word == "-m");
         return module.map(|index| words.from(index + 1));
     }
+    if let Some(after) = words.strip("go run|tool") {
+        // A tool of another module, whose path ends in its name and maybe a major version.
+        let (at, path) = words.operands().find(|&(index, _)| index >= after).filter(|(_, path)| is_module(path))?;
+        let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
+        let name = path.split('@').next()?.rsplit('/').find(|part| !is_version(part))?;
+        return Some(Words([&[name.to_owned()], &words.0[at + 1..]].concat()));
+    }
     let after = WRAPPERS.iter().find_map(|wrapper| words.strip(wrapper))?;
+    // What these take before `--` is their own, whatever it looks like.
+    let has_own_operands = words.is("dotenv|dotenvx|doppler|op|mise|aws-vault");
+    let after = words.0.iter().position(|word| word == "--").filter(|_| has_own_operands).unwrap_or(after);
     let is_lookup = words.is("command") && words.has(&["-v", "-V"]);
     let (start, _) = words.operands().find(|&(index, word)| index >= after && !word.contains('=') && !is_lookup)?;
     Some(words.from(start))
 }
 
-/// The text of `bash -c TEXT`, `eval TEXT` or `trap TEXT`.
+fn is_module(path: &str) -> bool {
+    path.split_once('/').is_some_and(|(host, _)| host.contains('.') && !host.starts_with('.'))
+}
+
+/// The text of `bash -c TEXT`, `eval TEXT` or the like.
 fn inline_source(words: &Words) -> Option<&str> {
     if words.is("eval|trap") {
         return words.args().first().map(String::as_str);
+    }
+    if words.is("nix-shell") {
+        return words.value_of(&["--run", "--command"]);
     }
     let is_flag = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
     let index = words.is(SHELLS).then(|| words.0.iter().position(is_flag))??;

@@ -2,7 +2,7 @@
 
 use super::{Site, Walk};
 use crate::join;
-use crate::shell::{Words, makefile};
+use crate::shell::{Words, makefile, quote};
 
 impl Walk<'_, '_> {
     /// The packages whose script a command runs. Of a monorepo's members, one that is picked is known by its folder.
@@ -43,8 +43,12 @@ impl Walk<'_, '_> {
         {
             return None;
         }
-        let extra = words.0[at + 1..].iter().filter(|word| word.starts_with('-') && *word != "--");
-        let main = script("").map(|main| extra.fold(main.to_owned(), |line, option| line + " " + option));
+        let rest = &words.0[at + 1..];
+        // Before `--`, an operand may be the value of one of npm's own options.
+        let own = if words.is("npm") { rest.iter().position(|word| word == "--").unwrap_or(rest.len()) } else { 0 };
+        let extra =
+            rest.iter().enumerate().filter(|(index, word)| (*index >= own || word.starts_with('-')) && *word != "--");
+        let main = script("").map(|main| extra.fold(main.to_owned(), |line, (_, word)| line + " " + &quote(word)));
         let hook = |prefix| script(prefix).filter(|_| !words.has(&["--ignore-scripts"]));
         for source in [hook("pre"), main.as_deref(), hook("post")].into_iter().flatten() {
             self.source(source, Site { dir: dir.clone(), via: Some(manifest.clone()), ..site.clone() });
