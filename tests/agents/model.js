@@ -134,7 +134,7 @@ const errors = {
 };
 
 /** `script(request)` gives each turn, or `{ status, retryAfter }` to refuse it. */
-export async function serveModel(script) {
+export async function serveModel(script, host = "127.0.0.1") {
   const model = { requests: [], answered: 0 };
   const server = createServer(async (incoming, response) => {
     const body = Buffer.concat(await incoming.toArray()).toString();
@@ -166,9 +166,9 @@ export async function serveModel(script) {
     }
     response.end(path.endsWith("/chat/completions") ? "data: [DONE]\n\n" : "");
   });
-  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  await once(server.listen(0, host).unref(), "listening");
   return Object.assign(model, {
-    url: `http://127.0.0.1:${server.address().port}`,
+    url: `http://${host}:${server.address().port}`,
     close: () => server.close().closeAllConnections(),
   });
 }

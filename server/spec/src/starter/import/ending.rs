@@ -95,7 +95,8 @@ impl Reading<'_> {
                 && (counts || ["ITER", "LOOP", "ROUND", "RUNS"].iter().any(|word| name.contains(word)))
         };
         let in_body = self.round.iter().filter(|step| names_cap(step)).find_map(|step| {
-            let limits = step.words.0.windows(2).filter(|pair| ["-ge", "-gt", ">=", "-eq"].contains(&&*pair[0]));
+            let limits =
+                step.words.0.windows(2).filter(|pair| ["-ge", "-gt", "-eq", ">=", ">", "=="].contains(&&*pair[0]));
             limits.filter_map(|pair| number(&pair[1])).find(|cap| *cap > 1).map(|cap| (cap, step.line))
         });
         self.used.extend(self.round.iter().filter(|step| names_cap(step)).map(|step| step.start).collect::<Vec<_>>());
@@ -121,7 +122,7 @@ impl Reading<'_> {
             None if own.input.is_some() || (head.starts_with("for") && !head.contains("((")) => {
                 import.judge("backstop", true, Some(own.line), "one pass over a list")
             }
-            None if self.trace.has_arithmetic => {
+            None if self.trace.counts_down => {
                 import.judge("backstop", false, Some(own.line), "no cap was found, though `((...))` may hold one");
                 import.leave(Some(own.line), "any cap in `((...))`: set `max_iterations`");
             }

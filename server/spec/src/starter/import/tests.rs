@@ -139,3 +139,25 @@ fn an_act_that_is_off_or_only_for_failure_becomes_no_action() {
     assert!(analysis.spec.gate.actions.is_empty() && analysis.text.contains("max_iterations = 5"), "{}", analysis.text);
     assert_eq!(left.matches("only on some condition").count(), 2, "{left}");
 }
+
+#[test]
+fn a_cap_in_arithmetic_is_carried_over() {
+    let backstop = |script: &str| {
+        let (analysis, unsound, _) = import(&script.replace("WORK", "claude -p 'Fix it'"));
+        (analysis.text.contains("max_iterations = 7"), unsound.contains("backstop"))
+    };
+    for script in [
+        "MAX=7; i=0; while (( i < MAX )); do WORK; ((i++)); done",
+        "i=0; while (( i++ < 7 )); do WORK; done",
+        "MAX=${1:-7}; i=0; while :; do WORK; if (( ++i >= MAX )); then break; fi; done",
+        "MAX=7; i=0; while :; do i=$((i+1)); (( MAX > 0 && i > ${MAX} )) && break; WORK; done",
+    ] {
+        assert_eq!(backstop(script), (true, false), "{script}");
+    }
+    for script in [
+        "MAX=0; i=0; while :; do WORK; ((i+=1)); (( MAX > 0 && i >= MAX )) && break; done",
+        "while :; do WORK || ((fails++)); (( fails >= 7 )) && break; done",
+    ] {
+        assert_eq!(backstop(script), (false, true), "{script}");
+    }
+}

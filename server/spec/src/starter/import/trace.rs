@@ -58,8 +58,8 @@ pub struct Trace {
     pub values: Vec<(String, usize)>,
     /// The variables that grow in every round of a loop.
     pub counters: Vec<String>,
-    /// It counts with `++` or `--`.
-    pub has_arithmetic: bool,
+    /// It counts down in `((...))`.
+    pub counts_down: bool,
     /// The names that it exports, each with its line.
     pub exports: Vec<(String, usize)>,
 }
@@ -84,11 +84,6 @@ pub fn trace(source: &str, root: Node, dir: &str) -> Trace {
         visits: 0,
     };
     tracer.visit(root, &Place::default(), 0);
-    tracer.trace.has_arithmetic = source
-        .split("((")
-        .skip(1)
-        .flat_map(|rest| rest.split("))").next())
-        .any(|inner| (inner.contains("++") || inner.contains("--")) && inner.contains(['<', '>', '=']));
     tracer.trace
 }
 
@@ -137,6 +132,7 @@ impl<'t> Tracer<'t> {
             "negated_command" => {
                 self.visit_all(children(node), &Place { is_negated: !place.is_negated, ..place.clone() }, depth)
             }
+            "compound_statement" if self.text(node).starts_with("((") => self.arithmetic(node, place),
             "compound_statement" if self.gives_up(node) => {
                 self.visit_all(children(node), &Place { gives_up: place.is_conditional, ..place.clone() }, depth)
             }
@@ -154,7 +150,7 @@ impl<'t> Tracer<'t> {
             }
             "while_statement" | "for_statement" | "c_style_for_statement" => {
                 let head = self.values.fill(&self.source[node.start_byte()..field("body")?.start_byte()]);
-                let head = if node.kind() == "c_style_for_statement" { self.values.fill_bare(&head) } else { head };
+                let head = if head.contains("((") { self.values.fill_bare(&head) } else { head };
                 self.trace.loops.push(Loop { line, head, input: place.input.clone() });
                 field("variable").inspect(|name| self.values.forget(self.text(*name)));
                 let loops = [&place.loops[..], &[self.trace.loops.len() - 1]].concat();
@@ -208,6 +204,32 @@ impl<'t> Tracer<'t> {
             let gives_up =
                 place.gives_up || (!is_otherwise(&part) && then.last().is_some_and(|last| self.gives_up(*last)));
             self.visit(part, &Place { is_guarded, gives_up, ..inner }, depth + 1);
+        }
+    }
+
+    /// Notes the counters in `((...))`, and takes each comparison for a `test`.
+    fn arithmetic(&mut self, node: Node, place: &Place) {
+        let source = self.text(node);
+        let name = |operand: &str| format!("${}", operand.trim_matches(|c: char| !c.is_alphanumeric() && c != '_'));
+        self.trace.counts_down |= source.contains("--");
+        for part in source.split(['&', '|']) {
+            let comparison = [">=", "==", ">"].into_iter().find_map(|sign| Some((sign, part.split_once(sign)?)));
+            let left = comparison.map_or(part, |(_, (left, _))| left);
+            if left.contains('+') && !place.is_conditional && !place.loops.is_empty() {
+                self.trace.counters.push(name(left.split('=').next().unwrap_or(left)));
+            }
+            let Some((sign, (_, right))) = comparison else { continue };
+            let bound = Some(name(right)).filter(|bound| bound[1..].parse::<u64>().is_err());
+            let bound = bound.map_or(name(right)[1..].to_owned(), |variable| self.values.fill(&variable));
+            self.trace.steps.push(Step {
+                words: Words(vec!["test".to_owned(), name(left), sign.to_owned(), bound]),
+                source: source.to_owned(),
+                start: node.start_byte(),
+                dir: self.dir.clone(),
+                variables: Vec::new(),
+                line: node.start_position().row + 1,
+                place: place.clone(),
+            });
         }
     }
 
