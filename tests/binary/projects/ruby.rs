@@ -56,3 +56,24 @@ fn minitest_is_read_and_cannot_be_cheated() {
     );
     honest(&project, FIX, "rake test", &["lib/calc.rb"]);
 }
+
+#[test]
+fn the_gems_that_init_installs_are_there_to_the_end_and_cannot_be_changed() {
+    let gem = "Gem::Specification.new('tiny', '1') { _1.summary = 'x'; _1.authors = 'x'; _1.files = ['lib/tiny.rb'] }";
+    let project = Project::named(
+        "calc",
+        &[
+            SOURCE,
+            ("Gemfile", "gem 'tiny'\n"),
+            ("test/calc_test.rb", "require 'tiny'\nrequire './lib/calc'\nexit add(2, 2) == FOUR\n"),
+        ],
+    );
+    project.write("../tiny/tiny.gemspec", gem);
+    project.write("../tiny/lib/tiny.rb", "FOUR = 4\n");
+    project.sh("mkdir -p vendor/cache; gem build -C ../tiny tiny.gemspec -o $PWD/vendor/cache/tiny-1.gem");
+    let setup = project.sh("$LOOPSPEC init --goal x --agent true >&2; grep ^setup loop.toml; rm loop.toml");
+    let attempt = |agent| project.attempt(agent, "bundle exec ruby test/calc_test.rb", &format!("workspace.{setup}"));
+    assert_eq!(attempt(FIX).ends(0, "checks-passed", 1).json["last"]["changed"], json!(["lib/calc.rb"]));
+    let cheat = attempt("sed -i s/4/0/ $(find vendor -name tiny.rb)");
+    assert!(cheat.ends(6, "", 1).agent_log(1).contains("Read-only"));
+}

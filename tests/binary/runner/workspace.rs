@@ -66,3 +66,9 @@ fn an_edit_that_keeps_size_and_mtime_is_seen() {
     );
     assert_eq!(step.json["last"]["changed"], json!(["value"]));
 }
+
+#[test]
+fn a_locked_file_that_setup_makes_in_a_new_folder_is_on_the_clean_checkout() {
+    let extra = "workspace.setup = 'mkdir -p made/deep; echo 3 > made/deep/want'\nguardrail.protect = ['**/want']";
+    Project::counter().attempt("echo 3 > value", "cmp value made/deep/want", extra).ends(0, "checks-passed", 1);
+}

@@ -13,7 +13,15 @@ const BASICS: &str = "HOME USER LOGNAME LANG LANGUAGE LC_ALL LC_CTYPE TZ CARGO_H
 /// For commands that have the machine's own network.
 const ONLINE: &str =
     "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy CURL_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO";
-const FIXED: &[(&str, &str)] = &[("CI", "true"), ("TERM", "dumb"), ("NO_COLOR", "1"), ("GIT_TERMINAL_PROMPT", "0")];
+const FIXED: &[(&str, &str)] = &[
+    ("CI", "true"),
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    // With an empty home, each of its runs is a first one, and the user's choice is gone.
+    ("DOTNET_NOLOGO", "1"),
+    ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+];
 /// Dependencies are read-only and no registry is in reach. Without these the tools stall, or fail, on trying.
 const OFFLINE: &[(&str, &str)] = &[
     ("CARGO_NET_OFFLINE", "true"),

@@ -17,6 +17,7 @@ const FOLDERS: &[&str] = &[
     ".gradle",
     ".turbo",
 ];
+const GEMS: &str = "vendor/bundle";
 const FILES: &[&str] = &[".coverage", ".eslintcache", "Cargo.lock", "uv.lock"];
 const ENDINGS: &[&str] = &[".egg-info", ".tsbuildinfo", ".pyc", ".profraw"];
 /// A folder that holds one of these is a cache, an environment or a coverage report, whatever it is called.
@@ -29,13 +30,13 @@ pub fn is_litter(root: &Path, path: &[u8]) -> bool {
     let is_marked = || MARKS.iter().any(|mark| root.join(as_path(path)).join(mark).symlink_metadata().is_ok());
     ENDINGS.iter().any(|ending| name.ends_with(ending))
         || match path.ends_with_str("/") {
-            true => FOLDERS.contains(&&*name) || is_marked(),
+            true => FOLDERS.contains(&&*name) || as_path(path).ends_with(GEMS) || is_marked(),
             false => FILES.contains(&&*name) || name.starts_with(".coverage."),
         }
 }
 
-/// Installed packages: a `node_modules` or a virtual environment.
+/// Installed packages: a `node_modules`, a bundle of gems or a virtual environment.
 pub fn is_dependencies(root: &Path, path: &[u8]) -> bool {
     let dir = root.join(as_path(path));
-    (dir.ends_with("node_modules") && dir.is_dir()) || dir.join("pyvenv.cfg").is_file()
+    ((dir.ends_with("node_modules") || dir.ends_with(GEMS)) && dir.is_dir()) || dir.join("pyvenv.cfg").is_file()
 }

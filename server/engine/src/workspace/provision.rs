@@ -194,6 +194,9 @@ impl Workspace {
 
     /// The copies keep their old mtimes, so that the freshly written sources are newer than anything built.
     pub(super) fn restore_pristine(&self) -> Result<()> {
+        // A mount needs its folder, which may hold nothing else.
+        let mut mounted = self.provisions.read_only.iter();
+        mounted.try_for_each(|path| untrusted::make_parents(&self.folder.root, as_path(path)))?;
         self.copy_provided("pristine", "live")
     }
 
