@@ -63,6 +63,7 @@ mod tests {
             "«mysql -h ${RDS_HOST} app» < dump.sql",
             "«scp app.jar $USER@$HOST:/srv»",
             "«gh api repos/a/b/issues -f title=x»",
+            "«nix develop -c cargo publish»",
             "«gsutil -m rsync dist gs://site»",
             "«go run github.com/goreleaser/goreleaser/v2@latest release»",
         ] {
@@ -106,7 +107,7 @@ mod tests {
     fn scripts_and_targets_are_looked_through() {
         let files = &[
             ("package.json", r#"{"scripts": {"test": "jest", "ship": "make release", "loop": "npm run loop"}}"#),
-            ("Makefile", "GIT = git\ntest:\n\tpytest\nrelease: upload\nupload:\n\t@$(GIT) push\n"),
+            ("Makefile", "GIT := $(shell which git)\ntest:\n\tpytest\nrelease: upload\nupload:\n\t@$(GIT) push\n"),
             ("app/ci.sh", "#!/bin/sh\ndocker push app\n"),
             ("tasks.sh", "case $1 in test) pytest;; ship) git push;; esac\n"),
         ];

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+/// Variables that stand for the program of their name, however a Makefile looks for it.
+const PROGRAMS: &[&str] = &["PYTHON", "UV", "POETRY", "NPM", "YARN", "PNPM", "GO", "CARGO", "BUNDLE", "DOCKER", "GIT"];
 const MAX_RULES: usize = 2000;
 const MAX_LINE_BYTES: usize = 16 * 1024;
 
@@ -76,6 +78,11 @@ fn substitute(text: &str, variables: &[(&str, &str)], depth: u8) -> String {
         let value =
             |name| variables.iter().find(|variable| variable.0 == name && depth > 0 && result.len() < MAX_LINE_BYTES);
         result += &match reference.filter(|_| !result.ends_with('$')).map(|(name, rest)| (name, value(name), rest)) {
+            Some((name, value, rest))
+                if PROGRAMS.contains(&name) && value.is_none_or(|(_, value)| value.contains("$(shell")) =>
+            {
+                name.to_lowercase() + rest
+            }
             Some((_, Some((_, value)), rest)) => substitute(value, variables, depth - 1) + rest,
             Some((name, None, rest)) => format!("${{{name}}}{rest}"),
             None => format!("${piece}"),

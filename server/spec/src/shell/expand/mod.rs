@@ -240,6 +240,9 @@ fn wrapped(words: &Words) -> Option<Words> {
         let module = words.0.iter().position(|word| word == "-m");
         return module.map(|index| words.from(index + 1));
     }
+    if words.is("nix develop|shell") {
+        return words.0.iter().position(|word| word == "-c" || word == "--command").map(|index| words.from(index + 1));
+    }
     if let Some(after) = words.strip("go run|tool") {
         // A tool of another module, whose path ends in its name and maybe a major version.
         let (at, path) = words.operands().find(|&(index, _)| index >= after).filter(|(_, path)| is_module(path))?;

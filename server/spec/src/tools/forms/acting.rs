@@ -15,6 +15,7 @@ pub(super) const FORMS: &[Form] = &[
     Form(Acts("push"), "docker|podman buildx imagetools create", "", "", Unknown),
     Form(Acts("push"), "crane|gcrane tag|copy|cp|delete|mutate|append", "", "", Unknown),
     Form(Acts("push"), "cosign sign|attest", "", "--upload=false", Unknown),
+    Form(Acts("push"), "executor", "--destination", "--no-push", Unknown),
     Form(Acts("push"), "git lfs push", "", "", Unknown),
     Form(Acts("push"), "lerna version", "", "--no-push --no-git-tag-version", Unknown),
 
@@ -111,6 +112,7 @@ pub(super) const FORMS: &[Form] = &[
     Form(Acts("deploy"), "az * * * config-zip", "", "", Unknown),
     Form(Acts("deploy"), "doctl apps|kubernetes create|create-deployment|update", "", "", Unknown),
     Form(Acts("deploy"), "gsutil rm", "", "", Unknown),
+    Form(Acts("deploy"), "heroku pg:psql", "-f --file", "", Unknown),
     Form(Acts("deploy"), "heroku container:push", "", "", Unknown),
     Form(Acts("deploy"), "flyctl|fly secrets set", "", "", Unknown),
     Form(Acts("deploy"), "vercel promote|alias|rollback", "", "", Unknown),

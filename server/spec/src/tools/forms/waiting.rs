@@ -8,7 +8,7 @@ pub(super) const FORMS: &[Form] = &[
     Form(Waits, "node|tsx|ts-node|python * serve", "", "", Unknown),
     Form(Waits, ANY, "--watch -watch --watchAll", "--run checks", Drop),
     Form(Waits, "* serve|watch", "", "--detach -d --daemon", Unknown),
-    Form(Waits, "tsc|vue-tsc|mocha|rollup|webpack|esbuild|babel|sass|vitest|tailwindcss|tsup|vite", "-w", "--run", Drop),
+    Form(Waits, "tsc|vue-tsc|mocha|rollup|webpack|esbuild|babel|sass|vitest|tailwindcss|tsup|bunchee|vite", "-w", "--run", Drop),
     Form(Waits, "node|jest|vitest|mocha", "--inspect-brk", "", Drop),
     Form(Waits, "playwright test", "--ui --debug", "", Drop),
     Form(Waits, "playwright show-report|show-trace|codegen", "", "", Unknown),
