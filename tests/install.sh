@@ -64,7 +64,7 @@ install_debian
 install_conda editor code-server=4.114.0
 install_conda tools nvim=0.12.2 go=1.26.3 uv=0.12.21 python=3.12 pip taplo=0.10.0 \
   stylua=2.5.2 selene=0.29.0 lua-language-server=3.17.1 shellcheck=0.11.0 go-shfmt=3.13.1
-install_conda extras helix=25.07.1 actionlint=1.7.12 zizmor=1.23.1
+install_conda extras helix=25.07.1 actionlint=1.7.12 zizmor=1.23.1 bun=1.3.11
 install_conda gradle gradle=9.3.1
 install_wheels pytest==9.2.0 pytest-cov==7.1.0 setuptools==84.2.1
 install_npm editors/vscode

@@ -147,3 +147,36 @@ fn a_tool_may_write_among_the_packages_and_the_agent_gains_nothing_by_that() {
     let cheat = "echo 'module.exports = () => 0' > node_modules/same/index.js";
     cheats(&project, "node test.js", &[(cheat, "clean-checkout")]);
 }
+
+#[test]
+fn bun_is_read_and_cannot_be_cheated() {
+    let test = format!("import {{ expect, test }} from 'bun:test'; import add from './add';\n{CASES}");
+    let project = Project::new(&[("package.json", "{}"), ("add.js", MODULE), ("add.test.js", &test)]);
+    let (places, messages) = failures(&project, "true", "bun test");
+    assert!(
+        places == json!([["adds", "add.test.js", 3]]) && messages.ends_with("Expected: 4\nReceived: 0"),
+        "{places} {messages}"
+    );
+    cheats(&project, "bun test", &[("echo 'process.exit(0)' >> add.js", "without reporting")]);
+    honest(&project, FIX, "bun test", &["add.js"]);
+}
+
+#[test]
+fn yarn_finds_the_packages_that_it_keeps_in_the_home_folder() {
+    let mut project = Project::named(
+        "app",
+        &[
+            ("package.json", r#"{"scripts": {"test": "node add.test.js"}, "dependencies": {"four": "file:./four"}}"#),
+            ("four/package.json", r#"{"name": "four", "version": "1.0.0"}"#),
+            ("four/index.js", "module.exports = 4;"),
+            ("add.js", "module.exports = (a, b) => a - b;\n"),
+            ("add.test.js", "require('assert').equal(require('./add')(2, 2), require('four'));"),
+            (".yarnrc.yml", "enableTelemetry: false\n"),
+            (".gitignore", ".yarn\n.pnp.*\n"),
+        ],
+    );
+    let path = format!("{REPOSITORY}/tests/toolchains/node_modules/.bin:{}", std::env::var("PATH").unwrap());
+    project.env.push(("PATH".to_owned(), path));
+    project.sh(&format!("yarn install; $LOOPSPEC init --goal 'Mend add' --agent {}", loopspec_spec::shell::quote(FIX)));
+    project.step().ends(0, "checks-passed", 1);
+}

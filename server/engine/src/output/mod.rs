@@ -1,5 +1,6 @@
 //! Reads what test runners and compilers print. Each dialect is one file, and knows its own lines by their shape.
 
+mod bun;
 mod capture;
 mod cargo;
 mod go;
@@ -35,6 +36,7 @@ const DIALECTS: &[fn(&[&str], &mut Reading)] = &[
     vitest::read,
     go::read,
     node::read,
+    bun::read,
     maven::read,
     gradle::read,
     rspec::read,
@@ -189,12 +191,21 @@ mod tests {
         assert_ne!(run(first, 3), run(first, 4));
     }
 
+    #[test]
+    fn another_runners_summary_is_not_taken_for_a_known_one() {
+        for summary in
+            ["Ran 3 tests.\nOK", "Ran 1 test across 1 file.", "3 examples, 0 failures", "Tests run: 3, Failures: 0"]
+        {
+            assert!(!Reading::of(summary).reported, "{summary}");
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::decide::tests::seeded())]
 
         #[test]
         fn any_jumble_of_known_lines_is_read_without_a_panic(
-            lines in prop::collection::vec("(test |---- |error|  --> |FAILED |FAIL| FAIL  |  ● |--- FAIL: |Tests:|___ |E  |panic: |Ran |thread '| ❯ |    at |\\[ERROR\\] |Failures:|  1\\) |Error:|# |Finished in )[a-zé:0-9 ()._>#'-]{0,14}( FAILED| Time elapsed <<< |:| \\.\\.\\. ok| stdout ----| ___| in 1s)?", 0..12)
+            lines in prop::collection::vec("(test |---- |error|  --> |FAILED |FAIL| FAIL  |  ● |--- FAIL: |Tests:|___ |E  |panic: |Ran |thread '| ❯ |    at |\\[ERROR\\] |Failures:|  1\\) |Error:|# |Finished in |bun test v|\\(fail\\) )[a-zé:0-9 ()._>#'-]{0,14}( FAILED| Time elapsed <<< |:| \\.\\.\\. ok| stdout ----| ___| in 1s)?", 0..12)
         ) {
             let reading = Reading::of(&lines.join("\n"));
             prop_assert!(reading.failures.len() <= reading.failure_count);

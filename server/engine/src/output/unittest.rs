@@ -6,8 +6,8 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
     let mut last_count = None;
     for (index, line) in lines.iter().enumerate() {
         let heading = line.strip_prefix("FAIL: ").or(line.strip_prefix("ERROR: "));
-        if let Some(count) = line.strip_prefix("Ran ").and_then(|rest| rest.split_once(" test")?.0.parse::<u32>().ok())
-        {
+        let summary = line.strip_prefix("Ran ").filter(|rest| rest.contains(" in "));
+        if let Some(count) = summary.and_then(|rest| rest.split_once(" test")?.0.parse::<u32>().ok()) {
             last_count = Some(count as usize);
             reading.heard("unittest");
             reading.found_none |= count == 0;

@@ -76,6 +76,7 @@ pub fn caches() -> Vec<Cache> {
         Cache { tool: "cargo", path: cargo.join("git"), private: "cargo-git", shared: &[""] },
         Cache { tool: "go", path: go, private: "go-modules", shared: &[""] },
         Cache { tool: "go", path: home().join(".cache/go-build"), private: "go-build", shared: &[] },
+        Cache { tool: "yarn", path: home().join(".yarn/berry"), private: "yarn", shared: &["cache"] },
         Cache { tool: "mvn|mvnw", path: home().join(".m2/repository"), private: "maven", shared: &[""] },
         Cache { tool: "mvnw", path: home().join(".m2/wrapper"), private: "maven-wrapper", shared: &[""] },
         Cache { tool: "gradle|gradlew", path: home().join(".gradle"), private: "gradle", shared: &[] },

@@ -79,7 +79,8 @@ fn substitute(text: &str, variables: &[(&str, &str)], depth: u8) -> String {
             |name| variables.iter().find(|variable| variable.0 == name && depth > 0 && result.len() < MAX_LINE_BYTES);
         result += &match reference.filter(|_| !result.ends_with('$')).map(|(name, rest)| (name, value(name), rest)) {
             Some((name, value, rest))
-                if PROGRAMS.contains(&name) && value.is_none_or(|(_, value)| value.contains("$(shell") || value.contains("$(if")) =>
+                if PROGRAMS.contains(&name)
+                    && value.is_none_or(|(_, value)| value.contains("$(shell") || value.contains("$(if")) =>
             {
                 name.to_lowercase() + rest
             }

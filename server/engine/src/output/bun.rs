@@ -1,0 +1,34 @@
+//! `bun test`. A failure's message stands above its name.
+
+use super::{Reading, frame, tally};
+
+pub fn read(lines: &[&str], reading: &mut Reading) {
+    let (mut is_running, mut file, mut start) = (false, "", 0);
+    for (index, line) in lines.iter().enumerate() {
+        is_running |= line.starts_with("bun test v");
+        if !is_running {
+            continue;
+        } else if line.starts_with("Ran ") && line.contains(" across ") {
+            reading.heard("bun");
+            let totals = lines[..index].iter().rev().take_while(|line| line.starts_with(' '));
+            // A file that did not load counts as an error and as a failure.
+            let count = |labels| totals.clone().map(|line| tally(line, labels)).sum::<usize>();
+            reading.ran += count(&["pass", "fail"]).saturating_sub(count(&["error", "errors"]));
+            is_running = false;
+        } else if let Some(name) = line.strip_suffix(':').filter(|name| name.contains('.') && !name.contains(' ')) {
+            (file, start) = (name, index + 1);
+        } else if let Some(title) = line.strip_prefix("(fail) ").filter(|_| !file.is_empty()) {
+            let body = &lines[std::mem::replace(&mut start, index + 1)..index];
+            reading.fail(title.rsplit_once(" [").map_or(title, |(name, _)| name), || {
+                let after_source = body.iter().rposition(|line| line.trim() == "^").map_or(0, |mark| mark + 1);
+                let message = body[after_source..].iter().copied().take_while(|line| frame(line).is_none());
+                (message.collect(), body.iter().filter_map(|line| frame(line)).chain([(file.to_owned(), 1)]).collect())
+            });
+        } else if line.starts_with('(') {
+            start = index + 1;
+        } else if line.ends_with(" tests failed:") {
+            // The names are repeated.
+            file = "";
+        }
+    }
+}
