@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail};
 use loopspec_engine::{Project, Reason};
 use loopspec_spec::manual;
 use loopspec_spec::rules::RULES;
@@ -15,10 +15,10 @@ pub fn assess(spec: Option<PathBuf>, json: bool) -> Result<u8> {
     let path = specs::locate(spec)?;
     let project = Project::of_spec(&path);
     let analysis = specs::analyse(&path, &project)?;
-    if analysis.errors().any(|error| error.code == "syntax") {
+    if !analysis.is_toml() {
         check::report(&path, &analysis);
+        bail!("a spec that is not TOML cannot be assessed");
     }
-    ensure!(analysis.errors().all(|error| error.code != "syntax"), "a spec that is not TOML cannot be assessed");
     let assessment = Assessment::of(&analysis, &project);
     if json {
         return render::json(&assessment).map(|()| 0);

@@ -13,8 +13,13 @@ use loopspec_spec::{Analysis, is_spec_name, shell};
 use crate::args::{ExportArgs, ExportTarget, ImportArgs, InitArgs};
 use crate::{check, render, specs};
 
-fn create(path: &Path, text: &str, advice: &str) -> Result<()> {
+fn ensure_absent(path: &Path, advice: &str) -> Result<()> {
     ensure!(path.symlink_metadata().is_err(), "{} is already there, and is left as it is: {advice}", path.display());
+    Ok(())
+}
+
+fn create(path: &Path, text: &str, advice: &str) -> Result<()> {
+    ensure_absent(path, advice)?;
     let write = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         File::create_new(path)?.write_all(text.as_bytes())
@@ -52,7 +57,7 @@ fn advice(path: &Path, text: String, project: &Project) -> String {
 pub fn init(InitArgs { name, goal, agent }: InitArgs) -> Result<u8> {
     let (path, mut draft) = (spec_path(name.as_deref().unwrap_or("loop.toml")), Draft::default());
     let elsewhere = "`loopspec init NAME` writes NAME.loop.toml";
-    ensure!(path.symlink_metadata().is_err(), "{} is already there, and is left as it is: {elsewhere}", path.display());
+    ensure_absent(&path, elsewhere)?;
     let (project, installed) = (Project::around(Path::new(".")), loopspec_engine::installed_presets());
     if let Some(goal) = goal.or_else(|| ask("What must the agent achieve?")) {
         draft.set_goal(&goal);

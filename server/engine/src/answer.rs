@@ -54,7 +54,7 @@ impl Loop {
                 record(&mut log, answer, contract)?;
                 continue;
             };
-            let mut own = Log::read(&log.item_dir(&item.key))?;
+            let mut own = log.of_item(&item)?;
             record(&mut own, answer, contract)?;
             log.note(Event::Item { item: item.updated(&own), checks: Vec::new(), head: None })?;
             if item.reason() != Some(Reason::Unproven)

@@ -41,18 +41,17 @@ impl Files for Everywhere<'_> {
 
 fn examine(text: &str, files: &dyn Files) {
     let analysis = Analysis::new(text.to_owned(), files);
-    let is_toml = |analysis: &Analysis| analysis.errors().all(|error| error.code != "syntax");
     analysis.layout().cursor(text, text.floor_char_boundary(text.len() / 2));
     for finding in analysis.findings.iter().take(8) {
         assert!(text.get(finding.span.range()).is_some());
         for fix in &finding.fixes {
             let fixed = Analysis::new(edit::apply(text, &analysis.edits(fix)), &NoFiles);
-            assert!(is_toml(&fixed) || !is_toml(&analysis), "`{}` broke the TOML", fix.title);
+            assert!(fixed.is_toml() || !analysis.is_toml(), "`{}` broke the TOML", fix.title);
         }
     }
-    if is_toml(&analysis) {
+    if analysis.is_toml() {
         Assessment::of(&analysis, files).markdown();
-        assert!(analysis.fix_all(files).is_none_or(|(fixed, _)| is_toml(&fixed)), "a fix broke the TOML");
+        assert!(analysis.fix_all(files).is_none_or(|(fixed, _)| fixed.is_toml()), "a fix broke the TOML");
     }
 }
 
@@ -84,7 +83,7 @@ fn agent_stream(text: &str) {
 fn import(text: &str) {
     if let Ok(import) = Import::of(text, "", None, &NoFiles) {
         let analysis = Analysis::new(import.draft.finish(&NoFiles, ""), &NoFiles);
-        assert!(analysis.errors().all(|error| error.code != "syntax"), "{}", analysis.text);
+        assert!(analysis.is_toml(), "{}", analysis.text);
     }
 }
 

@@ -114,7 +114,7 @@ impl Loop {
         };
         let summary = Runner::new(contract, run, &lock, options, observer).run()?;
         let item = summary.items.iter().find(|item| Some(item.number) == options.item && item.branch.is_some());
-        let own = item.map(|item| Log::read(&self.require_latest()?.item_dir(&item.key))).transpose()?;
+        let own = item.map(|item| self.require_latest()?.of_item(item)).transpose()?;
         Ok(own.map_or(summary, |log| Summary::new(&log, Liveness::Idle, None)))
     }
 

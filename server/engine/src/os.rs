@@ -1,6 +1,8 @@
 //! What differs between systems. On Windows the engine only reads specs and records, so the least will do there.
 
-use std::fs::Metadata;
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::Path;
 use std::time::SystemTime;
 
 pub use system::*;
@@ -9,6 +11,13 @@ pub use system::*;
 pub fn changed_at(metadata: &Metadata) -> SystemTime {
     let (seconds, nanoseconds) = ctime(metadata);
     SystemTime::UNIX_EPOCH + std::time::Duration::new(seconds.max(0) as u64, nanoseconds as u32)
+}
+
+/// A crash or a full disk leaves the file as it was.
+pub fn write_whole(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
+    let draft = path.with_extension("draft");
+    fs::write(&draft, bytes)?;
+    fs::rename(draft, path)
 }
 
 pub fn is_after(time: SystemTime, moment: jiff::Timestamp) -> bool {

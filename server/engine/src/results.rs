@@ -34,7 +34,7 @@ fn sources(log: &Log, number: Option<usize>, is_chosen: impl Fn(&Item) -> bool) 
         None if history.items.is_empty() || history.has_changes() => return Ok(vec![(None, Log::read(&log.dir)?)]),
         None => history.items.values().filter(|item| item.has_changes && is_chosen(item)).collect(),
     };
-    items.into_iter().map(|item| Ok((Some(item), Log::read(&log.item_dir(&item.key))?))).collect()
+    items.into_iter().map(|item| Ok((Some(item), log.of_item(item)?))).collect()
 }
 
 /// While items wait for an answer, their changes are the ones to read.

@@ -34,7 +34,7 @@ impl Secrets {
     }
 
     pub fn add_dotenv(&self, file_name: &str, text: &str) {
-        let is_for_tests = ["test", "example", "sample"].iter().any(|word| file_name.contains(word));
+        let is_for_tests = loopspec_spec::is_dotenv_for_tests(file_name);
         for (name, value) in text.lines().filter_map(|line| line.trim_start_matches("export ").split_once('=')) {
             for secret in secrets_in(name, value.trim().trim_matches(['"', '\'']), true) {
                 // A test database's password may well belong in a new test, and a model's name in the code.

@@ -229,7 +229,7 @@ impl View {
     }
 
     pub fn can_be_assessed(&self) -> bool {
-        self.analysis.spec.has("evaluation") && self.analysis.errors().all(|error| error.code != "syntax")
+        self.analysis.spec.has("evaluation") && self.analysis.is_toml()
     }
 
     pub fn is_running(&self) -> bool {

@@ -3,7 +3,7 @@
 use crate::edit::Change;
 use crate::format::Place;
 use crate::syntax::quote;
-use crate::tools::packages::ECOSYSTEMS;
+use crate::tools::packages;
 use crate::{Analysis, Fix, Globs, is_spec_name};
 
 impl Analysis {
@@ -15,7 +15,7 @@ impl Analysis {
         if is_own || is_spec_name(path.rsplit('/').next().unwrap_or(path)) {
             return Vec::new();
         }
-        let is_manifest = Globs::new("", ECOSYSTEMS.iter().flat_map(|kind| kind.files.split(' '))).matches(path);
+        let is_manifest = packages::manifests().matches(path);
         let dependencies = (is_manifest && !guardrail.dependencies.get()).then(|| {
             self.setting(
                 "Let the agent change dependencies".to_owned(),

@@ -34,6 +34,10 @@ impl Analysis {
         self.findings.iter().filter(|finding| finding.severity == Severity::Error)
     }
 
+    pub fn is_toml(&self) -> bool {
+        self.errors().all(|error| error.code != "syntax")
+    }
+
     /// Diagnostics do not need the layout, so it is made on first use.
     pub fn layout(&self) -> &Layout {
         self.layout.get_or_init(|| Layout::new(&self.text))

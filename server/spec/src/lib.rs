@@ -44,3 +44,8 @@ pub fn is_secret_name(name: &str) -> bool {
     let has = |words: &[&str]| words.iter().any(|word| name.to_uppercase().contains(word));
     has(&words) && !has(&["MAX_TOKENS", "OUTPUT_TOKENS", "TOKENIZER", "CACHE_KEY", "PUBLIC_KEY"])
 }
+
+/// Whether a `.env` file of this name holds only made-up values.
+pub fn is_dotenv_for_tests(name: &str) -> bool {
+    ["test", "example", "sample"].iter().any(|word| name.contains(word))
+}

@@ -6,19 +6,26 @@ use loopspec_spec::{Spec, join};
 use crate::record::{Ending, History, Question, Reason};
 use crate::text;
 
-/// `ending` as a question, if `[failure]` says so.
-pub fn escalate(spec: &Spec, ending: Ending) -> Ending {
+pub fn is_escalated(spec: &Spec, reason: Reason) -> bool {
     let failure = &spec.failure;
-    let is_escalated = match ending.reason {
+    match reason {
         Reason::Oscillation => failure.oscillation.get() == OnStall::Escalate,
         Reason::Drift => failure.drift.get() == OnDrift::Escalate,
         Reason::PrematureStop => failure.premature_stop.get() == OnPrematureStop::Escalate,
         Reason::NoProgress | Reason::Budget => failure.runaway.get() == OnStall::Escalate,
         _ => false,
-    };
+    }
+}
+
+/// `ending` as a question, if `[failure]` says so.
+pub fn escalate(spec: &Spec, ending: Ending) -> Ending {
     let what = ending.detail.split(" Raise `").next().unwrap_or_default();
     let effect = if ending.reason == Reason::Budget { " Approval, or a note, lifts it to the backstop." } else { "" };
-    if is_escalated { Question::Escalation { cause: ending.reason }.asked(format!("{what}{effect}")) } else { ending }
+    if is_escalated(spec, ending.reason) {
+        Question::Escalation { cause: ending.reason }.asked(format!("{what}{effect}"))
+    } else {
+        ending
+    }
 }
 
 pub fn review(spec: &Spec, history: &History) -> Option<Ending> {

@@ -9,7 +9,7 @@ pub mod tests;
 use loopspec_spec::Spec;
 use loopspec_spec::format::{OnDrift, OnPrematureStop, OnStall, When};
 
-pub use gates::{escalate, pending_handoff};
+pub use gates::{escalate, is_escalated, pending_handoff};
 pub use queue::{queue_ending, stops_the_queue};
 pub use standing::Standing;
 

@@ -2,10 +2,11 @@
 
 use anyhow::{Result, ensure};
 use askama::Template;
-use loopspec_spec::format::{OnDrift, OnPrematureStop, OnStall};
 
 use crate::Contract;
 use crate::agents::Preset;
+use crate::decide::is_escalated;
+use crate::record::Reason;
 
 /// GitHub ends a job at six hours.
 const MAX_MINUTES: u64 = 350;
@@ -38,10 +39,8 @@ struct Workflow<'a> {
 }
 
 pub fn workflow(contract: &Contract, name: &str, path: &str, schedule: &Schedule) -> Result<String> {
-    let (spec, gate, failure) = (&contract.spec, &contract.spec.gate, &contract.spec.failure);
-    let escalates = [failure.oscillation.get(), failure.runaway.get()].contains(&OnStall::Escalate)
-        || failure.drift.get() == OnDrift::Escalate
-        || failure.premature_stop.get() == OnPrematureStop::Escalate;
+    let (spec, gate) = (&contract.spec, &contract.spec.gate);
+    let escalates = Reason::ALL.iter().any(|(reason, _)| is_escalated(spec, *reason));
     let pauses =
         escalates || gate.review_every.is_some() || gate.review_after_lines.is_some() || !gate.handoffs.is_empty();
     ensure!(

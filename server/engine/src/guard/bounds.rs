@@ -1,7 +1,6 @@
 use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
-use loopspec_spec::Globs;
 use loopspec_spec::protection::{Access, Protection};
 use loopspec_spec::tools::packages;
 
@@ -22,7 +21,7 @@ pub struct Bounds {
 pub fn is_dependency_edit(repo: &Repo, change: &Change) -> bool {
     let name = change.name();
     let name = name.rsplit('/').next().unwrap_or_default();
-    let is_manifest = Globs::new("", packages::ECOSYSTEMS.iter().flat_map(|kind| kind.files.split(' '))).matches(name);
+    let is_manifest = packages::manifests().matches(name);
     let text = |entry: Option<&Entry>| {
         String::from_utf8(repo.version(entry).ok()?.map(|(_, bytes)| bytes).unwrap_or_default()).ok()
     };

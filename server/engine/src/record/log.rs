@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Event, FORMAT, History, Line, Spend, Summary};
+use super::{Event, FORMAT, History, Item, Line, Spend, Summary};
 
 const FILE: &str = "events.jsonl";
 
@@ -93,15 +93,17 @@ impl Log {
         self.dir.join("items").join(key)
     }
 
+    pub fn of_item(&self, item: &Item) -> Result<Self> {
+        Self::read(&self.item_dir(&item.key))
+    }
+
     /// The folder for an iteration's prompt, outputs and diff. The baseline is number 0.
     pub fn iteration_dir(&self, number: u64) -> PathBuf {
         self.dir.join(if number == 0 { "baseline".to_owned() } else { format!("iterations/{number}") })
     }
 
     pub fn write_status(&self, summary: &Summary) -> Result<()> {
-        let draft = self.dir.join("STATUS.draft");
-        fs::write(&draft, summary.markdown())?;
-        Ok(fs::rename(draft, self.dir.join("STATUS.md"))?)
+        Ok(crate::os::write_whole(&self.dir.join("STATUS.md"), summary.markdown())?)
     }
 
     pub fn store(&self, number: u64, name: &str, text: &str) -> Result<PathBuf> {

@@ -116,7 +116,7 @@ impl Loop {
         let log = Log::replay(&dir, |line| series.absorb(line))?;
         let mut changes = BTreeMap::new();
         for item in log.history.items.values().filter(|item| item.has_changes).take(MAX_ITERATIONS) {
-            let history = Log::read(&log.item_dir(&item.key))?.history;
+            let history = log.of_item(item)?.history;
             changes.insert(
                 item.number,
                 diff_lines(&Patch::between(&self.repo, &history.start.snapshot.id, &history.head.id)?.text),

@@ -109,8 +109,10 @@ impl Launcher {
             shown,
             hidden: private.into_iter().chain([home, common]).collect(),
             caches: caches
-                .map(|cache| (spec.guardrail.dependencies.get() || setup.iter().any(|call| uses(call, &cache)), cache))
-                .map(|(fills, cache)| (cache, fills))
+                .map(|cache| {
+                    let is_filled = spec.guardrail.dependencies.get() || setup.iter().any(|call| uses(call, &cache));
+                    (cache, is_filled)
+                })
                 .collect(),
             registries: Registries::default(),
             may_install: spec.guardrail.dependencies.get(),
@@ -184,13 +186,13 @@ impl Launcher {
     }
 
     fn point_at_caches(&self, mounts: &[Mount], env: &mut Variables) {
-        for (name, variable, option) in environment::CACHE_VARIABLES {
-            let cache = self.caches.iter().find(|(cache, _)| cache.private == *name);
-            let mount = cache.and_then(|(cache, _)| mounts.iter().find(|mount| mount.target() == cache.path));
+        for (cache, _) in &self.caches {
+            let Some((variable, option)) = cache.pointer else { continue };
+            let mount = mounts.iter().find(|mount| mount.target() == cache.path);
             let Some(Mount::ReadOnly { from, to } | Mount::Writable { from, to }) = mount else { continue };
             let path = if self.has_mounts { to } else { from }.to_string_lossy();
             let value = env.entry(variable.into()).or_default();
-            match *option {
+            match option {
                 "" => *value = path.into_owned().into(),
                 // Options are split at spaces, with no way to quote one.
                 _ if !path.contains(' ') => *value = format!("{option}{path} {}", value.to_string_lossy()).into(),

@@ -64,30 +64,34 @@ pub struct Cache {
     pub private: &'static str,
     /// The parts that are shown from the machine, read-only, unless `setup` fills the copy. `""` is all of it.
     pub shared: &'static [&'static str],
+    /// A variable that tells the tool where it is, and what goes before the path. Java ignores `HOME`.
+    pub pointer: Option<(&'static str, &'static str)>,
 }
 
 pub fn caches() -> Vec<Cache> {
     let cargo = cargo_home();
     let go =
         folder("GOMODCACHE").unwrap_or_else(|| folder("GOPATH").unwrap_or_else(|| home().join("go")).join("pkg/mod"));
+    let cache = |tool, path, private, shared| Cache { tool, path, private, shared, pointer: None };
     vec![
         // Cargo unpacks crates into `registry/src` as it needs them.
-        Cache { tool: "cargo", path: cargo.join("registry"), private: "cargo-registry", shared: &["index", "cache"] },
-        Cache { tool: "cargo", path: cargo.join("git"), private: "cargo-git", shared: &[""] },
-        Cache { tool: "go", path: go, private: "go-modules", shared: &[""] },
-        Cache { tool: "go", path: home().join(".cache/go-build"), private: "go-build", shared: &[] },
-        Cache { tool: "yarn", path: home().join(".yarn/berry"), private: "yarn", shared: &["cache"] },
-        Cache { tool: "mvn|mvnw", path: home().join(".m2/repository"), private: "maven", shared: &[""] },
-        Cache { tool: "mvnw", path: home().join(".m2/wrapper"), private: "maven-wrapper", shared: &[""] },
-        Cache { tool: "gradle|gradlew", path: home().join(".gradle"), private: "gradle", shared: &[] },
-        Cache { tool: "dotnet", path: home().join(".nuget/packages"), private: "nuget", shared: &[""] },
+        cache("cargo", cargo.join("registry"), "cargo-registry", &["index", "cache"]),
+        cache("cargo", cargo.join("git"), "cargo-git", &[""]),
+        cache("go", go, "go-modules", &[""]),
+        cache("go", home().join(".cache/go-build"), "go-build", &[]),
+        cache("yarn", home().join(".yarn/berry"), "yarn", &["cache"]),
+        Cache {
+            pointer: Some(("MAVEN_OPTS", "-Dmaven.repo.local=")),
+            ..cache("mvn|mvnw", home().join(".m2/repository"), "maven", &[""])
+        },
+        cache("mvnw", home().join(".m2/wrapper"), "maven-wrapper", &[""]),
+        Cache {
+            pointer: Some(("GRADLE_USER_HOME", "")),
+            ..cache("gradle|gradlew", home().join(".gradle"), "gradle", &[])
+        },
+        cache("dotnet", home().join(".nuget/packages"), "nuget", &[""]),
     ]
 }
-
-/// Java takes the home folder from the user's account, which may differ from `HOME`. Its build tools are therefore
-/// told of their caches: each cache's private name, a variable, and what goes before the path in it.
-pub const CACHE_VARIABLES: &[(&str, &str, &str)] =
-    &[("maven", "MAVEN_OPTS", "-Dmaven.repo.local="), ("gradle", "GRADLE_USER_HOME", "")];
 
 pub fn cargo_home() -> PathBuf {
     folder("CARGO_HOME").unwrap_or_else(|| home().join(".cargo"))

@@ -151,9 +151,7 @@ impl Workspace {
 
     fn mark_installed(&mut self, installed: Installation) -> Result<()> {
         self.provisions.installed = installed;
-        let draft = self.base.join(FILE).with_extension("draft");
-        fs::write(&draft, postcard::to_stdvec(&self.provisions)?)?;
-        Ok(fs::rename(draft, self.base.join(FILE))?)
+        Ok(os::write_whole(&self.base.join(FILE), postcard::to_stdvec(&self.provisions)?)?)
     }
 
     pub fn has_installed(&self, digest: &str) -> bool {

@@ -10,8 +10,7 @@ pub(crate) use named::says_it_verifies;
 pub use verifiers::Verifiers;
 
 use crate::shell::{Call, Expander};
-use crate::tools::TEST_FILES;
-use crate::tools::packages::ECOSYSTEMS;
+use crate::tools::{TEST_FILES, packages};
 use crate::{Files, Globs, Spec, join};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,8 +38,8 @@ pub struct Protection {
     /// Scripts that a check executes and that `writable` lists.
     released: BTreeSet<String>,
     inferred: Globs,
-    /// Empty unless `dependencies` is on.
-    manifests: Globs,
+    /// With `dependencies` only.
+    manifests: Option<Globs>,
     shadows: Vec<Globs>,
     tests: Globs,
     unprotected: Globs,
@@ -108,11 +107,10 @@ impl Protection {
         let helpers = named::verifying_code(&calls.checks, files).into_iter().chain(calls.graders);
         let returns = spec.gate.handoffs.iter().map(|handoff| &handoff.returns);
         let named = [&spec.channels.instructions_file, &spec.state.schema].into_iter().chain(returns);
-        let manifests = ECOSYSTEMS.iter().filter(|_| guardrail.dependencies.get());
         Self {
             contract: named.filter_map(|path| join(&dir, path.text()?)).chain([spec_path.to_owned()]).collect(),
             protected: Globs::new(&dir, guardrail.protect.texts().chain(spec.hidden())).in_any_spelling(),
-            manifests: Globs::new("", manifests.flat_map(|kind| kind.files.split(' '))),
+            manifests: guardrail.dependencies.get().then(packages::manifests),
             scripts: scripts.chain(named::configuration(&calls.checks, files)).chain(calls.judges).collect(),
             released: executed.filter(|script| listed.matches(script) && !is_test(script)).collect(),
             helpers: helpers.filter(|path| !listed.matches(path)).collect(),
@@ -150,7 +148,7 @@ impl Protection {
     }
 
     pub fn names_dependencies(&self, path: &str) -> bool {
-        self.manifests.matches(path)
+        self.manifests.as_ref().is_some_and(|manifests| manifests.matches(path))
     }
 
     pub fn is_lock_file(&self, path: &str) -> bool {

@@ -18,7 +18,7 @@ const MARKERS: &[&str] = &["done", "complete", "completed", "finished", "exit_si
 fn check(subject: &Subject, report: &mut Report) {
     let checks = || subject.sites.iter().filter(|site| site.check().is_some() && !site.calls.is_empty());
     let runs_tests = |call: &Call| {
-        tools::is_test_runner(call) && !tools::habits(&call.words).any(|found| found.habit == Habit::SkipsTests)
+        tools::is_test_runner(call) && !call.habits.iter().any(|found| found.habit == Habit::SkipsTests)
     };
     let has_tests = checks().any(|site| site.calls.iter().any(runs_tests));
     for site in checks() {

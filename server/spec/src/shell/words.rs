@@ -117,6 +117,11 @@ impl Words {
         })
     }
 
+    /// What follows the first of these words.
+    pub fn after(&self, marks: &[&str]) -> Option<Self> {
+        Some(self.from(self.0.iter().position(|word| marks.contains(&word.as_str()))? + 1))
+    }
+
     /// The command that starts at the word `index`.
     pub fn from(&self, index: usize) -> Self {
         Self(self.0.get(index..).unwrap_or_default().to_vec())

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::shell::quote;
+use crate::tools::packages;
 use crate::{Files, join};
 
 const MAX_SUBPROJECTS: usize = 8;
@@ -162,7 +163,7 @@ fn python(folder: &Folder) -> Option<Stack> {
     let option = |name: &str, value: Option<&str>| value.map(|value| format!(" --{name} {value}")).unwrap_or_default();
     let setup = match sign {
         "uv.lock" => format!("uv sync{}{}", option("extra", extra), option("group", group)),
-        "poetry.lock" => "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install".to_owned(),
+        "poetry.lock" => packages::POETRY_INSTALL.to_owned(),
         _ => {
             let lists = [
                 "requirements.txt",
@@ -225,12 +226,7 @@ fn ruby(folder: &Folder) -> Option<Stack> {
         "bin/rails" => "bin/rails test",
         _ => "bundle exec rake test",
     };
-    stack(
-        "ruby",
-        folder.first(&["Gemfile"])?,
-        check,
-        Some("bundle config set --local path vendor/bundle && bundle install"),
-    )
+    stack("ruby", folder.first(&["Gemfile"])?, check, Some(packages::BUNDLE_INSTALL))
 }
 
 fn dotnet(folder: &Folder) -> Option<Stack> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
-use crate::{Files, join};
+use crate::{Files, Globs, join};
 
 pub struct Ecosystem {
     /// The commands that show that a spec is about it.
@@ -18,6 +18,10 @@ pub struct Ecosystem {
     /// The project's files that may name another registry.
     pub settings: &'static str,
 }
+
+/// These two would install outside the project unless told.
+pub const POETRY_INSTALL: &str = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install";
+pub const BUNDLE_INSTALL: &str = "bundle config set --local path vendor/bundle && bundle install";
 
 pub const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
@@ -43,7 +47,7 @@ pub const ECOSYSTEMS: &[Ecosystem] = &[
         commands: "uv|poetry|python|pytest|pip",
         files: "pyproject.toml uv.lock poetry.lock requirements*.txt",
         installs: &[
-            ("poetry.lock", "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"),
+            ("poetry.lock", POETRY_INSTALL),
             ("uv.lock", "uv sync"),
             (
                 "requirements.txt",
@@ -64,7 +68,7 @@ pub const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
         commands: "bundle",
         files: "Gemfile Gemfile.lock",
-        installs: &[("Gemfile", "bundle config set --local path vendor/bundle && bundle install")],
+        installs: &[("Gemfile", BUNDLE_INSTALL)],
         registries: "rubygems.org index.rubygems.org",
         settings: "Gemfile",
     },
@@ -76,6 +80,11 @@ impl Ecosystem {
         let has = |name: &str| [dir, ""].iter().any(|dir| join(dir, name).is_some_and(|path| files.exists(&path)));
         self.installs.iter().find(|(name, _)| has(name)).map(|(_, command)| *command)
     }
+}
+
+/// The manifests and lock files of every kind of project.
+pub fn manifests() -> Globs {
+    Globs::new("", ECOSYSTEMS.iter().flat_map(|kind| kind.files.split(' ')))
 }
 
 /// Installs the dependencies of each kind of project in `dir`.

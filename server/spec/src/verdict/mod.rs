@@ -57,9 +57,12 @@ pub struct Assessment {
 impl Verdict {
     pub fn of(analysis: &Analysis, files: &dyn Files) -> Self {
         let sites = commands::sites(&analysis.spec, files);
-        let deciders = deciders::of(analysis, &sites);
-        let (task_fit, task_fit_reasons) = task_fit(&analysis.spec, &deciders);
-        let (faults, conditions) = (faults(analysis, &sites, &deciders, files), conditions(analysis, &deciders));
+        Self::by(analysis, &sites, &deciders::of(analysis, &sites), files)
+    }
+
+    fn by(analysis: &Analysis, sites: &[Site], deciders: &[Decider], files: &dyn Files) -> Self {
+        let (task_fit, task_fit_reasons) = task_fit(&analysis.spec, deciders);
+        let (faults, conditions) = (faults(analysis, sites, deciders, files), conditions(analysis, deciders));
         let design = match (faults.is_empty(), conditions.is_empty()) {
             (false, _) => Design::Unsafe,
             (_, false) => Design::Conditional,
@@ -74,22 +77,23 @@ impl Verdict {
 
 impl Assessment {
     pub fn of(analysis: &Analysis, files: &dyn Files) -> Self {
-        let redesigned = analysis.fix_all(files);
-        let after = Verdict::of(redesigned.as_ref().map_or(analysis, |(fixed, _)| fixed), files);
-        let mut redesign_fit_reasons = after.task_fit_reasons;
-        redesign_fit_reasons.insert(
-            0,
-            match redesigned {
-                Some((_, count)) => format!(
-                    "`loopspec check --fix` makes {count} of the offered fixes; the design is then {}",
-                    word(after.design)
-                ),
-                None => "no offered fix applies".to_owned(),
-            },
-        );
         let sites = commands::sites(&analysis.spec, files);
-        let account = Account::of(analysis, &sites, &deciders::of(analysis, &sites));
-        Self { verdict: Verdict::of(analysis, files), redesign_fit: after.task_fit, redesign_fit_reasons, account }
+        let deciders = deciders::of(analysis, &sites);
+        let verdict = Verdict::by(analysis, &sites, &deciders, files);
+        let redesign = analysis.fix_all(files).map(|(fixed, count)| (Verdict::of(&fixed, files), count));
+        let after = redesign.as_ref().map_or(&verdict, |(after, _)| after);
+        let change = redesign.as_ref().map_or("no offered fix applies".to_owned(), |(_, count)| {
+            format!(
+                "`loopspec check --fix` makes {count} of the offered fixes; the design is then {}",
+                word(after.design)
+            )
+        });
+        Self {
+            redesign_fit: after.task_fit,
+            redesign_fit_reasons: [&[change], &after.task_fit_reasons[..]].concat(),
+            account: Account::of(analysis, &sites, &deciders),
+            verdict,
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::run::call::{Errand, REPORT};
 use crate::run::control::Listener;
 use crate::run::{Halt, Runner, Site, outside};
 use crate::workspace::untrusted;
-use crate::{prompt, text};
+use crate::{os, prompt, text};
 
 /// The planner's items, in the run's folder.
 pub const PLAN: &str = "plan.json";
@@ -143,8 +143,8 @@ impl Runner<'_> {
             let detail = format!("The planner wrote no `items` to its report.\n{}", answer.ending.output());
             return Err(blocked(Reason::AgentError, detail));
         }
-        let (plan, draft) = (self.control.secrets.clean(&report["items"].to_string()), stored.with_extension("draft"));
-        std::fs::write(&draft, &plan).and_then(|()| std::fs::rename(draft, stored))?;
+        let plan = self.control.secrets.clean(&report["items"].to_string());
+        os::write_whole(&stored, &plan)?;
         Ok(plan)
     }
 }

@@ -188,7 +188,7 @@ impl Walk<'_, '_> {
             self.source(&command, site);
         } else if words.is("tox") {
             let path = join(&site.dir, "tox.ini")?;
-            let given = words.0.iter().position(|word| word == "--").map(|at| words.from(at + 1).quoted());
+            let given = words.after(&["--"]).map(|given| given.quoted());
             for line in super::tox::commands(&self.expander.read(&path)?, words.value_of(&["-e"])?, given.as_deref()) {
                 self.source(&line, Site { via: Some(path.clone()), ..site.clone() });
             }
@@ -237,11 +237,10 @@ impl Walk<'_, '_> {
 /// The command that a wrapper runs.
 fn wrapped(words: &Words) -> Option<Words> {
     if words.is("python") || words.is("coverage run") {
-        let module = words.0.iter().position(|word| word == "-m");
-        return module.map(|index| words.from(index + 1));
+        return words.after(&["-m"]);
     }
     if words.is("nix develop|shell") {
-        return words.0.iter().position(|word| word == "-c" || word == "--command").map(|index| words.from(index + 1));
+        return words.after(&["-c", "--command"]);
     }
     if let Some(after) = words.strip("go run|tool") {
         // A tool of another module, whose path ends in its name and maybe a major version.

@@ -219,8 +219,9 @@ impl<'t> Tracer<'t> {
                 self.trace.counters.push(name(left.split('=').next().unwrap_or(left)));
             }
             let Some((sign, (_, right))) = comparison else { continue };
-            let bound = Some(name(right)).filter(|bound| bound[1..].parse::<u64>().is_err());
-            let bound = bound.map_or(name(right)[1..].to_owned(), |variable| self.values.fill(&variable));
+            let right = name(right);
+            let bound =
+                if right[1..].parse::<u64>().is_ok() { right[1..].to_owned() } else { self.values.fill(&right) };
             self.trace.steps.push(Step {
                 words: Words(vec!["test".to_owned(), name(left), sign.to_owned(), bound]),
                 source: source.to_owned(),
