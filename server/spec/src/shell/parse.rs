@@ -110,7 +110,7 @@ fn parse_bash(source: &str) -> Option<Script> {
         }
     }
     script.steps.reverse();
-    collect(&mut script.commands, source, root, (Context::default(), usize::MAX), 0);
+    collect(&mut script.commands, source, root, (Context::default(), usize::MAX), status::has_errexit(source), 0);
     Some(script)
 }
 
@@ -118,7 +118,14 @@ pub(crate) fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()
 }
 
-fn collect(found: &mut Vec<SimpleCommand>, source: &str, node: Node, around: (Context, usize), depth: usize) {
+fn collect(
+    found: &mut Vec<SimpleCommand>,
+    source: &str,
+    node: Node,
+    around: (Context, usize),
+    has_errexit: bool,
+    depth: usize,
+) {
     let (context, mut scope_end) = around;
     if node.kind() == "command" {
         let name = node.child_by_field_name("name");
@@ -137,6 +144,7 @@ fn collect(found: &mut Vec<SimpleCommand>, source: &str, node: Node, around: (Co
     }
     let inner = if depth < MAX_NESTING { children(node) } else { Vec::new() };
     let redirects_output = || inner.iter().any(|n| n.kind() == "file_redirect" && &source[n.byte_range()] != "2>&1");
+    let fates = status::fates(source, node, &inner, has_errexit);
     for (index, &child) in inner.iter().enumerate() {
         let own = Context {
             captured: match node.kind() {
@@ -163,9 +171,9 @@ fn collect(found: &mut Vec<SimpleCommand>, source: &str, node: Node, around: (Co
                     && asks_for_opt_in(&source[inner[0].byte_range()])),
             arm: (node.kind() == "case_item")
                 .then(|| crate::Span::new(node.start_byte(), node.start_byte() + text.find(')').unwrap_or_default())),
-            fate: status::fate(source, node, &inner, index),
+            fate: fates[index],
         };
-        collect(found, source, child, (own.within(context), scope_end), depth + 1);
+        collect(found, source, child, (own.within(context), scope_end), has_errexit, depth + 1);
     }
 }
 

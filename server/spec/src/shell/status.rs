@@ -28,8 +28,27 @@ impl Fate {
     }
 }
 
-/// What `parent` does to the status of `parts[index]`, which are its named children.
-pub(super) fn fate(source: &str, parent: Node, parts: &[Node], index: usize) -> Fate {
+/// Whether the script turns `-e` on anywhere.
+pub(super) fn has_errexit(source: &str) -> bool {
+    source.match_indices("set ").any(|(at, _)| sets_errexit(&source[at..]) == Some(true))
+}
+
+/// What `parent` does to the status of each of `parts`, which are its named children.
+pub(super) fn fates(source: &str, parent: Node, parts: &[Node], has_errexit: bool) -> Vec<Fate> {
+    let mut in_sequence = Fate { needs_strict_shell: !has_errexit, ..Fate::default() };
+    let each = (0..parts.len()).map(|index| {
+        let own = fate(source, parent, parts, index, in_sequence);
+        if let Some((is_on, next)) = sets_errexit(text(source, parts[index])).zip(parts.get(index + 1)) {
+            let set = Span::new(parts[index].start_byte(), next.start_byte());
+            in_sequence = Fate { is_lost: !is_on, excuse: (!is_on).then_some(set), ..Fate::default() };
+        }
+        own
+    });
+    each.collect()
+}
+
+/// `in_sequence` is the fate of a statement there that another one follows.
+fn fate(source: &str, parent: Node, parts: &[Node], index: usize, in_sequence: Fate) -> Fate {
     let (part, lost) = (parts[index], |is_lost| Fate { is_lost, ..Fate::default() });
     let is_last = index + 1 == parts.len();
     let rest = &source[part.end_byte()..];
@@ -51,25 +70,8 @@ pub(super) fn fate(source: &str, parent: Node, parts: &[Node], index: usize) -> 
         _ if part.next_sibling().is_some_and(|next| next.kind() == "&") => {
             Fate { is_unawaited: true, ..lost(!rest.contains("wait")) }
         }
-        _ if is_sequence(parent) && is_followed(source, part) => in_sequence(source, &parts[..=index]),
+        _ if is_sequence(parent) && is_followed(source, part) => in_sequence,
         _ => Fate::default(),
-    }
-}
-
-/// For the last of `statements`, which is not the last of its script.
-fn in_sequence(source: &str, statements: &[Node]) -> Fate {
-    let setting = |index: usize| {
-        let is_on = sets_errexit(text(source, statements[index]))?;
-        Some((is_on, Span::new(statements[index].start_byte(), statements[index + 1].start_byte())))
-    };
-    match source.contains("set ").then(|| (0..statements.len() - 1).rev().find_map(setting)).flatten() {
-        Some((true, _)) => Fate::default(),
-        Some((false, set)) => Fate { is_lost: true, excuse: Some(set), ..Fate::default() },
-        None => {
-            let is_set_elsewhere =
-                source.match_indices("set ").any(|(at, _)| sets_errexit(&source[at..]) == Some(true));
-            Fate { needs_strict_shell: !is_set_elsewhere, ..Fate::default() }
-        }
     }
 }
 
