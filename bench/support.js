@@ -30,6 +30,7 @@ name = "imports"
 
 [agent]
 preset = "claude"
+model = "sonnet"
 
 [goal]
 objective = "Make the importer accept quoted fields."
@@ -64,6 +65,7 @@ run = "git push origin HEAD"
 
 [budget]
 iterations = 8
+tokens_per_iteration = 60_000
 
 [failure]
 drift = "revert"

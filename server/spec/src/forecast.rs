@@ -2,7 +2,7 @@
 
 use crate::Spec;
 use crate::format::Agent;
-use crate::prices::{self, Tokens, list_price};
+use crate::prices::{self, SAMPLE, sample_price};
 
 /// The mean of a run's iterations, judges included.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,9 +18,6 @@ pub struct Forecast<'a> {
     /// Over all of a queue's items.
     pub iterations: u64,
 }
-
-/// An estimate is priced as this request: nine parts input to one of output.
-const SAMPLE: Tokens = Tokens { input: 9000, output: 1000, cache_read: 0, cache_write: 0, kept_an_hour: 0 };
 
 impl<'a> Forecast<'a> {
     pub fn new(spec: &'a Spec, measured: Option<Measured>) -> Option<Self> {
@@ -51,7 +48,7 @@ impl<'a> Forecast<'a> {
     pub fn cost_each(&self) -> Option<f64> {
         self.measured.and_then(|measured| measured.cost_usd).or_else(|| {
             let samples = self.spec.budget.tokens_per_iteration.get()?.0 as f64 / SAMPLE.counted() as f64;
-            let price = |agent: &Agent| agent.own_price(SAMPLE).or_else(|| list_price(agent.likely_model()?, SAMPLE));
+            let price = |agent: &Agent| agent.own_price(SAMPLE).or_else(|| sample_price(agent.likely_model()?));
             Some(self.callers().map(price).sum::<Option<f64>>()? * samples)
         })
     }

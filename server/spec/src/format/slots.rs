@@ -156,7 +156,7 @@ table!(Action {
     name: Option<Text>, required(), example(r#""publish""#);
     /// The irreversible command.
     run: Option<Command>, required();
-    /// A command that shows what would happen.
+    /// A command that shows what would happen. It runs before you approve, with no sandbox, so it should only read.
     preview: Option<Command>;
     /// A command that confirms that it happened.
     verify: Option<Command>;

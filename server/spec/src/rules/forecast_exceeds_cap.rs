@@ -13,9 +13,6 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// No preset's default model costs as much, in dollars a token. A cap that allows it needs no price looked up.
-const DEARER_THAN_ANY_DEFAULT: f64 = 25e-6;
-
 fn check(subject: &Subject, report: &mut Report) {
     let (spec, backstop) = (subject.spec, &subject.spec.backstop);
     let has_plan = spec.budget.iterations.is_some() || spec.budget.tokens_per_iteration.is_some();
@@ -31,12 +28,7 @@ fn check(subject: &Subject, report: &mut Report) {
     if let Some((cap, each)) = backstop.max_tokens.get().zip(forecast.tokens_each()).filter(|_| has_plan) {
         compare("max_tokens", backstop.max_tokens.place, cap.0 as f64, each, planned, |total| prices::tokens(total) + " tokens");
     }
-    let is_safely_below = |cap: f64| {
-        !forecast.is_measured()
-            && forecast.callers().all(|agent| agent.model.is_absent() && agent.price.is_absent())
-            && forecast.tokens_each().is_none_or(|each| each * planned * DEARER_THAN_ANY_DEFAULT < cap)
-    };
-    if let Some(cap) = backstop.max_cost_usd.get().filter(|cap| has_plan && !is_safely_below(cap.0))
+    if let Some(cap) = backstop.max_cost_usd.get().filter(|_| has_plan)
         && let Some(each) = forecast.cost_each()
     {
         compare("max_cost_usd", backstop.max_cost_usd.place, cap.0, each, planned, prices::dollars);

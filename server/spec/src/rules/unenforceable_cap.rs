@@ -1,6 +1,6 @@
 use super::{Report, Rule, Subject};
 use crate::format::{Agent, Output};
-use crate::prices::{Tokens, list_price};
+use crate::prices::sample_price;
 
 pub const RULE: Rule = Rule {
     code: "unenforceable-cap",
@@ -20,7 +20,7 @@ fn check(subject: &Subject, report: &mut Report) {
         agent.dialect().facts().reports_late
             && agent.price.is_absent()
             && agent.model.is_some()
-            && agent.likely_model().is_some_and(|model| list_price(model, Tokens::default()).is_none())
+            && agent.likely_model().is_some_and(|model| sample_price(model).is_none())
     };
     if spec.agents().any(is_silent) && !subject.is_half_typed(&["agent"], "output") {
         for cap in costs.iter().chain([&backstop.max_tokens.place]).flatten() {

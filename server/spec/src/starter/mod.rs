@@ -98,7 +98,7 @@ impl Draft {
         }
         let is_metered = self.has("agent", "preset");
         let lacks_price = self.model.as_ref().is_some_and(|model| {
-            crate::prices::list_price(model, Default::default()).is_none() && !["opus", "sonnet"].contains(&&**model)
+            crate::prices::sample_price(model).is_none() && !["opus", "sonnet"].contains(&&**model)
         });
         let defaults = [
             (

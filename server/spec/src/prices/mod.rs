@@ -1,19 +1,14 @@
-//! What tokens cost: the spec's own `price`, else the genai-prices database, which is decoded on first use.
+//! What tokens cost: the spec's own `price`, else the list price.
 
-use genai_prices::{PriceRequest, Usage, UsageKey};
+mod listed;
+
+use std::time::SystemTime;
+
+pub use listed::{SAMPLE, Tokens};
 
 use crate::format::{Agent, Output, Preset, Rate};
 
-/// `input` leaves out what was read from or written to the prompt cache.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tokens {
-    pub input: u64,
-    pub output: u64,
-    pub cache_read: u64,
-    pub cache_write: u64,
-    /// The part of `cache_write` that is cached for longer, at a higher price.
-    pub kept_an_hour: u64,
-}
+const SAMPLE_PRICES: &str = include_str!(concat!(env!("OUT_DIR"), "/sample-prices"));
 
 impl Tokens {
     /// What counts against `max_tokens`. Cache reads count toward cost only.
@@ -56,19 +51,18 @@ impl Agent {
 
 /// Dollars for one request. `model` may start with its provider, as in `anthropic/claude-sonnet-5`.
 pub fn list_price(model: &str, tokens: Tokens) -> Option<f64> {
-    let (provider, name) = model.split_once('/').unwrap_or(("", model));
-    let all_input = tokens.input as f64 + tokens.cache_read as f64 + tokens.cache_write as f64;
-    let usage = Usage::from([
-        (UsageKey::INPUT_TOKENS, all_input),
-        (UsageKey::CACHE_READ_TOKENS, tokens.cache_read as f64),
-        (UsageKey::CACHE_WRITE_TOKENS, tokens.cache_write as f64),
-        (UsageKey::CACHE_WRITE_1H_TOKENS, tokens.kept_an_hour.min(tokens.cache_write) as f64),
-        (UsageKey::OUTPUT_TOKENS, tokens.output as f64),
-    ]);
-    let request = || PriceRequest::new(name, &usage);
-    let by_provider =
-        (!provider.is_empty()).then(|| genai_prices::calculate(&request().with_provider_id(provider)).ok());
-    by_provider.flatten().or_else(|| genai_prices::calculate(&request()).ok()).map(|price| price.total_price)
+    listed::price_at(model, tokens, SystemTime::now())
+}
+
+/// The list price of [`SAMPLE`]. Only a name that the build has not priced costs the database's time and memory.
+pub fn sample_price(model: &str) -> Option<f64> {
+    priced_by_the_build(model).or_else(|| listed::sample_price(model))
+}
+
+fn priced_by_the_build(model: &str) -> Option<f64> {
+    let key = format!("\n{model:?} ");
+    let found = memchr::memmem::find(SAMPLE_PRICES.as_bytes(), key.as_bytes())?;
+    SAMPLE_PRICES[found + key.len()..].lines().next()?.parse().ok()
 }
 
 pub fn dollars(amount: f64) -> String {
@@ -86,15 +80,34 @@ pub fn tokens(count: f64) -> String {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
     use crate::testing::analyse;
 
     #[test]
-    fn every_model_that_is_offered_has_a_price() {
-        for output in super::Preset::NAMES.iter().chain(&["jsonl"]) {
+    fn every_model_that_is_offered_is_priced_without_the_database() {
+        for output in Preset::NAMES.iter().chain(&["jsonl"]) {
             for model in analyse(&format!("agent.output = '{output}'")).spec.agent.dialect().facts().models {
                 let agent = analyse(&format!("agent = {{ output = '{output}', model = '{model}' }}")).spec.agent;
-                assert!(super::list_price(agent.likely_model().unwrap(), Default::default()).is_some(), "{model}");
+                assert!(priced_by_the_build(agent.likely_model().unwrap()).is_some(), "{model}");
             }
+        }
+    }
+
+    #[test]
+    fn the_builds_prices_are_the_databases() {
+        let models: Vec<_> = SAMPLE_PRICES.lines().filter_map(|line| line.split('"').nth(1)).step_by(7).collect();
+        assert!(models.len() > 100);
+        for model in models {
+            assert_eq!(priced_by_the_build(model), listed::sample_price(model), "{model}");
+        }
+    }
+
+    #[test]
+    fn another_spelling_is_priced_and_a_part_of_a_name_is_not() {
+        assert_eq!(priced_by_the_build("GPT-5.5"), None);
+        assert_eq!(sample_price("GPT-5.5"), priced_by_the_build("gpt-5.5"));
+        for unknown in ["", "5.5", "homemade", "gpt-5.5\" "] {
+            assert_eq!(priced_by_the_build(unknown), None, "{unknown}");
         }
     }
 }
