@@ -137,7 +137,15 @@ export async function openVsCode(project, { trusted, theme = "Dark" }) {
     closeTab: () => page.locator(".editor-group-container.active .tab.active .codicon-close").click(),
     goTo: (line, column) => editor.quickInput(`:${line}:${column}`, new RegExp(`line ${line}`)),
     async codeAction(title) {
-      await page.keyboard.press("Control+.");
+      // VS Code drops the request when any provider registers, and its own do so for seconds after it starts.
+      const menu = page.locator(".action-widget");
+      await until("the menu of code actions", async () => {
+        await page.keyboard.press("Control+.");
+        await menu.or(page.locator(".monaco-editor-overlaymessage")).first().waitFor();
+        if (await menu.isVisible()) return true;
+        await page.keyboard.press("Escape");
+        await editor.counts(".monaco-editor-overlaymessage", 0);
+      });
       await editor.sees(".action-widget .monaco-list-row", title);
       while (!title.test(await texts(".action-widget .monaco-list-row.focused")))
         await page.keyboard.press("ArrowDown");
