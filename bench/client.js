@@ -74,6 +74,10 @@ export class Client {
     });
   }
 
+  closeDocument() {
+    this.#send({ method: "textDocument/didClose", params: { textDocument: { uri: this.uri } } });
+  }
+
   setLine(line, text) {
     const range = { start: { line, character: 0 }, end: { line, character: this.lines[line].length } };
     this.lines[line] = text;

@@ -76,7 +76,10 @@ async function timeRecords(name, files, code, headline) {
   await time("the result in the lens", async () => {
     while (!(await isShown()));
   });
-  await time("loopspec/status", () => client.request("loopspec/status", { uri: client.uri }));
+  const status = () => client.request("loopspec/status", { uri: client.uri });
+  await time("loopspec/status", status);
+  client.closeDocument();
+  await time("loopspec/status, not open", status);
   client.close();
 }
 

@@ -89,7 +89,7 @@ fn import(text: &str) {
 
 fn event_log(text: &str) {
     let mut history = History::default();
-    text.lines().flat_map(serde_json::from_str).for_each(|line| history.absorb(line));
+    text.lines().flat_map(crate::record::Line::parse).for_each(|line| history.absorb(line));
     Summary::new(&Log::of(history), Liveness::Idle, None).markdown();
 }
 

@@ -111,7 +111,8 @@ fn without_lone_surrogates(body: &[u8]) -> Vec<u8> {
 fn send(message: &impl Serialize) {
     let sent = serde_json::to_string(message).map_err(io::Error::from).and_then(|body| {
         let mut stdout = io::stdout().lock();
-        stdout.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())?;
+        // Stdout is written by lines, so with a last line end the client is woken once and not twice.
+        stdout.write_all(format!("Content-Length: {}\r\n\r\n{body}\n", body.len() + 1).as_bytes())?;
         stdout.flush()
     });
     if let Err(error) = sent {

@@ -14,7 +14,7 @@ use crate::text;
 pub const FORMAT: u32 = 1;
 
 /// One line of the log.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Line {
     pub at: Timestamp,
     /// The run's working time so far.
@@ -23,6 +23,26 @@ pub struct Line {
     pub spend: Spend,
     #[serde(flatten)]
     pub event: Event,
+}
+
+impl Line {
+    /// Serde would copy a flattened, tagged event twice, so the one that fills a long log is read directly.
+    pub fn parse(json: &str) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Head<'a> {
+            at: Timestamp,
+            elapsed: f64,
+            spend: Spend,
+            event: &'a str,
+        }
+
+        let Head { at, elapsed, spend, event } = serde_json::from_str(json)?;
+        let event = match event {
+            "iteration" => Event::Iteration(serde_json::from_str(json)?),
+            _ => serde_json::from_str(json)?,
+        };
+        Ok(Self { at, elapsed, spend, event })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -36,7 +36,7 @@ impl Log {
         let path = Self::file_in(dir);
         let mut reader = match File::open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(log),
-            file => BufReader::new(file?),
+            file => BufReader::with_capacity(128 * 1024, file?),
         };
         let mut line = Vec::new();
         while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
@@ -49,8 +49,8 @@ impl Log {
                     path.display()
                 );
             }
-            let parsed = serde_json::from_slice(&line).inspect(&mut visit);
-            log.history.absorb(parsed.with_context(|| {
+            let parsed = str::from_utf8(&line).map_err(anyhow::Error::from).and_then(|json| Ok(Line::parse(json)?));
+            log.history.absorb(parsed.inspect(&mut visit).with_context(|| {
                 format!("{} is damaged at byte {}; `--fresh` starts a new run", path.display(), log.length)
             })?);
             log.length += line.len() as u64;
@@ -111,5 +111,35 @@ impl Log {
         let path = dir.join(name);
         fs::write(&path, text).or_else(|_| fs::create_dir_all(dir).and_then(|()| fs::write(&path, text)))?;
         Ok(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn holds(read: &Value, stored: &Value) -> bool {
+        match (read, stored) {
+            (Value::Object(read), Value::Object(stored)) => {
+                stored.iter().all(|(key, value)| read.get(key).is_some_and(|read| holds(read, value)))
+            }
+            (Value::Array(read), Value::Array(stored)) => {
+                read.len() == stored.len() && read.iter().zip(stored).all(|(read, stored)| holds(read, stored))
+            }
+            _ => read == stored,
+        }
+    }
+
+    #[test]
+    fn every_stored_value_is_read_back() {
+        let records = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/records")).unwrap();
+        let text: String = records.map(|record| fs::read_to_string(record.unwrap().path()).unwrap()).collect();
+        assert!(text.contains(r#""event":"iteration""#));
+        for line in text.lines() {
+            let read = serde_json::to_value(Line::parse(line).unwrap()).unwrap();
+            assert!(holds(&read, &serde_json::from_str(line).unwrap()), "{line}");
+        }
     }
 }

@@ -36,7 +36,7 @@ pub fn offers(view: &View) -> Vec<Offer> {
             format!("▶ Run one iteration{anew}"),
             format!("Run one iteration{anew}"),
         ));
-        offers.push(Offer::new(Command::Run, format!("Run loop{anew}"), format!("Run loop{anew}")));
+        offers.push(Offer::new(Command::Run, "Run loop", format!("Run loop{anew}")));
     }
     if view.can_be_assessed() {
         offers.push(Offer::new(
