@@ -138,7 +138,7 @@ export async function openVsCode(project, { trusted, theme = "Dark" }) {
     goTo: (line, column) => editor.quickInput(`:${line}:${column}`, new RegExp(`line ${line}`)),
     async codeAction(title) {
       // VS Code drops the request when any provider registers, and its own do so for seconds after it starts.
-      const menu = page.locator(".action-widget");
+      const menu = page.locator(".action-widget .monaco-list-row").first();
       await until("the menu of code actions", async () => {
         await page.keyboard.press("Control+.");
         await menu.or(page.locator(".monaco-editor-overlaymessage")).first().waitFor();
