@@ -120,13 +120,16 @@ describe("VS Code, with the packaged extension", () => {
     await editor.page.keyboard.type("slowly ");
     await editor.command("Loop: Run One Iteration");
     await editor.sees(".statusbar-item", /iteration 1: agent: thinking/);
+    await editor.sees(LENS, /#1 running/);
+    await editor.counts(".statusbar-item .codicon-sync", 1);
+    await editor.screenshot("vscode-running");
     await editor.command("Loop: Show the Agent's Activity");
     await editor.sees(".panel .view-line", /thinking/);
     await editor.page.keyboard.press("Control+j");
     await editor.goTo(8, 18);
     await editor.page.keyboard.type("-");
     await editor.counts(".squiggly-error", 1);
-    await editor.page.locator(LENS, { hasText: "Stop" }).click();
+    await editor.page.locator(LENS, { hasText: "■ Stop" }).click();
     await editor.sees(LENS, /#1 interrupted/);
   });
 });

@@ -30,6 +30,10 @@ impl Observer for Reporter {
         self.0.send(News::Activity(line.to_owned())).ok();
     }
 
+    fn at_work(&self, summary: &Summary) {
+        self.result(summary);
+    }
+
     fn result(&self, summary: &Summary) {
         self.0.send(News::Result(Box::new(summary.clone()))).ok();
     }

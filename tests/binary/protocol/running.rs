@@ -120,6 +120,50 @@ fn editing_goes_on_during_a_run_and_cancelling_or_leaving_ends_it() {
     until("the agent's end", || sleep.count() == 0);
 }
 
+/// Gives the command, and holds the lens, the status and `STATUS.md` to `headline` while `sleep` keeps the run busy.
+fn says_while_busy(project: &Project, client: &mut Client, sleep: &Sleep, command: &str, headline: &str) {
+    client.execute(command);
+    until("the slow step", || sleep.count() == 1);
+    until(headline, || lenses(client).iter().any(|lens| lens == headline));
+    let status = client.request("loopspec/status", json!({"uri": client.uri}));
+    assert_eq!(status["result"]["runner"], "running", "{status}");
+    assert!(project.sh("head -1 .git/loopspec/*/1/STATUS.md").contains("running"));
+    client.execute("stop");
+    client.message();
+    assert!(!lenses(client).iter().any(|lens| lens.contains("running")));
+    assert!(!project.sh("head -1 .git/loopspec/*/1/STATUS.md").contains("running"));
+}
+
+#[test]
+fn a_run_at_work_is_never_shown_as_stopped() {
+    let sleep = Sleep::unique();
+    let (slow, fix) = (&*sleep.0, "echo 3 > value");
+    let action = format!("gate.actions = [{{ name = 'ship', run = '{slow}' }}]");
+    let second_is_slow = format!("echo 1 > value; test $LOOP_ITERATION = 1 || {slow}");
+    for (text, before, command, headline) in [
+        (spec(fix, &format!("{slow}; false"), ""), None, "step", "running"),
+        (spec(slow, Project::CHECK, ""), None, "step", "#1 running: 1 failing"),
+        (spec(&second_is_slow, Project::CHECK, ""), Some("step"), "step", "#2 running: 1 failing"),
+        (spec(&second_is_slow, Project::CHECK, ""), None, "run", "#2 running: 1 failing"),
+        (spec(fix, Project::CHECK, &action), Some("step"), "approve", "#1 running"),
+        (
+            spec(slow, Project::CHECK, "queue = { run = 'seq 2', max_items = 2 }"),
+            None,
+            "run",
+            "running: 0 of 2 items done",
+        ),
+    ] {
+        let project = Project::counter();
+        let mut client = Client::start(&project);
+        client.open(&text);
+        if let Some(before) = before {
+            client.execute(before);
+            client.message();
+        }
+        says_while_busy(&project, &mut client, &sleep, command, headline);
+    }
+}
+
 #[test]
 fn spend_shows_in_hints_and_the_forecast_turns_from_estimate_to_measurement() {
     let project = Project::counter();

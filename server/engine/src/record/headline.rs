@@ -1,6 +1,6 @@
 //! Where a run stands in one line, and what to do next.
 
-use super::{Item, Liveness, Outcome, Reason, Summary, Waiting};
+use super::{CheckResult, Item, Liveness, Outcome, Reason, Summary, Waiting};
 use crate::text;
 
 impl Summary {
@@ -25,7 +25,7 @@ impl Summary {
                 several => format!("waiting for you: {}", text::count(several.len(), "item")),
             },
             (Some(Outcome::Blocked), _) => format!("blocked ({reason})"),
-            (None, Liveness::Running) if !self.items.is_empty() => format!("running: {}", self.standing()),
+            (None, Liveness::Running) if self.has_a_tally() => format!("running: {}", self.standing()),
             (None, Liveness::Running) => "running".to_owned(),
             (None, Liveness::Dead) => "the runner died; the run can be resumed".to_owned(),
             (None, Liveness::Idle) => match &self.last {
@@ -38,6 +38,11 @@ impl Summary {
             },
         };
         if self.iterations == 0 || !self.items.is_empty() { state } else { format!("#{} {state}", self.iterations) }
+    }
+
+    fn has_a_tally(&self) -> bool {
+        let is_counted = |check: &CheckResult| check.value.is_some() || !(check.passed() || check.is_pending());
+        !self.items.is_empty() || self.checks.iter().any(is_counted)
     }
 
     fn standing(&self) -> String {

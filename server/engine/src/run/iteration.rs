@@ -32,6 +32,7 @@ impl Runner<'_> {
         let started = self.control.elapsed();
         let mut iteration = self.blank_iteration(self.log.history.iterations + 1);
         self.record(Event::IterationStarted { number: iteration.number })?;
+        self.announce_work();
         self.call_agent(site, &prompt, &mut iteration)?;
 
         let mut candidate = self.guard(site, &mut iteration)?;

@@ -46,12 +46,16 @@ impl Runner<'_> {
     }
 
     pub(super) fn announce(&self) -> Result<()> {
-        self.control.observer.result(&self.write_status()?);
+        self.control.observer.result(&self.write_status(Liveness::Running)?);
         Ok(())
     }
 
-    pub(super) fn write_status(&self) -> Result<Summary> {
-        let summary = self.summary();
+    pub(super) fn announce_work(&self) {
+        self.control.observer.at_work(&Summary::new(&self.log, Liveness::Running, None));
+    }
+
+    pub(super) fn write_status(&self, runner: Liveness) -> Result<Summary> {
+        let summary = Summary::new(&self.log, runner, None);
         self.log.write_status(&summary)?;
         Ok(summary)
     }

@@ -41,7 +41,7 @@ use crate::Contract;
 use crate::agents::Preset;
 use crate::decide::{Terms, Used, decide, escalate};
 use crate::git::{self, Listing, Repo};
-use crate::record::{Ending, Event, Item, Lock, Log, Pulse, Question, Reason, Summary};
+use crate::record::{Ending, Event, Item, Liveness, Lock, Log, Pulse, Question, Reason, Summary};
 use crate::secrets::Secrets;
 
 #[derive(Clone, Default)]
@@ -63,6 +63,8 @@ pub trait Observer {
     fn phase(&self, _phase: &str) {}
     /// The agent's latest line of output.
     fn activity(&self, _line: &str) {}
+    /// The run has been taken up, has listed its items, or has begun an iteration.
+    fn at_work(&self, _summary: &Summary) {}
     /// The baseline or an iteration has been recorded.
     fn result(&self, _summary: &Summary) {}
     /// The same in the run of a queue's item.
@@ -129,8 +131,9 @@ impl<'a> Runner<'a> {
     }
 
     pub fn run(mut self) -> Result<Summary> {
-        // Git words a full disk in many ways, some of which do not name it.
         self.drive().map_err(|error| {
+            self.write_status(Liveness::Idle).ok();
+            // Git words a full disk in many ways, some of which do not name it.
             let rooms = [&self.log.dir, &self.workspace_dir].map(|dir| control::ensure_room(dir));
             rooms.into_iter().find_map(Result::err).unwrap_or(error)
         })
@@ -160,6 +163,7 @@ impl<'a> Runner<'a> {
             ended.as_ref().map(|ending| ending.reason),
             Some(Reason::CheckError | Reason::FlakyCheck)
         ))?;
+        self.control.observer.at_work(&self.write_status(Liveness::Running)?);
         if let Err(error) = self.work(ended.as_ref()) {
             let halt = error.downcast::<Halt>()?;
             self.roll_back_interrupted(!matches!(&halt, Halt::Blocked(ending) if ending.reason == Reason::UsageLimit))?;
@@ -171,7 +175,7 @@ impl<'a> Runner<'a> {
             self.record(ending.map_or(Event::Paused, Event::Ended))?;
         }
         self.await_branch()?;
-        let (mut summary, history) = (self.write_status()?, &self.log.history);
+        let (mut summary, history) = (self.write_status(Liveness::Idle)?, &self.log.history);
         if !summary.waiting.is_empty() && history.start.queue.is_none() {
             crate::results::save_diff(&self.repo, &self.log)?;
         }

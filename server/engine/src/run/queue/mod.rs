@@ -83,6 +83,7 @@ impl Runner<'_> {
     pub(super) fn work_queue(&mut self) -> Result<Option<Ending>> {
         if self.log.history.items.is_empty() || self.terms().shared_cap(self.used_now()).is_none() {
             self.list_items()?;
+            self.announce_work();
         }
         let pool = Arc::new(Mutex::new(self.recount()?));
         let (spec, options, mut due) = (&self.contract.spec, self.options.clone(), self.due_items()?);
