@@ -106,13 +106,13 @@ impl Standing {
 
     /// Whether a metric beats its best, while no other falls and no check breaks.
     pub fn has_gained(&self, checks: &[CheckResult]) -> bool {
-        let is_first_sound = !self.has_sound_gain && checks.iter().all(|check| check.passed() || check.is_pending());
+        let is_first_sound = !self.has_sound_gain && !checks.iter().any(CheckResult::has_failed);
         let best = |check: &CheckResult| {
             self.metrics.get(&check.name).map(|(first, best)| if is_first_sound { first } else { best })
         };
         let mut metrics = checks.iter().filter(|check| !check.guardrail && check.value.is_some());
         let has_broken = |check: &CheckResult| {
-            !check.passed() && !check.is_pending() && self.tracks.get(&check.name).is_some_and(|track| track.has_passed)
+            check.has_failed() && self.tracks.get(&check.name).is_some_and(|track| track.has_passed)
         };
         metrics.clone().any(|check| best(check).is_none_or(|best| best.value.is_none() || check.beats(best)))
             && !metrics.any(|check| best(check).is_some_and(|best| check.falls_behind(best)))

@@ -41,7 +41,7 @@ impl Summary {
     }
 
     fn has_a_tally(&self) -> bool {
-        let is_counted = |check: &CheckResult| check.value.is_some() || !(check.passed() || check.is_pending());
+        let is_counted = |check: &CheckResult| check.value.is_some() || check.has_failed();
         !self.items.is_empty() || self.checks.iter().any(is_counted)
     }
 

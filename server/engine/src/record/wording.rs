@@ -46,6 +46,11 @@ impl CheckResult {
         matches!(self.problem.as_deref(), Some(NOT_JUDGED | NOT_RUN))
     }
 
+    /// It has had its turn, and did not pass.
+    pub fn has_failed(&self) -> bool {
+        !self.passed() && !self.is_pending()
+    }
+
     pub fn mark(&self) -> &'static str {
         match self.verdict {
             Verdict::Pass => "✓",

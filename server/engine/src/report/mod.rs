@@ -76,7 +76,7 @@ impl Series {
             _ => return,
         };
         let sample = |value, is_kept| Sample { iteration, value, is_kept };
-        let failing = |check: &CheckResult| if check.passed() || check.is_pending() { 0 } else { check.failed.max(1) };
+        let failing = |check: &CheckResult| if check.has_failed() { check.failed.max(1) } else { 0 };
         self.failures
             .extend((!checks.is_empty()).then(|| sample(checks.iter().map(failing).sum::<usize>() as f64, is_kept)));
         for (name, value) in checks.iter().filter_map(|check| Some((&check.name, check.value?))) {

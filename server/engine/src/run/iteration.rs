@@ -183,7 +183,7 @@ impl Runner<'_> {
         let mut all_exited_well = true;
         for plan in &site.plans {
             let mut checked = self.check(site, plan, iteration.number, Stage::Workspace)?;
-            all_exited_well &= checked.result.is_pending() || checked.result.passed();
+            all_exited_well &= !checked.result.has_failed();
             if let Some(roster) = baseline.rosters.get(&plan.name).filter(|_| checked.result.passed()) {
                 // Only if something seems amiss is it worth finding what the changes allow.
                 if !roster.absentees(&checked.reading, &UsersTests::default()).is_empty() {
@@ -225,10 +225,7 @@ impl Runner<'_> {
         guardrails: bool,
     ) -> Result<()> {
         let is_clear = |iteration: &Iteration| {
-            iteration
-                .checks
-                .iter()
-                .all(|check| check.passed() || check.is_pending() || (guardrails && !check.guardrail))
+            iteration.checks.iter().all(|check| !check.has_failed() || (guardrails && !check.guardrail))
         };
         if is_clear(iteration) {
             let commit = |site: &Site| {

@@ -17,7 +17,7 @@ pub fn findings(view: &View) -> Vec<Diagnostic> {
 
 pub fn results(view: &View, supports: Supports) -> Vec<Diagnostic> {
     let verdicts = results::verdicts(view);
-    let failed = verdicts.iter().filter(|verdict| !verdict.result.passed() && !verdict.result.is_pending());
+    let failed = verdicts.iter().filter(|verdict| verdict.result.has_failed());
     let mut found: Vec<_> = view.summary.iter().flat_map(|summary| of_waiting(view, summary)).collect();
     found.extend(failed.map(|verdict| of_failed_check(view, verdict)));
     found.extend(violations(view).into_iter().map(|violation| violation.diagnostic));
