@@ -143,6 +143,9 @@ fn two_hundred_items_survive_a_kill_and_share_one_cap() {
     assert_eq!(run.json["reason"], "queue-done");
     // Only an iteration that was cut short is done over, and each branch has its one file.
     assert!(run.json["iterations"].as_u64() <= Some(216) && run.json["spent"]["cost_usd"].as_f64() >= Some(200.0));
+    let touched =
+        project.sh("git log --branches='loop/fix/1-*' --not loop/fix/1 --format= --name-only | sort -u | wc -l");
+    assert_eq!(touched, "200\n");
     let filled = "git grep -l . $(git for-each-ref --format='%(refname)' 'refs/heads/loop/fix/1-*') -- '*.out'";
     for branch_or_file in [1, 2] {
         assert_eq!(project.sh(&format!("{filled} | cut -d: -f{branch_or_file} | sort | uniq -u | wc -l")), "200\n");
