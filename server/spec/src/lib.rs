@@ -4,6 +4,7 @@
 
 mod allow;
 mod analysis;
+pub mod credentials;
 pub mod edit;
 mod files;
 mod finding;
@@ -36,13 +37,6 @@ pub use span::Span;
 /// Whether a file of this name is a loop spec.
 pub fn is_spec_name(file_name: &str) -> bool {
     file_name == "loop.toml" || file_name.ends_with(".loop.toml")
-}
-
-/// Whether a variable of this name holds a credential.
-pub fn is_secret_name(name: &str) -> bool {
-    let words = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "PRIVATE"];
-    let has = |words: &[&str]| words.iter().any(|word| name.to_uppercase().contains(word));
-    has(&words) && !has(&["MAX_TOKENS", "OUTPUT_TOKENS", "TOKENIZER", "CACHE_KEY", "PUBLIC_KEY"])
 }
 
 /// Whether a `.env` file of this name holds only made-up values.

@@ -207,6 +207,33 @@ mod tests {
     }
 
     #[test]
+    fn a_checks_script_is_found_whatever_flags_stand_around_it() {
+        let files = &[("run.py", ""), ("run.js", ""), ("run.sh", ""), ("run.rb", ""), ("run.php", ""), ("hook.js", "")];
+        for (command, script) in [
+            ("python run.py -m fast", "run.py"),
+            ("python3 -W ignore -u run.py -c 3", "run.py"),
+            ("python -m cProfile -o out run.py", "run.py"),
+            ("coverage run --branch run.py -m fast", "run.py"),
+            ("uv run --no-project -p 3.12 python run.py", "run.py"),
+            ("uv run run.py", "run.py"),
+            ("timeout -s KILL 5 python run.py", "run.py"),
+            ("taskset -c 0 python run.py", "run.py"),
+            ("hyperfine -w 3 \"python run.py\"", "run.py"),
+            ("node -r ./hook.js --stack-size 900 run.js -e 1", "run.js"),
+            ("bun run run.js", "run.js"),
+            ("bash -euo pipefail run.sh -c x", "run.sh"),
+            ("bash -o errexit run.sh", "run.sh"),
+            ("ruby -I lib run.rb", "run.rb"),
+            ("php -d a=b run.php", "run.php"),
+        ] {
+            assert_eq!(protection(command, "", files).access(script, false), Locked, "{command}");
+        }
+        for command in ["python -m mypy run.py", "python -c 1 run.py"] {
+            assert_eq!(protection(command, "", files).access("run.py", false), Free, "{command}");
+        }
+    }
+
+    #[test]
     fn unprotect_frees_all_but_the_spec() {
         let found = protection("cargo test", "unprotect = ['**']", &[("Cargo.toml", "")]);
         assert_eq!(

@@ -38,7 +38,7 @@ pub fn is_verifier(call: &Call) -> bool {
     let path = call.script.as_deref().unwrap_or_default();
     let is_further_script = path.ends_with(".sh") && !call.context.captured && !call.words.is("source|.");
     let is_subject = call.context.compared || (call.in_shell_script && !is_further_script);
-    let is_module = call.words.is("python") && call.words.has(&["-m"]);
+    let is_module = crate::shell::python_module(&call.words).is_some();
     says_it_verifies(path) || (!is_subject && (!is_module || has_word(path, GRADING)))
 }
 

@@ -191,20 +191,54 @@ impl<'a> Site<'a> {
                 moved.push(text);
             }
             if !holds_part(step) {
-                kept.push((text, prepares));
+                kept.push((index, prepares));
             }
         }
         while kept.pop_if(|(_, prepares)| *prepares).is_some() {}
         let glue = if self.command.trim().contains('\n') { "\n" } else { " && " };
-        let kept: Vec<_> = kept.into_iter().map(|(text, _)| text).collect();
+        let kept: Vec<_> = kept.into_iter().map(|(index, _)| index).collect();
         let removal = match (kept.is_empty(), self.removable) {
             (true, Some(whole)) => Change::Remove(whole),
             (true, None) => Change::Replace(self.value, quote("TODO")),
-            (false, _) => Change::Replace(self.value, quote(&kept.join(glue))),
+            (false, _) => Change::Replace(self.value, quote(&with_only_steps(self.command, &script.steps, &kept))),
         };
         let leaves_a_gap = kept.is_empty() && (self.removable.is_none() || self.check().is_none());
         Some(Split { removal, moved: moved.join(glue), is_harmless: last + 1 == script.steps.len() && !leaves_a_gap })
     }
+}
+
+/// The command without its other steps. Its comments and its layout stay.
+fn with_only_steps(command: &str, steps: &[Range<usize>], kept: &[usize]) -> String {
+    let mut text = command[..steps[0].start].to_owned();
+    for (index, step) in steps.iter().enumerate() {
+        let after = &command[step.end..steps.get(index + 1).map_or(command.len(), |next| next.start)];
+        let is_kept = kept.contains(&index);
+        if is_kept {
+            text += &command[step.clone()];
+        }
+        if is_kept && kept.last() != Some(&index) {
+            text += after;
+            continue;
+        }
+        // Nothing is joined on here any more, so the operator goes.
+        let joint = [' ', '\t', '&', ';'];
+        let rest = after.replace("\\\n", "");
+        let comments = rest.trim_start_matches(joint);
+        if is_kept && comments.starts_with('#') {
+            text += &rest[..rest.len() - comments.len()].replace(['&', ';'], "");
+        }
+        let is_at_line_start = text.trim_end_matches([' ', '\t']).ends_with('\n') || text.is_empty();
+        if is_at_line_start && comments.starts_with('\n') {
+            text.truncate(text.trim_end_matches([' ', '\t']).len());
+            text += &comments[1..];
+        } else {
+            if !is_at_line_start && !is_kept && comments.starts_with('#') {
+                text.push(' ');
+            }
+            text += comments;
+        }
+    }
+    text
 }
 
 fn find_word(text: &str, word: &str) -> Option<usize> {

@@ -47,7 +47,7 @@ fn way_out(subject: &Subject) -> Option<Span> {
 fn private_data(subject: &Subject) -> Option<Span> {
     let spec = subject.spec;
     let marked = spec.channels.data.iter().find(|source| source.private.get()).map(|source| source.private.key_span());
-    let is_secret = |name: &str| crate::is_secret_name(name) && !PROVIDERS.iter().any(|(prefix, _)| name.starts_with(prefix));
+    let is_secret = |name: &str| crate::credentials::is_secret_name(name) && !PROVIDERS.iter().any(|(prefix, _)| name.starts_with(prefix));
     let is_dotenv = |glob: &str| glob.contains(".env") && !crate::is_dotenv_for_tests(glob);
     let variable = spec.guardrail.env.iter().find(|name| is_secret(name)).map(Setting::value_span);
     marked.or(variable).or(spec.workspace.copy.iter().find(|glob| is_dotenv(glob)).map(Setting::value_span))

@@ -1,5 +1,6 @@
 use super::{Report, Rule, Subject};
 use crate::Span;
+use crate::credentials::{has_token_prefix, is_secret_name};
 
 pub const RULE: Rule = Rule {
     code: "secret-literal",
@@ -11,7 +12,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-const PREFIXES: &[&str] = &["sk-", "sk_live_", "rk_live_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "AIza", "npm_", "pypi-", "hf_"];
+
 const MADE_UP: &[&str] = &["test", "fake", "dummy", "example", "xxxx", "changeme", "password", "secret"];
 
 fn check(subject: &Subject, report: &mut Report) {
@@ -25,8 +26,8 @@ fn check(subject: &Subject, report: &mut Report) {
     for token in text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte)) {
         if token.len() >= 20 {
             let (word, name) = (&text[start..start + token.len()], String::from_utf8_lossy(previous));
-            let is_assigned = text[..start].trim_end_matches(['"', '\'', '\\']).ends_with('=') && crate::is_secret_name(&name);
-            let is_labelled = is_assigned || name == "Bearer" || PREFIXES.iter().any(|prefix| word.starts_with(prefix));
+            let is_assigned = text[..start].trim_end_matches(['"', '\'', '\\']).ends_with('=') && is_secret_name(&name);
+            let is_labelled = is_assigned || name == "Bearer" || has_token_prefix(word);
             if is_labelled && is_random(word) && !is_made_up(word) {
                 found(start, word.len());
             }

@@ -162,6 +162,18 @@ mod tests {
     }
 
     #[test]
+    fn the_fix_keeps_every_comment() {
+        for (before, after) in [
+            ("# quick\nmake  # see 12\ngit push\n", "# quick\nmake  # see 12\n"),
+            ("make && git push # ship\n# end\n", "make # ship\n# end\n"),
+            ("make &&\n  git push &&\n  # last\n  make lint\n", "make &&\n  # last\n  make lint\n"),
+        ] {
+            let result = fixed("ungated-action", &SOUND.replace("\"cargo test\"", &format!("'''\n{before}'''")));
+            assert_eq!(crate::testing::analyse(&result).spec.evaluation.checks[0].run.text(), Some(after));
+        }
+    }
+
+#[test]
     fn the_fix_follows_the_files_spelling() {
         assert_eq!(
             fixed("ungated-action", "gate = { none = 'x' }\nevaluation.checks = [{ run = 'git push' }, { run = 'a' }]"),

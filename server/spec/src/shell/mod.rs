@@ -1,6 +1,7 @@
 //! Reads shell commands without running them: what they call, through wrappers, package scripts and make targets.
 
 mod expand;
+mod interpreters;
 mod makefile;
 mod parse;
 mod status;
@@ -8,6 +9,7 @@ mod tox;
 mod words;
 
 pub use expand::{Call, Expander, Expansion};
+pub(crate) use interpreters::python_module;
 pub use parse::{Context, Script, SimpleCommand, parse};
 pub(crate) use parse::{children, tree};
 pub use words::Words;

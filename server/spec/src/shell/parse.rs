@@ -31,6 +31,8 @@ pub struct Context {
     pub captured: bool,
     /// Its output becomes a value, or goes to `diff` or `cmp`.
     pub compared: bool,
+    /// Its status is turned around, by `!`.
+    pub negated: bool,
     /// It runs only on some condition.
     pub conditional: bool,
     /// It stands in a function, or behind an option or a variable, and may never be reached.
@@ -45,6 +47,7 @@ impl Context {
         Self {
             captured: self.captured || outer.captured,
             compared: self.compared || outer.compared,
+            negated: self.negated != outer.negated,
             conditional: self.conditional || outer.conditional,
             dormant: self.dormant || outer.dormant,
             arm: self.arm.or(outer.arm),
@@ -53,7 +56,8 @@ impl Context {
     }
 }
 
-const MAX_SOURCE_BYTES: usize = 256 * 1024;
+const MAX_SOURCE_BYTES: usize = crate::syntax::MAX_BYTES;
+const MAX_SALVAGED_LINES: usize = 20_000;
 const MAX_NESTING: usize = 256;
 const MAX_REMEMBERED: usize = 4096;
 
@@ -62,7 +66,7 @@ thread_local! {
     static PARSED: RefCell<HashMap<String, Rc<Script>>> = RefCell::default();
 }
 
-/// The commands in `source`; none if bash could not be made sense of.
+/// The commands in `source`. Of a script that the grammar cannot follow, all those that can be made out.
 pub fn parse(source: &str) -> Rc<Script> {
     if let Some(script) = parse_plain(source) {
         return Rc::new(script);
@@ -74,7 +78,7 @@ pub fn parse(source: &str) -> Rc<Script> {
         if parsed.len() >= MAX_REMEMBERED {
             parsed.clear();
         }
-        let script = Rc::new(parse_bash(source).unwrap_or_default());
+        let script = Rc::new(parse_bash(source).unwrap_or_else(|| salvage(source)));
         parsed.insert(source.to_owned(), Rc::clone(&script));
         script
     })
@@ -112,6 +116,28 @@ fn parse_bash(source: &str) -> Option<Script> {
     script.steps.reverse();
     collect(&mut script.commands, source, root, (Context::default(), usize::MAX), status::has_errexit(source), 0);
     Some(script)
+}
+
+/// Reads each line by itself, so that one odd construct hides nothing from the rules or from protection. How the
+/// commands are joined is unknown, so each counts as conditional and there are no steps for a fix to move.
+fn salvage(source: &str) -> Script {
+    let mut script = Script::default();
+    let joined = source.replace("\\\n", "  ");
+    let mut start = 0;
+    for line in joined.split_inclusive('\n').take(MAX_SALVAGED_LINES) {
+        let mut commands = Vec::new();
+        if let Some(tree) = tree(line) {
+            collect(&mut commands, line, tree.root_node(), (Context::default(), usize::MAX), true, 0);
+        }
+        for mut command in commands {
+            command.span = start + command.span.start..start + command.span.end;
+            command.scope_end = command.scope_end.saturating_add(start);
+            command.context = Context { conditional: true, fate: Fate::default(), arm: None, ..command.context };
+            script.commands.push(command);
+        }
+        start += line.len();
+    }
+    script
 }
 
 pub(crate) fn children(node: Node) -> Vec<Node> {
@@ -160,6 +186,7 @@ fn collect(
                     .any(|later| ["diff ", "cmp "].iter().any(|tool| source[later.byte_range()].starts_with(tool))),
                 _ => false,
             },
+            negated: node.kind() == "negated_command",
             conditional: match node.kind() {
                 "if_statement" | "while_statement" | "for_statement" | "case_item" | "function_definition" => true,
                 "list" => node.child(1).is_some_and(|operator| operator.kind() == "||"),
@@ -214,6 +241,15 @@ mod tests {
         assert_eq!(words(&script)[0], ["git", "push", "a b"]);
         let steps: Vec<_> = script.steps.iter().map(|step| &source[step.clone()]).collect();
         assert_eq!(steps, ["A=1 git 'pu'sh \"a b\" && x || y", "z | w"]);
+    }
+
+    #[test]
+    fn one_construct_that_does_not_parse_hides_no_other_command() {
+        let source = "echo ${a:b:c:(} <<<<\ncase x in\npython bench.py \\\n  --fast && git push\n";
+        assert!(parse_bash(source).is_none());
+        let script = parse(source);
+        assert!(words(&script).contains(&vec!["python".into(), "bench.py".into(), "--fast".into()]));
+        assert_eq!(&source[script.commands.last().unwrap().span.clone()], "git push");
     }
 
     proptest! {

@@ -50,6 +50,15 @@ pub fn is_test_runner(call: &Call) -> bool {
         || (call.words.is("mvn|mvnw|gradle|gradlew") && has_test_goal())
 }
 
+/// The test runner, if the calls run it once and do no other work.
+pub fn sole_runner(calls: &[Call]) -> Option<&str> {
+    let mut workers = calls.iter().filter(|call| !call.is_plumbing && call.made(calls).is_empty());
+    let only = workers.next().filter(|_| workers.next().is_none())?;
+    let is_repeated = only.context.conditional || calls.iter().any(|call| call.words.is("xargs"));
+    let is_runner = is_test_runner(only) || (only.words.is("node") && only.words.has(&["--test"]));
+    (is_runner && !is_repeated).then(|| only.words.program())
+}
+
 /// Whether the command passes whatever the project holds.
 pub fn is_inert(words: &Words) -> bool {
     let only_describes = (words.is(table::TOOLCHAINS)

@@ -25,11 +25,13 @@ fn list(title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String
 impl Assessment {
     /// The three answers, each with its reasons.
     pub fn answers(&self) -> String {
-        let Verdict { task_fit, design, task_fit_reasons, design_reasons } = &self.verdict;
+        let Verdict { task_fit, design, task_fit_reasons, design_reasons, unconfined_commands } = &self.verdict;
+        let unconfined = unconfined_commands.iter().map(|found| format!("{}: {}", found.owner, code(&found.command)));
         let is_same = self.redesign_fit_reasons[1..] == task_fit_reasons[..];
         let changes = &self.redesign_fit_reasons[..if is_same { 1 } else { self.redesign_fit_reasons.len() }];
         list(&format!("Task fit: {}", word(task_fit)), task_fit_reasons)
             + &list(&format!("Design as written: {}", word(design)), design_reasons)
+            + &list("Commands that run with no sandbox", unconfined)
             + &list(&format!("Fit after redesign: {}", word(self.redesign_fit)), changes)
     }
 

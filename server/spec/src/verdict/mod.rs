@@ -7,10 +7,13 @@ mod markdown;
 #[cfg(test)]
 mod tests;
 
+mod unconfined;
+
 use serde::Serialize;
 
 pub use account::{Account, WorstCase};
 use deciders::{Decider, Kind};
+pub use unconfined::{Unconfined, unconfined_commands};
 
 use crate::protection::Verifiers;
 use crate::rules::commands::{self, Site};
@@ -41,6 +44,7 @@ pub struct Verdict {
     pub task_fit_reasons: Vec<String>,
     /// What makes it unsafe, then the conditions on which it is sound.
     pub design_reasons: Vec<String>,
+    pub unconfined_commands: Vec<Unconfined>,
 }
 
 /// The verdict, with all that `loopspec assess` adds to it.
@@ -71,7 +75,13 @@ impl Verdict {
         let safe = "nothing irreversible is inside the loop, the maker does not verify itself, and a cap holds";
         let mut design_reasons = [faults, conditions].concat();
         design_reasons.extend(design_reasons.is_empty().then(|| safe.to_owned()));
-        Self { task_fit, design, task_fit_reasons, design_reasons }
+        Self {
+            task_fit,
+            design,
+            task_fit_reasons,
+            design_reasons,
+            unconfined_commands: unconfined_commands(&analysis.spec),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::interpreters::{SHELLS, is_interpreter, looks_like_script, python_module, script_operand, shell_text};
 use super::{Context, Words, parse};
 use crate::tools::{self, Found};
 use crate::{Files, Span, join};
@@ -58,17 +59,18 @@ pub type Expansion = Vec<Call>;
 /// Programs that run the rest of their arguments as a command.
 const WRAPPERS: &[&str] = &[
     "env|exec|command|time|nice|nohup|sudo|npx|bunx|uvx|xargs|xvfb-run|cross-env|dotenv|env-cmd|c8|nyc|corepack|pnpx",
-    "timeout *",
+    "stdbuf|ionice|setsid|unbuffer|valgrind|strace|numactl|caffeinate",
+    "timeout|taskset|chrt|flock *",
+    "perf stat|record",
     "dotnet tool run",
     "docker compose run|exec *",
     "docker-compose run|exec *",
-    "uv|poetry|pipenv|pdm|hatch|pipx|coverage|rye|pixi|conda|micromamba|dotenvx|doppler|op run",
+    "uv|poetry|pipenv|pdm|hatch|pipx|rye|pixi|conda|micromamba|dotenvx|doppler|op run",
     "mise|aws-vault exec",
     "bun x",
     "npm|pnpm|yarn|bundle exec|dlx",
 ];
-const SHELLS: &str = "bash|sh|dash|zsh|source|.";
-const INTERPRETERS: &str = "python|node|ruby|perl|php|lua|tsx|ts-node|Rscript";
+
 const PACKAGE_MANAGERS: &str = "npm|pnpm|yarn|bun";
 const MAX_DEPTH: usize = 8;
 
@@ -179,6 +181,9 @@ impl Walk<'_, '_> {
             self.call(wrapped, site);
         } else if let Some(source) = inline_source(words).map(str::to_owned) {
             self.source(&source, site);
+        } else if words.is("hyperfine") {
+            let commands: Vec<_> = words.args().iter().filter(|word| word.contains([' ', '/'])).cloned().collect();
+            commands.iter().for_each(|command| self.source(command, site.clone()));
         } else if words.is("run-s|run-p|npm-run-all|concurrently") {
             self.several(words.clone(), site);
         } else if words.is("start-server-and-test|start-test|server-test") {
@@ -216,12 +221,12 @@ impl Walk<'_, '_> {
     }
 
     fn script_of(&self, words: &Words, site: &Site) -> Option<String> {
-        if let Some(module) = words.is("python").then(|| words.value_of(&["-m"])).flatten() {
-            return join(&site.dir, &format!("{}.py", module.replace('.', "/")))
+        if let Some(module) = python_module(words) {
+            return join(&site.dir, &format!("{}.py", module.0.first()?.replace('.', "/")))
                 .filter(|path| self.expander.files.exists(path));
         }
-        let word =
-            script_operand(words).or(words.0.first().map(String::as_str).filter(|program| program.contains('/')))?;
+        let is_file = |program: &&str| program.contains('/') || looks_like_script(program);
+        let word = script_operand(words).or(words.0.first().map(String::as_str).filter(is_file))?;
         match word.rfind(['$', ')', '}']) {
             None => join(&site.dir, word),
             // As in `"$(dirname "$0")/lib.sh"`: most likely beside the script, or at the root.
@@ -236,8 +241,8 @@ impl Walk<'_, '_> {
 
 /// The command that a wrapper runs.
 fn wrapped(words: &Words) -> Option<Words> {
-    if words.is("python") || words.is("coverage run") {
-        return words.after(&["-m"]);
+    if is_interpreter(words) && !words.is("bun x") {
+        return python_module(words);
     }
     if words.is("nix develop|shell") {
         return words.after(&["-c", "--command"]);
@@ -255,7 +260,16 @@ fn wrapped(words: &Words) -> Option<Words> {
     let after = words.0.iter().position(|word| word == "--").filter(|_| has_own_operands).unwrap_or(after);
     let is_lookup = words.is("command") && words.has(&["-v", "-V"]);
     let (start, _) = words.operands().find(|&(index, word)| index >= after && !word.contains('=') && !is_lookup)?;
-    Some(words.from(start))
+    // After an option that is not known, the word may be its value. An interpreter further on is the surer sign.
+    let may_be_value = words.0[1..start].iter().any(|word| word.starts_with('-')) && !is_program(&words.from(start));
+    let mut further = (start..words.0.len()).filter(|_| may_be_value).map(|index| words.from(index));
+    further.find(is_interpreter).or(Some(words.from(start)))
+}
+
+fn is_program(words: &Words) -> bool {
+    tools::tools_of(words).next().is_some()
+        || looks_like_script(words.program())
+        || WRAPPERS.iter().any(|wrapper| words.is(wrapper))
 }
 
 fn is_module(path: &str) -> bool {
@@ -270,18 +284,5 @@ fn inline_source(words: &Words) -> Option<&str> {
     if words.is("nix-shell") {
         return words.value_of(&["--run", "--command"]);
     }
-    let is_flag = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
-    let index = words.is(SHELLS).then(|| words.0.iter().position(is_flag))??;
-    words.0.get(index + 1).map(String::as_str)
-}
-
-/// The file in `bash FILE` or `python FILE`.
-fn script_operand(words: &Words) -> Option<&str> {
-    let is_shell = words.is(SHELLS);
-    let (index, operand) = words.operands().find(|(_, word)| *word != "pipefail")?;
-    let runs_other_code = |option: &String| {
-        ["-c", "-m", "-p", "--eval", "--test"].contains(&option.as_str()) || (option == "-e" && !is_shell)
-    };
-    let runs_file = inline_source(words).is_none() && !words.0[..index].iter().any(runs_other_code);
-    ((is_shell || words.is(INTERPRETERS)) && runs_file).then_some(operand)
+    shell_text(words)
 }

@@ -1,0 +1,37 @@
+//! The spec's commands that run outside the sandbox, with the user's environment and files.
+
+use serde::Serialize;
+
+use crate::Spec;
+
+#[derive(Debug, Serialize)]
+pub struct Unconfined {
+    /// The key that holds it, as in "`gate.notify`".
+    pub owner: String,
+    pub command: String,
+}
+
+pub fn unconfined_commands(spec: &Spec) -> Vec<Unconfined> {
+    let mut found = Vec::new();
+    let mut add = |key: &str, command: Option<&str>| {
+        found.extend(command.map(|command| Unconfined { owner: format!("`{key}`"), command: command.to_owned() }));
+    };
+    spec.channels.data.iter().for_each(|source| add("channels.data.run", source.run.text()));
+    add("queue.run", spec.queue.run.text());
+    add("gate.notify", spec.gate.notify.text());
+    for action in spec.gate.actions.iter() {
+        add("gate.actions.run", action.run.text());
+        add("gate.actions.verify", action.verify.text());
+    }
+    if !spec.guardrail.sandbox.get() {
+        spec.agents().for_each(|agent| add("command", agent.command.text()));
+        spec.checks().for_each(|check| add("checks.run", check.run.text()));
+        spec.workspace.services.texts().for_each(|service| add("workspace.services", Some(service)));
+        spec.gate.actions.iter().for_each(|action| add("gate.actions.preview", action.preview.text()));
+    }
+    // The sandbox of macOS cannot give a command the whole network.
+    if !spec.guardrail.sandbox.get() || cfg!(target_os = "macos") {
+        add("workspace.setup", spec.workspace.setup.text());
+    }
+    found
+}
