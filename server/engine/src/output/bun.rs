@@ -9,11 +9,14 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
         if !is_running {
             continue;
         } else if line.starts_with("Ran ") && line.contains(" across ") {
-            reading.heard("bun");
-            let totals = lines[..index].iter().rev().take_while(|line| line.starts_with(' '));
+            let totals = lines[..index]
+                .iter()
+                .rev()
+                .take_while(|line| line.starts_with(|first: char| first == ' ' || first.is_ascii_digit()));
             // A file that did not load counts as an error and as a failure.
             let count = |labels| totals.clone().map(|line| tally(line, labels)).sum::<usize>();
-            reading.ran += count(&["pass", "fail"]).saturating_sub(count(&["error", "errors"]));
+            let ran = count(&["pass", "fail"]).saturating_sub(count(&["error", "errors"]));
+            reading.summarise("bun", ran, count(&["fail"]).max(count(&["error", "errors"])));
             is_running = false;
         } else if let Some(name) = line.strip_suffix(':').filter(|name| name.contains('.') && !name.contains(' ')) {
             (file, start) = (name, index + 1);

@@ -32,6 +32,10 @@ impl Capture {
         Some(line.to_str_lossy().into_owned())
     }
 
+    pub fn is_abridged(&self) -> bool {
+        self.dropped > 0
+    }
+
     pub fn into_text(mut self) -> String {
         let tail = self.tail.make_contiguous();
         if self.dropped == 0 {
@@ -43,5 +47,43 @@ impl Capture {
         let head = &self.head[..self.head.iter().rposition(is_gap).unwrap_or(0)];
         let tail = &tail[tail.iter().position(is_gap).unwrap_or(tail.len() - 1024)..];
         format!("{}\n[loopspec left out {} bytes here]\n{}", head.to_str_lossy(), self.dropped, tail.to_str_lossy())
+    }
+}
+
+/// How much of a check's output is read for its tests, once long lines have lost their middles.
+pub const MAX_TRANSCRIPT_BYTES: usize = 256 * 1024 * 1024;
+/// Of a longer line, this much of the start and of the end is kept.
+const LINE_SIDE_BYTES: usize = 4096;
+
+/// Every line of an output, for finding the tests that a [`Capture`] would leave out.
+#[derive(Default)]
+pub struct Transcript {
+    bytes: Vec<u8>,
+    line_start: usize,
+    pub is_incomplete: bool,
+}
+
+impl Transcript {
+    pub fn push(&mut self, bytes: &[u8]) {
+        if self.bytes.len() > MAX_TRANSCRIPT_BYTES {
+            // The summary comes last, so the older half makes room.
+            let half = self.bytes.len() / 2;
+            self.bytes.drain(..half);
+            self.line_start -= half;
+            self.is_incomplete = true;
+        }
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            self.bytes.extend(piece);
+            if self.bytes.len() - self.line_start > 2 * LINE_SIDE_BYTES {
+                self.bytes.drain(self.line_start + LINE_SIDE_BYTES..self.bytes.len() - LINE_SIDE_BYTES);
+            }
+            if piece.ends_with(b"\n") {
+                self.line_start = self.bytes.len();
+            }
+        }
+    }
+
+    pub fn text(&self) -> std::borrow::Cow<'_, str> {
+        self.bytes.to_str_lossy()
     }
 }

@@ -1,14 +1,19 @@
 //! `cargo test` and rustc.
 
+use std::ops::Range;
+
 use super::{Reading, frame, place_at, section, tally};
 
 pub fn read(lines: &[&str], reading: &mut Reading) {
     let mut seen_errors = std::collections::HashSet::new();
     let is_uncaptured = !lines.iter().any(|line| line.starts_with("---- ") && line.ends_with(" stdout ----"));
+    let printed = printed_by_tests(lines);
     for (index, line) in lines.iter().enumerate() {
+        if is_within(&printed, index) {
+            continue;
+        }
         if let Some(summary) = line.strip_prefix("test result: ") {
-            reading.heard("cargo");
-            reading.ran += tally(summary, &["passed", "failed"]);
+            reading.summarise("cargo", tally(summary, &["passed", "failed"]), tally(summary, &["failed"]));
             reading.is_filtered |= tally(summary, &["filtered"]) > 0;
         } else if let Some((name, result)) = line.strip_prefix("test ").and_then(|rest| rest.split_once(" ... ")) {
             if result == "ok" || result == "FAILED" {
@@ -19,7 +24,7 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
                 let panic = || lines.iter().position(|line| line.starts_with(&thread));
                 reading.fail(stable(name), || describe(panic().map_or(&[], |at| &lines[at..lines.len().min(at + 2)])));
             }
-        } else if let Some(name) = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----")) {
+        } else if let Some(name) = heading(line) {
             reading.fail(stable(name), || {
                 let (message, places) =
                     describe(section(lines, index, |line| line.starts_with("---- ") || line == "failures:"));
@@ -47,6 +52,41 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
             }
         }
     }
+}
+
+fn heading(line: &str) -> Option<&str> {
+    line.strip_prefix("---- ")?.strip_suffix(" stdout ----")
+}
+
+/// The lines under each failed test's heading, in order.
+fn printed_by_tests(lines: &[&str]) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    let mut index = 0;
+    while index < lines.len() {
+        let Some(first) = heading(lines[index]) else {
+            index += 1;
+            continue;
+        };
+        // The real end is the list of failures that names this test. A test may print another such list.
+        let list_at = |at: usize| lines[at + 1..].iter().map_while(|line| line.strip_prefix("    "));
+        let is_end = |at: &usize| lines[*at] == "failures:" && list_at(*at).any(|name| name == first);
+        let Some(end) = (index..lines.len()).find(is_end) else { break };
+        let failed: std::collections::HashSet<_> = list_at(end).collect();
+        let is_heading = |at: &usize| heading(lines[*at]).is_some_and(|name| failed.contains(name));
+        let bounds: Vec<_> = (index..end).filter(is_heading).chain([end]).collect();
+        ranges.extend(bounds.windows(2).map(|pair| pair[0] + 1..pair[1]));
+        index = end;
+    }
+    ranges
+}
+
+fn is_within(ranges: &[Range<usize>], index: usize) -> bool {
+    ranges.get(ranges.partition_point(|range| range.end <= index)).is_some_and(|range| range.contains(&index))
+}
+
+pub fn without_captured_output<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+    let printed = printed_by_tests(lines);
+    (0..lines.len()).filter(|index| !is_within(&printed, *index)).map(|index| lines[index]).collect()
 }
 
 /// A doctest is named after its line, which any edit above it moves.

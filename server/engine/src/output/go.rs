@@ -1,18 +1,28 @@
 //! `go test`. The runner has it name each test, with `-v`.
 
+use std::collections::HashSet;
+
 use super::{Reading, place_at, section};
 
 pub fn read(lines: &[&str], reading: &mut Reading) {
     let is_verbose = lines.iter().any(|line| line.starts_with("=== RUN "));
+    // A result for a test that never started is some test's own printing.
+    let mut started = HashSet::new();
     for (index, line) in lines.iter().enumerate() {
+        if let Some((_, name)) = line.rsplit_once("=== RUN   ") {
+            started.insert(name);
+        }
         if ["ok  \t", "FAIL\t", "?   \t"].iter().any(|start| line.starts_with(start)) {
-            reading.heard("go");
-            reading
-                .unloaded
-                .extend(line.strip_suffix(" [build failed]").map(|package| package["FAIL\t".len()..].to_owned()));
+            let failed_package = line.strip_prefix("FAIL\t");
+            reading.summarise("go", 0, failed_package.iter().count());
+            let unbuilt = |mark| failed_package?.strip_suffix(mark).map(str::to_owned);
+            reading.unloaded.extend(unbuilt(" [build failed]").or(unbuilt(" [setup failed]")));
         }
         let Some((outcome, name)) = result(line).filter(|(outcome, _)| *outcome != "SKIP") else { continue };
         if is_verbose {
+            if !started.remove(name) {
+                continue;
+            }
             reading.ran += 1;
             // A subtest's name may be random. The count covers it.
             reading.names.push(name.split('/').next().unwrap_or(name).to_owned());
@@ -28,9 +38,13 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
     }
 }
 
+/// It may follow a line that the test left unfinished.
 fn result(line: &str) -> Option<(&str, &str)> {
-    let (outcome, rest) = line.trim_start().strip_prefix("--- ")?.split_once(": ")?;
-    ["PASS", "FAIL", "SKIP"].contains(&outcome).then_some((outcome, rest.rsplit_once(" (")?.0))
+    let marks = [("PASS", "--- PASS: "), ("FAIL", "--- FAIL: "), ("SKIP", "--- SKIP: ")];
+    if !line.ends_with("s)") {
+        return None;
+    }
+    marks.into_iter().find_map(|(outcome, mark)| Some((outcome, line.rsplit_once(mark)?.1.rsplit_once(" (")?.0)))
 }
 
 fn describe<'a>(lines: &[&'a str], verdict: usize, name: &str) -> (Vec<&'a str>, Vec<(String, u32)>) {

@@ -1,9 +1,12 @@
 //! Gradle's test task. It names failures, and says nothing when all pass.
 
-use super::{Reading, maven, place_at, section};
+use super::{Reading, maven, place_at, section, tally};
 
 pub fn read(lines: &[&str], reading: &mut Reading) {
     for (index, line) in lines.iter().enumerate() {
+        if line.contains(" completed, ") && line.starts_with(|first: char| first.is_ascii_digit()) {
+            reading.failures_in_summary += tally(line, &["failed"]);
+        }
         let Some(name) = line.strip_suffix(" FAILED").filter(|name| name.contains(" > ")) else { continue };
         reading.fail(name, || {
             let trace = section(lines, index, |line| !line.starts_with("    "));

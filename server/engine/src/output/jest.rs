@@ -6,8 +6,9 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
     let (mut file, mut is_repeat) = ("", false);
     for (index, line) in lines.iter().enumerate() {
         if let Some(summary) = line.strip_prefix("Tests: ").filter(|summary| summary.ends_with(" total")) {
-            reading.heard("jest");
-            reading.ran += tally(summary, &["passed", "failed"]);
+            let files = lines[..index].last().and_then(|line| line.strip_prefix("Test Suites: ")).unwrap_or_default();
+            let failures = tally(summary, &["failed"]).max(tally(files, &["failed"]));
+            reading.summarise("jest", tally(summary, &["passed", "failed"]), failures);
             is_repeat = false;
         } else if let Some(rest) = line.strip_prefix("FAIL ").or(line.strip_prefix("PASS ")) {
             file = rest.split(" (").next().unwrap_or(rest).trim_start_matches("./");

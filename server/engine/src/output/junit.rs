@@ -1,7 +1,7 @@
 //! A JUnit XML report, from any tool.
 
 use super::unittest::python_frame;
-use super::{Reading, frame, maven, place_at};
+use super::{Reading, frame, is_file_name, maven, place_at};
 
 pub fn read(xml: &str) -> Result<Reading, roxmltree::Error> {
     let document = roxmltree::Document::parse(xml.trim_start_matches('\u{feff}').trim_start())?;
@@ -15,7 +15,8 @@ pub fn read(xml: &str) -> Result<Reading, roxmltree::Error> {
             ["classname", "name"].into_iter().filter_map(|part| case.attribute(part)).filter(|part| !part.is_empty());
         let name = parts.collect::<Vec<_>>().join(".");
         // An error is often a whole file that did not load, under a name that no test has.
-        if child(&["error"]).is_none() {
+        let is_unloaded = child(&["failure"]).is_some() && case.attribute("name").is_some_and(is_file_name);
+        if child(&["error"]).is_none() && !is_unloaded {
             reading.ran += 1;
             reading.names.push(name.split('[').next().unwrap_or(&name).to_owned());
         }
@@ -34,6 +35,7 @@ pub fn read(xml: &str) -> Result<Reading, roxmltree::Error> {
             (failure.attribute("message").unwrap_or(trace.trim()).lines().collect(), places.collect())
         });
     }
+    reading.failures_in_summary = reading.failure_count;
     reading.found_none = reading.ran + reading.failure_count == 0;
     Ok(reading)
 }

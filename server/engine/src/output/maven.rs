@@ -4,7 +4,7 @@ use super::{Reading, section};
 
 pub fn read(lines: &[&str], reading: &mut Reading) {
     // With `-q` it gives its counts only on failure.
-    let is_quiet = || !lines.iter().any(|line| line.starts_with("[INFO] BUILD "));
+    let is_quiet = !lines.iter().any(|line| line.starts_with("[INFO] BUILD "));
     let mut has_ended = false;
     for (index, line) in lines.iter().enumerate() {
         let Some(text) = ["[ERROR] ", "[INFO] ", "[WARNING] "].iter().find_map(|level| line.strip_prefix(level)) else {
@@ -13,14 +13,20 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
         // What follows repeats the compiler's errors.
         has_ended |= text.starts_with("BUILD ");
         if text.starts_with("Tests run: ") {
-            if !text.contains("Time elapsed") && (reading.tools.contains("mvn") || !is_quiet()) {
-                let count =
-                    |label| text.split(", ").find_map(|part| part.strip_prefix(label)?.parse().ok()).unwrap_or(0);
-                reading.heard("mvn");
+            if text.contains("Time elapsed") {
+                continue;
+            }
+            let count = |label| {
+                let number = text.split(", ").find_map(|part| part.strip_prefix(label)?.parse::<u32>().ok());
+                number.unwrap_or(0) as usize
+            };
+            let failures = count("Failures: ") + count("Errors: ");
+            if is_quiet {
+                reading.failures_in_summary += failures;
+            } else {
                 // An error in a class's set-up or tear-down counts as one more test.
-                let (all, none): (u32, u32) =
-                    (count("Tests run: "), count("Skipped: ").saturating_add(count("Errors: ")));
-                reading.ran += all.saturating_sub(none) as usize;
+                let ran = count("Tests run: ").saturating_sub(count("Skipped: ") + count("Errors: "));
+                reading.summarise("mvn", ran, failures);
             }
         } else if let Some((title, _)) = text.split_once(" Time elapsed").filter(|_| text.contains(" <<< ")) {
             reading.fail(&name(title.trim_end_matches([' ', '-'])), || {

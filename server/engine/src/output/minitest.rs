@@ -3,10 +3,14 @@
 use super::{Reading, place_at, section, tally};
 
 pub fn read(lines: &[&str], reading: &mut Reading) {
+    // The real summary follows the line of timings, which a test's own printing does not.
+    let mut is_after_timing = false;
     for (index, line) in lines.iter().enumerate() {
-        if is_summary(line) {
-            reading.heard("rake");
-            reading.ran += tally(line, &["runs"]).saturating_sub(tally(line, &["skips"]));
+        is_after_timing |= line.starts_with("Finished ");
+        if is_summary(line) && is_after_timing {
+            is_after_timing = false;
+            let ran = tally(line, &["runs"]).saturating_sub(tally(line, &["skips"]));
+            reading.summarise("rake", ran, tally(line, &["failures", "errors"]));
         } else if is_heading(line) {
             let ends = |line: &str| is_heading(line) || is_summary(line) || line.contains("rails test ");
             let title =

@@ -14,37 +14,46 @@ mod number;
 mod plain;
 mod pytest;
 mod rspec;
+mod units;
 mod unittest;
 mod vitest;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub use capture::Capture;
+pub use capture::{Capture, MAX_TRANSCRIPT_BYTES, Transcript};
 pub use junit::read as read_junit;
-pub use number::last_number;
+pub use number::{Measurement, last_number};
+pub use units::conversion;
 
 use crate::text;
 
-const DIALECTS: &[fn(&[&str], &mut Reading)] = &[
-    cargo::read,
-    pytest::read,
-    unittest::read,
-    jest::read,
-    vitest::read,
-    go::read,
-    node::read,
-    bun::read,
-    maven::read,
-    gradle::read,
-    rspec::read,
-    minitest::read,
+type Reader = fn(&[&str], &mut Reading);
+
+/// Each with the command that prints it.
+const DIALECTS: &[(&str, Reader)] = &[
+    ("cargo", cargo::read),
+    ("pytest", pytest::read),
+    ("unittest", unittest::read),
+    ("jest", jest::read),
+    ("vitest", vitest::read),
+    ("go", go::read),
+    ("node", node::read),
+    ("bun", bun::read),
+    ("mvn", maven::read),
+    ("gradle", gradle::read),
+    ("rspec", rspec::read),
+    ("rake", minitest::read),
 ];
+/// These print a summary for each package or module. The others print one, as they end.
+const WITH_MANY_SUMMARIES: &[&str] = &["cargo", "go", "mvn", "gradle", "rake"];
 /// Of those that are found, this many failures get a message and a place.
 pub const MAX_FAILURES: usize = 50;
 const MAX_LINE_BYTES: usize = 2000;
+const LINE_END_BYTES: usize = 400;
 const MAX_MESSAGE_BYTES: usize = 600;
 /// How far below a failure's heading its message and trace are looked for.
 const MAX_SECTION_LINES: usize = 400;
@@ -55,6 +64,12 @@ pub struct Reading {
     pub failures: Vec<Found>,
     /// Includes those past [`MAX_FAILURES`].
     pub failure_count: usize,
+    /// How many failures the runners' own summaries count, whatever the exit status was.
+    pub failures_in_summary: usize,
+    /// No runner named a failure, so the failures are only lines that point at a file.
+    pub has_only_loose_failures: bool,
+    /// One runner printed all of the output, and prints one summary. An earlier one is a test's own printing.
+    takes_last_summary: bool,
     /// A test runner printed its summary.
     pub reported: bool,
     /// The tools whose output was recognised, as they are called.
@@ -84,28 +99,41 @@ pub struct Found {
 }
 
 impl Reading {
-    /// Output that a dialect chokes on has reported nothing, and the run goes on.
+    /// For output that any tools may have printed.
     pub fn of(output: &str) -> Self {
-        std::panic::catch_unwind(|| Self::parse(output)).unwrap_or_default()
+        Self::of_runner(output, None)
     }
 
-    pub fn parse(output: &str) -> Self {
-        let lines: Vec<_> = output
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(|line| &line[..line.floor_char_boundary(MAX_LINE_BYTES)])
-            .collect();
-        let mut reading = Self::default();
-        DIALECTS.iter().for_each(|read| read(&lines, &mut reading));
+    /// `sole_runner` names the one program that the command runs. What looks like another's output is then a test's.
+    pub fn of_runner(output: &str, sole_runner: Option<&str>) -> Self {
+        let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).map(abridge).collect();
+        let lines: Vec<&str> = lines.iter().map(|line| &**line).collect();
+        let sole_runner = sole_runner.filter(|runner| DIALECTS.iter().any(|(name, _)| name == runner));
+        let takes_last_summary = sole_runner.is_some_and(|runner| !WITH_MANY_SUMMARIES.contains(&runner));
+        let mut reading = Self { takes_last_summary, ..Self::default() };
+        let lines = pytest::without_captured_output(&lines);
+        let for_others = cargo::without_captured_output(&lines);
+        for (name, read) in DIALECTS.iter().filter(|(name, _)| sole_runner.is_none_or(|runner| runner == *name)) {
+            // Cargo's messages are among what a test printed.
+            read(if *name == "cargo" { &lines } else { &for_others }, &mut reading);
+        }
         if reading.failures.is_empty() {
-            plain::read(&lines, &mut reading);
+            plain::read(&for_others, &mut reading);
+            reading.has_only_loose_failures = true;
         }
         reading
     }
 
-    fn heard(&mut self, tool: &'static str) {
+    /// Takes in one summary: how many tests ran, and how many failures there were.
+    fn summarise(&mut self, tool: &'static str, ran: usize, failures: usize) {
+        if self.takes_last_summary {
+            self.ran = 0;
+            self.failures_in_summary = 0;
+        }
         self.reported = true;
         self.tools.insert(tool);
+        self.ran += ran;
+        self.failures_in_summary += failures;
     }
 
     /// `describe` gives the message's lines and the places, and is asked only while there is room.
@@ -121,6 +149,21 @@ impl Reading {
             });
         }
     }
+}
+
+/// A long line's start and end. A runner may print a result right after a test's own unfinished line.
+fn abridge(line: &str) -> Cow<'_, str> {
+    if line.len() <= MAX_LINE_BYTES + LINE_END_BYTES {
+        return line.into();
+    }
+    let end = line.ceil_char_boundary(line.len() - LINE_END_BYTES);
+    format!("{}…{}", &line[..line.floor_char_boundary(MAX_LINE_BYTES)], &line[end..]).into()
+}
+
+/// Whether a failing test's name is only that of a source file, as it is for a file that did not load.
+fn is_file_name(name: &str) -> bool {
+    let extensions = ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
+    name.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
 }
 
 /// The lines after `heading`, up to the first that ends the section.
@@ -165,6 +208,30 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn fingerprint(output: &str) -> String {
     let has_noise = output.contains(|c: char| c.is_ascii_digit() || c == '/');
     text::digest(if has_noise { NOISE.replace_all(output, "") } else { output.into() }.as_bytes())
+}
+
+static PASSING_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    let starts = r"PASSED |XFAIL |XPASS |PASS |=== (RUN|CONT|PAUSE) |--- PASS: |ok [0-9]+ - |\(pass\) |✓ |✔ ";
+    Regex::new(&format!(r"^ *({starts})|^test .* \.\.\. ok$")).expect("a valid pattern")
+});
+static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)\b(error|fail(ed|ure)?|fatal|not met|not reached|threshold|minimum)\b").expect("a valid pattern")
+});
+
+/// What shows why a check failed: the end of its output without the passing tests, after any earlier complaints.
+pub fn explanation(output: &str) -> String {
+    const MAX_COMPLAINTS: usize = 8;
+    let lines: Vec<_> = output.lines().filter(|line| !PASSING_LINE.is_match(line)).collect();
+    let end = tail(&lines[lines.len().saturating_sub(100)..].join("\n"));
+    let earlier = &lines[..lines.len().saturating_sub(end.lines().count())];
+    let mut complaints: Vec<_> =
+        earlier.iter().rev().filter(|line| COMPLAINT.is_match(line)).take(MAX_COMPLAINTS).collect();
+    if complaints.is_empty() {
+        return end;
+    }
+    complaints.reverse();
+    let complaints: Vec<_> = complaints.into_iter().map(|line| text::shorten(line, 240)).collect();
+    format!("{}\n[…]\n{end}", complaints.join("\n"))
 }
 
 /// The end of an output, where a command says why it failed.

@@ -1,7 +1,18 @@
 //! The number on a metric's last line.
 
-/// The number and its unit, or what is wrong with the line.
-pub fn last_number(output: &str) -> Result<(f64, String), &'static str> {
+use super::units;
+
+#[derive(Debug, PartialEq)]
+pub struct Measurement {
+    pub value: f64,
+    /// The word after the number.
+    pub suffix: String,
+    /// All that the line says of the unit, as in `ms` for `time (ms): 9`, or `requests/second`.
+    pub unit: String,
+}
+
+/// The measurement, or what is wrong with the line.
+pub fn last_number(output: &str) -> Result<Measurement, &'static str> {
     let line = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
     let words: Vec<_> =
         line.split([' ', '\t', ':', '=', '(', ')', '{', '}', '[', ']', '"']).filter(|word| !word.is_empty()).collect();
@@ -15,11 +26,23 @@ pub fn last_number(output: &str) -> Result<(f64, String), &'static str> {
     let word = word.trim_start_matches('$').trim_end_matches([',', '.', ';']);
     let digits = word.trim_end_matches(|last: char| !last.is_ascii_digit());
     let number = digits.parse().ok().filter(|number: &f64| number.is_finite());
-    let unit = Some(&word[digits.len()..]).filter(|unit| !unit.is_empty()).or(words.get(index + 1).copied());
-    Ok((
-        number.ok_or("printed a number that is not plain, like 1234.5")?,
-        unit.unwrap_or_default().chars().take(12).collect(),
-    ))
+    let value = number.ok_or("printed a number that is not plain, like 1234.5")?;
+    let after = [&word[digits.len()..]].into_iter().chain(words[index + 1..].iter().copied());
+    let after: Vec<_> = after.filter(|word| !word.is_empty()).collect();
+    let suffix = after.first().copied().unwrap_or_default().chars().take(12).collect();
+    Ok(Measurement { value, suffix, unit: unit(&words[..index], &after).chars().take(40).collect() })
+}
+
+fn unit(before: &[&str], after: &[&str]) -> String {
+    let after: Vec<_> = after.iter().map(|word| word.trim_end_matches([',', '.', ';'])).collect();
+    match after[..] {
+        [first, "per" | "/", second, ..] => format!("{first}/{second}"),
+        [first, ..] => first.to_owned(),
+        [] => {
+            let mut label = before.iter().flat_map(|word| word.split(['_', '-', ','])).rev();
+            label.find(|part| part.split('/').any(units::is_known)).unwrap_or_default().to_owned()
+        }
+    }
 }
 
 #[cfg(test)]
@@ -33,8 +56,11 @@ mod tests {
             ("p95: 12ms", 12.0, "ms"),
             ("score=-1e-3", -0.001, ""),
             ("covered 87.5 %", 87.5, "%"),
+            ("time (ms): 9", 9.0, "ms"),
+            ("latency_s=1.5", 1.5, "s"),
+            ("7 requests per minute.", 7.0, "requests/minute"),
         ] {
-            assert_eq!(last_number(output), Ok((number, unit.to_owned())));
+            assert_eq!(last_number(output).map(|found| (found.value, found.unit)), Ok((number, unit.to_owned())));
         }
     }
 

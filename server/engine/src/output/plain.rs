@@ -9,7 +9,9 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
         let is_file =
             name.contains(|c: char| c.is_alphabetic()) && name.contains('.') && !place.0.contains([' ', '"', '(']);
         let message = message.trim_start_matches("- ");
-        if is_file && !message.is_empty() && !message.starts_with("note:") {
+        // A test runner lists warnings whether or not it passes.
+        let is_warning = reading.reported && message.split(':').next().is_some_and(|kind| kind.ends_with("arning"));
+        if is_file && !message.is_empty() && !message.starts_with("note:") && !is_warning {
             // The line is no part of the name, or each edit above a fault would seem to clear it.
             reading.fail(&format!("{}: {message}", place.0), || (vec![message], vec![place]));
         }

@@ -8,8 +8,8 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
         if *line == "Failures:" || line.starts_with("Finished in ") {
             in_failures = *line == "Failures:";
         } else if index > 0 && lines[index - 1].starts_with("Finished in ") && line.contains(" example") {
-            reading.heard("rspec");
-            reading.ran += tally(line, &["example", "examples"]).saturating_sub(tally(line, &["pending"]));
+            let ran = tally(line, &["example", "examples"]).saturating_sub(tally(line, &["pending"]));
+            reading.summarise("rspec", ran, tally(line, &["failure", "failures", "error", "errors"]));
         } else if let Some(file) = line.strip_prefix("An error occurred while loading ") {
             reading.unloaded.push(file.trim_end_matches('.').to_owned());
             reading.fail(line, || describe(lines, index));

@@ -3,17 +3,17 @@
 use super::{Reading, section};
 
 pub fn read(lines: &[&str], reading: &mut Reading) {
-    let mut last_count = None;
     for (index, line) in lines.iter().enumerate() {
         let heading = line.strip_prefix("FAIL: ").or(line.strip_prefix("ERROR: "));
-        let summary = line.strip_prefix("Ran ").filter(|rest| rest.contains(" in "));
-        if let Some(count) = summary.and_then(|rest| rest.split_once(" test")?.0.parse::<u32>().ok()) {
-            last_count = Some(count as usize);
-            reading.heard("unittest");
+        if let Some((count, verdict)) = summary(&lines[index..]) {
+            let skipped =
+                verdict.split_once("skipped=").and_then(|(_, rest)| rest.split([',', ')']).next()?.parse().ok());
+            reading.summarise(
+                "unittest",
+                count.saturating_sub(skipped.unwrap_or(0)),
+                verdict.starts_with("FAILED").into(),
+            );
             reading.found_none |= count == 0;
-        } else if let Some(count) = last_count.take() {
-            let skipped = line.split_once("skipped=").and_then(|(_, rest)| rest.split([',', ')']).next()?.parse().ok());
-            reading.ran += count.saturating_sub(skipped.unwrap_or(0));
         } else if let Some(name) = heading.filter(|_| index > 0 && lines[index - 1].starts_with("======")) {
             reading.fail(name, || {
                 let trace = section(lines, index, |line| line.starts_with("======") || line.starts_with("Ran "));
@@ -24,6 +24,13 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
             });
         }
     }
+}
+
+/// The count of tests and the verdict's line, if the summary starts here.
+fn summary<'a>(lines: &[&'a str]) -> Option<(usize, &'a str)> {
+    let rest = lines[0].strip_prefix("Ran ").filter(|rest| rest.contains(" in "))?;
+    let is_verdict = |line: &&&str| ["OK", "FAILED", "NO TESTS RAN"].iter().any(|word| line.starts_with(word));
+    Some((rest.split_once(" test")?.0.parse::<u32>().ok()? as usize, lines.get(1).filter(is_verdict)?))
 }
 
 pub(super) fn python_frame(line: &str) -> Option<(String, u32)> {

@@ -4,9 +4,10 @@ use super::{Reading, frame, section, tally};
 
 pub fn read(lines: &[&str], reading: &mut Reading) {
     for (index, line) in lines.iter().enumerate() {
-        if let Some(summary) = line.trim_start().strip_prefix("Tests  ") {
-            reading.heard("vitest");
-            reading.ran += tally(summary, &["passed", "failed"]);
+        let total = |at: usize, label| lines.get(at)?.trim_start().strip_prefix(label);
+        if let Some((files, tests)) = total(index, "Test Files  ").zip(total(index + 1, "Tests  ")) {
+            let failures = tally(tests, &["failed"]).max(tally(files, &["failed"]));
+            reading.summarise("vitest", tally(tests, &["passed", "failed"]), failures);
         } else if line.starts_with("No test files found") {
             reading.found_none = true;
         } else if let Some(title) = line.strip_prefix(" FAIL  ") {
