@@ -15,11 +15,21 @@ pub const PRESET: Preset = Preset {
     variables: &[
         "ANTHROPIC_BASE_URL",
         "ANTHROPIC_MODEL",
+        "ANTHROPIC_SMALL_FAST_MODEL",
         "ANTHROPIC_DEFAULT_",
         "ANTHROPIC_CUSTOM_HEADERS",
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
     ],
-    hosts: |_| words("api.anthropic.com claude.ai platform.claude.com"),
+    other_providers: &[
+        "CLAUDE_CODE_USE_BEDROCK",
+        "CLAUDE_CODE_USE_VERTEX",
+        "CLAUDE_CODE_USE_FOUNDRY",
+        "CLAUDE_CODE_USE_MANTLE",
+        "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+        "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
+        "CLAUDE_CODE_USE_GATEWAY",
+        "ANTHROPIC_UNIX_SOCKET",
+    ],
     files: || {
         let names = ".credentials.json settings.json CLAUDE.md agents commands rules skills";
         files_in(&folder("CLAUDE_CONFIG_DIR", ".claude"), "", names)
@@ -41,10 +51,37 @@ fn launch(call: &Call) -> Result<Launch> {
     args.extend(
         call.dollars_left.filter(|_| call.agent.price.is_absent()).map(|left| format!("--max-budget-usd={left}")),
     );
-    let fixed =
-        [("IS_SANDBOX", "1"), ("CLAUDE_CODE_MAX_RETRIES", "2"), ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")];
-    let env = fixed.into_iter().chain([("CLAUDE_CONFIG_DIR", call.seen_home)]);
-    Ok(Launch { args, env: env.map(|(name, value)| (name, value.to_owned())).collect() })
+    let mut launch = Launch { args, addresses: addresses(call)?, ..Launch::default() };
+    launch.set("IS_SANDBOX", "1");
+    launch.set("CLAUDE_CODE_MAX_RETRIES", "2");
+    launch.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+    launch.set("CLAUDE_CONFIG_DIR", call.seen_home);
+    Ok(launch)
+}
+
+/// Also takes other services' credentials out of its settings, whose `env` every shell command gets.
+fn addresses(call: &Call) -> Result<Vec<String>> {
+    let path = call.home.join("settings.json");
+    let whole = settings::read(&path)?;
+    let is_on = |name: &str| !whole["env"][name].is_null() || variable(name).is_some();
+    let is_on_aws = ["BEDROCK", "MANTLE", "ANTHROPIC_AWS"].iter().any(|name| is_on(&format!("CLAUDE_CODE_USE_{name}")));
+    let is_needed = |key: &str| {
+        let is_providers = key.starts_with("ANTHROPIC_") || (is_on_aws && key.starts_with("AWS_"));
+        is_providers || key == "apiKeyHelper" || PRESET.is_own_variable(call.agent, key) || call.passed.contains(&key)
+    };
+    let own = settings::narrow(&path, &is_needed)?;
+    settings::narrow(&call.home.join(".credentials.json"), &|key| key == "claudeAiOauth")?;
+
+    let mut addresses = words("api.anthropic.com claude.ai platform.claude.com");
+    addresses.extend(variable("ANTHROPIC_BASE_URL"));
+    let inline =
+        call.agent.args.texts().filter_map(|arg| settings::parse_json(arg.trim_start_matches("--settings=")).ok());
+    for layer in inline.chain([own]) {
+        let is_address = |name: &str| name.starts_with("ANTHROPIC_") && name.ends_with("BASE_URL");
+        let named = settings::strings(&layer["env"]).into_iter().filter(|(name, _)| is_address(name));
+        addresses.extend(named.map(|(_, url)| url.to_owned()));
+    }
+    Ok(addresses)
 }
 
 fn usage(usage: &Value) -> Tokens {

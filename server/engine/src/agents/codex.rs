@@ -18,7 +18,7 @@ pub const PRESET: Preset = Preset {
     login_advice: "run `codex login`, or set OPENAI_API_KEY",
     keys: |_| vec!["CODEX_API_KEY", "OPENAI_API_KEY"],
     variables: &["OPENAI_BASE_URL", "OPENAI_ORG", "OPENAI_PROJECT"],
-    hosts: |_| words("api.openai.com chatgpt.com auth.openai.com"),
+    other_providers: &[],
     files,
     // Stdout has usage only at the end, and none of the subagents'.
     logs: "sessions",
@@ -35,23 +35,63 @@ fn files() -> Vec<(PathBuf, String)> {
     known.into_iter().chain(profiles).collect()
 }
 
-fn launch(call: &Call) -> Result<Launch> {
-    let own = |name: &str| fs::read_to_string(call.home.join(name)).unwrap_or_default();
-    let args = call.agent.args.texts().flat_map(|arg| arg.split('='));
-    let profile = args.skip_while(|arg| !["-p", "--profile"].contains(arg)).nth(1);
-    let layers = [own("config.toml"), profile.map(|name| own(&format!("{name}.config.toml"))).unwrap_or_default()];
-    let top_level = layers.iter().flat_map(|text| text.lines().take_while(|line| !line.trim_start().starts_with('[')));
-    let settings: Vec<_> = top_level.chain(call.agent.args.texts()).filter_map(|line| line.split_once('=')).collect();
-    let setting = |name: &str| {
-        let value = settings.iter().rfind(|(key, _)| key.trim() == name)?.1;
-        value.trim().trim_start_matches(['"', '\'']).split(['"', '\'']).next().map(str::to_owned)
+/// The values of these options, in any spelling.
+fn option<'a>(call: &'a Call, names: &[&str]) -> Vec<&'a str> {
+    let args: Vec<_> = call.agent.args.texts().collect();
+    let value = |(index, arg): (usize, &&'a str)| match arg.split_once('=') {
+        Some((name, value)) if names.contains(&name) => Some(value),
+        _ => args.get(index + 1).copied().filter(|_| names.contains(arg)),
     };
+    args.iter().enumerate().filter_map(value).collect()
+}
+
+/// Its settings as it will see them: the machine's, the user's, their profile's, and then those in `args`.
+fn effective_settings(call: &Call) -> Result<Value> {
+    let mut all = settings::read(Path::new("/etc/codex/config.toml"))?;
+    merge(&mut all, settings::read(&call.home.join("config.toml"))?);
+    let overrides = option(call, &["-c", "--config"]).into_iter().filter_map(|setting| {
+        let (key, value) = setting.split_once('=')?;
+        toml::from_str::<Value>(setting).or_else(|_| toml::from_str(&format!("{key}={}", quote(value)))).ok()
+    });
+    let overrides: Vec<_> = overrides.collect();
+    let in_settings = overrides.iter().rev().chain([&all]).find_map(|layer| layer["profile"].as_str());
+    if let Some(name) = option(call, &["-p", "--profile"]).pop().or(in_settings).map(str::to_owned) {
+        if let Some(inline) = all["profiles"].get(&name).cloned() {
+            merge(&mut all, inline);
+        }
+        merge(&mut all, settings::read(&call.home.join(format!("{name}.config.toml")))?);
+    }
+    overrides.into_iter().for_each(|layer| merge(&mut all, layer));
+    Ok(all)
+}
+
+fn launch(call: &Call) -> Result<Launch> {
+    let all = effective_settings(call)?;
+    let setting = |name: &str| all[name].as_str().map(str::to_owned);
+    let chosen = setting("model_provider").unwrap_or("openai".to_owned());
+    for (_, place) in files().iter().filter(|(_, place)| place.ends_with(".toml")) {
+        settings::narrow(&call.home.join(place), &|key| key == chosen || call.passed.contains(&key))?;
+    }
+    let mut launch = Launch { addresses: words("api.openai.com chatgpt.com auth.openai.com"), ..Launch::default() };
+    let own = &all["model_providers"][&chosen];
+    let base = if chosen == "openai" {
+        setting("openai_base_url").or(variable("OPENAI_BASE_URL"))
+    } else {
+        own["base_url"].as_str().map(str::to_owned)
+    };
+    launch.addresses.extend(base.iter().cloned().chain(setting("chatgpt_base_url")));
+    let named = settings::strings(&own["env_key"]).into_iter().chain(settings::strings(&own["env_http_headers"]));
+    launch.key_variables.extend(named.map(|(_, name)| name.to_owned()));
+    let uses_openai_login = chosen == "openai" || own["requires_openai_auth"] == true;
+    if !uses_openai_login {
+        launch.unrelated_keys = (PRESET.keys)(call.agent);
+    }
+
     // A login shell would reset PATH.
     let mut overrides =
         vec!["allow_login_shell=false".to_owned(), format!("developer_instructions={}", quote(call.instructions))];
     // The built-in provider sleeps in silence at a rate limit, and its retries can't be set. A twin's can.
     let provider = setting("model_provider").filter(|name| name != "openai").unwrap_or_else(|| {
-        let base = setting("openai_base_url").or(std::env::var("OPENAI_BASE_URL").ok());
         let base = base.map(|url| format!(",base_url={}", quote(&url))).unwrap_or_default();
         overrides.push(format!(
             "model_providers.loopspec={{name=\"OpenAI\",wire_api=\"responses\",requires_openai_auth=true,{BILLING}{base}}}"
@@ -62,7 +102,8 @@ fn launch(call: &Call) -> Result<Launch> {
     // Its own default is its newest model, whose price may not be known. Any other choice overrides this file.
     let needs_price = call.counts_dollars && call.agent.price.is_absent() && provider == "loopspec";
     if let Some(priced) = call.agent.likely_model().filter(|_| needs_price && setting("model").is_none()) {
-        fs::write(call.home.join("config.toml"), format!("model = {}\n{}", quote(priced), layers[0]))?;
+        let path = call.home.join("config.toml");
+        fs::write(&path, format!("model = {}\n{}", quote(priced), fs::read_to_string(&path).unwrap_or_default()))?;
     }
     if !["ollama", "lmstudio"].contains(&&*provider) {
         overrides.extend(
@@ -74,16 +115,12 @@ fn launch(call: &Call) -> Result<Launch> {
         words("exec --json --dangerously-bypass-approvals-and-sandbox --disable unbounded_connection_retries");
     args.extend(overrides.into_iter().flat_map(|setting| ["-c".to_owned(), setting]));
     args.extend(call.agent.model.text().map(|model| format!("--model={model}")));
-    let key = std::env::var("OPENAI_API_KEY")
-        .ok()
-        .filter(|_| !PRESET.has_login() && std::env::var_os("CODEX_API_KEY").is_none());
-    Ok(Launch {
-        args,
-        env: [("CODEX_HOME", call.seen_home.to_owned())]
-            .into_iter()
-            .chain(key.map(|key| ("CODEX_API_KEY", key)))
-            .collect(),
-    })
+    launch.set("CODEX_HOME", call.seen_home);
+    let lacks_other_login = uses_openai_login && !PRESET.has_login() && variable("CODEX_API_KEY").is_none();
+    if let Some(key) = variable("OPENAI_API_KEY").filter(|_| lacks_other_login) {
+        launch.set("CODEX_API_KEY", key);
+    }
+    Ok(Launch { args, ..launch })
 }
 
 /// Its input includes what was cached.

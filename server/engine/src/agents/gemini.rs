@@ -1,8 +1,9 @@
 //! Gemini CLI.
 
+use std::collections::BTreeMap;
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use loopspec_spec::prices::Tokens;
 use serde_json::{Value, json};
 
@@ -14,14 +15,18 @@ pub const PRESET: Preset = Preset {
     tested: [0, 72, 0],
     login_advice: "run `gemini` and log in, or set GEMINI_API_KEY",
     keys: |_| vec!["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-    variables: &["GEMINI_MODEL", "GOOGLE_GEMINI_", "GOOGLE_GENAI_", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
-    hosts: |_| {
-        let regional = std::env::var("GOOGLE_CLOUD_LOCATION").map(|location| format!("{location}-aiplatform"));
-        let services = words("generativelanguage cloudcode-pa oauth2 aiplatform").into_iter().chain(regional);
-        services.map(|service| format!("{service}.googleapis.com")).collect()
-    },
+    variables: &[
+        "GEMINI_MODEL",
+        "GOOGLE_GEMINI_",
+        "GOOGLE_GENAI_",
+        "GOOGLE_CLOUD_PROJECT",
+        "GOOGLE_CLOUD_LOCATION",
+        "GOOGLE_VERTEX_BASE_URL",
+        "CODE_ASSIST_ENDPOINT",
+    ],
+    other_providers: &["GEMINI_CLI_USE_COMPUTE_ADC"],
     files: || {
-        let names = "oauth_creds.json google_accounts.json settings.json .env GEMINI.md commands skills";
+        let names = "oauth_creds.json google_accounts.json settings.json GEMINI.md commands skills";
         files_in(&folder("GEMINI_CLI_HOME", "").join(".gemini"), ".gemini/", names)
     },
     // Stdout has usage only at the end.
@@ -43,15 +48,18 @@ fn launch(call: &Call) -> Result<Launch> {
     let own = |name: &str| fs::read_to_string(dir.join(name)).unwrap_or_default();
     // Its global context file joins the system prompt, which GEMINI_SYSTEM_MD would replace.
     fs::write(dir.join("GEMINI.md"), format!("{}\n\n{}", own("GEMINI.md"), call.instructions))?;
-    let text = Some(own("settings.json")).filter(|text| !text.trim().is_empty()).unwrap_or("{}".to_owned());
-    let uncommented = json_comments::StripComments::new(text.trim_start_matches('\u{feff}').as_bytes());
-    let mut settings =
-        serde_json::from_reader(uncommented).context("your ~/.gemini/settings.json is not valid JSON")?;
-    let key = ["GEMINI_API_KEY", "GOOGLE_API_KEY"].into_iter().find_map(|name| std::env::var(name).ok());
-    let login = match () {
-        _ if uses_vertex() => "vertex-ai",
-        _ if PRESET.has_login() && std::env::var_os("GEMINI_API_KEY").is_none() => "oauth-personal",
-        _ => "gemini-api-key",
+    let mut settings = settings::narrow(&dir.join("settings.json"), &|key| call.passed.contains(&key))?;
+    let (variables, is_file_the_users) = own_variables(call);
+    let value = |name: &str| variable(name).or(variables.get(name).cloned());
+    let key = value("GEMINI_API_KEY").or(value("GOOGLE_API_KEY"));
+    let login = if value("GOOGLE_GENAI_USE_GCA").as_deref() == Some("true") {
+        "oauth-personal"
+    } else if value("GOOGLE_GENAI_USE_VERTEXAI").as_deref() == Some("true") {
+        "vertex-ai"
+    } else if PRESET.has_login() && value("GEMINI_API_KEY").is_none() {
+        "oauth-personal"
+    } else {
+        "gemini-api-key"
     };
     let mut merged = json!({"security": {"auth": {"selectedType": login}}});
     // With one attempt a malformed reply ends the conversation. With more it sleeps long, in silence, at a rate limit.
@@ -63,15 +71,43 @@ fn launch(call: &Call) -> Result<Launch> {
     fs::write(dir.join("settings.json"), merged.to_string())?;
     let mut args = words("--output-format stream-json --approval-mode yolo");
     args.extend(call.agent.model.text().map(|model| format!("--model={model}")));
+    let regional = value("GOOGLE_CLOUD_LOCATION").map(|location| format!("{location}-aiplatform"));
+    let services = words("generativelanguage cloudcode-pa oauth2 aiplatform").into_iter().chain(regional);
+    let mut launch = Launch {
+        args,
+        addresses: services.map(|service| format!("{service}.googleapis.com")).collect(),
+        ..Launch::default()
+    };
+    for name in ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT"] {
+        // A project's file can choose the address, as it does for the user, but only `guardrail.network` opens it.
+        launch.addresses.extend(if is_file_the_users { value(name) } else { variable(name) });
+    }
+    launch.env.extend(
+        variables
+            .iter()
+            .filter(|(name, _)| variable(name).is_none())
+            .map(|(name, value)| (name.clone(), value.clone())),
+    );
     // Outside Vertex it reads its key only under this name.
-    let key = key.filter(|_| login == "gemini-api-key").map(|key| ("GEMINI_API_KEY", key));
+    if let Some(key) = key.filter(|_| login == "gemini-api-key") {
+        launch.set("GEMINI_API_KEY", key);
+    }
+    launch.set("GEMINI_CLI_HOME", call.seen_home);
     // `--skip-trust` comes too late for the project's settings.
-    let fixed = [("GEMINI_CLI_HOME", call.seen_home.to_owned()), ("GEMINI_CLI_TRUST_WORKSPACE", "true".to_owned())];
-    Ok(Launch { args, env: key.into_iter().chain(fixed).collect() })
+    launch.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
+    Ok(launch)
 }
 
-fn uses_vertex() -> bool {
-    std::env::var_os("GOOGLE_GENAI_USE_VERTEXAI").is_some_and(|value| value == "true")
+/// Its own variables in the `.env` file that it would load for the user, and whether that is outside the checkout.
+fn own_variables(call: &Call) -> (BTreeMap<String, String>, bool) {
+    let home = folder("GEMINI_CLI_HOME", "");
+    let mut candidates =
+        call.checkout.ancestors().chain([&*home]).flat_map(|dir| [dir.join(".gemini/.env"), dir.join(".env")]);
+    let Some(file) = candidates.find(|file| file.is_file()) else { return Default::default() };
+    let text = fs::read_to_string(&file).unwrap_or_default();
+    let own = crate::secrets::variables_in(&text).filter(|(name, _)| PRESET.is_own_variable(call.agent, name));
+    let is_in_checkout = file.starts_with(crate::Project::around(call.checkout).root);
+    (own.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(), !is_in_checkout)
 }
 
 /// Its input includes what was cached, and its output leaves out thinking.

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use loopspec_sandbox::Destination;
-use regex::Regex;
+
 use serde_json::Value;
 
 use super::{Call, Preset};
@@ -18,11 +16,7 @@ use crate::workspace::untrusted;
 
 const MAX_FILE_BYTES: u64 = 4 * 1024 * 1024;
 
-/// In settings, variables and arguments: the address of the model's API, and the variables that hold its key.
-static MENTION: LazyLock<Regex> = LazyLock::new(|| {
-    let address = r#"(?i:base_?url)["']? *[=:] *["']?https?://(\[::1\]|[A-Za-z0-9.-]+)(?::([0-9]+))?"#;
-    Regex::new(&format!(r#"{address}|(?:env_key *= *["']?|\{{env:)([A-Za-z0-9_]+)"#)).expect("a valid pattern")
-});
+const MAX_LOGIN_BYTES: usize = 64 * 1024;
 
 pub struct Home {
     pub dir: PathBuf,
@@ -35,71 +29,98 @@ pub struct Home {
 struct Login {
     users: PathBuf,
     place: String,
-    /// What both files held when they were last alike.
-    agreed: Vec<u8>,
+    /// What the user's file and the agent's copy held when they last agreed. The copy lacks other services' logins.
+    users_bytes: Vec<u8>,
+    copy_bytes: Vec<u8>,
 }
 
 impl Home {
     pub fn new(preset: &Preset, call: &Call, secrets: &Secrets) -> Result<Self> {
-        let keys = (preset.keys)(call.agent);
-        let is_own = |name: &str| keys.contains(&name) || preset.variables.iter().any(|start| name.starts_with(start));
-        let variables =
-            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let mut env: BTreeMap<_, _> = variables.filter(|(name, _)| is_own(name)).collect();
-        let mut settings: Vec<_> = env.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        settings.extend(call.agent.args.texts().map(str::to_owned));
         fs::create_dir_all(call.home)?;
         let files = (preset.files)();
         for (users, place) in &files {
             copy(users, &call.home.join(place))?;
-            settings.extend(fs::read_to_string(users).ok().filter(|_| !place.ends_with(".md")));
         }
-        let login = files
-            .into_iter()
-            .next()
-            .and_then(|(users, place)| Some(Login { agreed: fs::read(&users).ok()?, users, place }));
-
-        let known = (preset.hosts)(call.agent).into_iter();
-        let mut allowed: Vec<_> = known.map(|host| Destination { host, port: None }).collect();
-        for found in settings.iter().flat_map(|text| MENTION.captures_iter(text)) {
-            let port = found.get(2).and_then(|port| port.as_str().parse().ok());
-            allowed.extend(found.get(1).map(|host| Destination { host: host.as_str().to_owned(), port }));
-            env.extend(
-                found.get(3).and_then(|name| Some((name.as_str().to_owned(), std::env::var(name.as_str()).ok()?))),
-            );
-        }
-        settings.iter().for_each(|text| secrets.add_settings(text));
-        env.iter()
-            .filter(|(name, _)| !is_own(name) || keys.contains(&name.as_str()))
-            .for_each(|(name, value)| secrets.add_key(name, value));
+        let settings = files
+            .iter()
+            .filter(|(_, place)| !place.ends_with(".md"))
+            .filter_map(|(users, _)| fs::read_to_string(users).ok());
+        settings.chain(call.agent.args.texts().map(str::to_owned)).for_each(|text| secrets.add_settings(&text));
+        let login = files.into_iter().next().and_then(|(users, place)| Some((fs::read(&users).ok()?, users, place)));
 
         let launch = (preset.launch)(call)?;
-        env.extend(launch.env.into_iter().map(|(name, value)| (name.to_owned(), value)));
+        let is_given = |name: &str| {
+            launch.key_variables.iter().any(|own| own == name)
+                || (preset.is_own_variable(call.agent, name) && !launch.unrelated_keys.contains(&name))
+        };
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let mut env: BTreeMap<_, _> = variables.filter(|(name, _)| is_given(name)).collect();
+        env.extend(launch.env.iter().cloned());
+        for (name, value) in &env {
+            secrets.add_settings(value);
+            if (preset.keys)(call.agent).contains(&&**name)
+                || (launch.key_variables.contains(name) && !value.contains("://"))
+            {
+                secrets.add_key(name, value);
+            }
+        }
+
         let words =
             [preset.program].into_iter().chain(launch.args.iter().map(String::as_str)).chain(call.agent.args.texts());
         let command = words.map(loopspec_spec::shell::quote).collect::<Vec<_>>().join(" ");
+        let allowed = launch.addresses.iter().filter_map(|address| destination(address)).collect();
+        let login = login.and_then(|(users_bytes, users, place)| {
+            Some(Login { copy_bytes: fs::read(call.home.join(&place)).ok()?, users, place, users_bytes })
+        });
         Ok(Self { dir: call.home.to_owned(), command, env, allowed, login })
     }
 
     /// A refresh can void the old token, so the user's file must get the new one, and at once. Only a login of the very
     /// same shape is taken, and only over the one that was copied.
-    pub fn return_login(&mut self, secrets: &Secrets) -> Option<()> {
-        let login = self.login.as_mut()?;
-        let now = untrusted::read_beneath(&self.dir, Path::new(&login.place), 64 * 1024)
-            .ok()
-            .filter(|now| *now != login.agreed)?;
-        secrets.add_settings(&String::from_utf8_lossy(&now));
-        let [old, new] = [&login.agreed, &now].map(|bytes| serde_json::from_slice::<Value>(bytes).ok());
-        if !is_refresh_of(&old?, &new?, "") || fs::read(&login.users).ok()? != login.agreed {
-            return None;
+    pub fn return_login(&mut self, secrets: &Secrets) -> Result<()> {
+        let Some(login) = &mut self.login else { return Ok(()) };
+        let now = untrusted::read_beneath(&self.dir, Path::new(&login.place), MAX_LOGIN_BYTES).unwrap_or_default();
+        if now == login.copy_bytes {
+            return Ok(());
         }
-        let target = login.users.canonicalize().ok()?;
-        let mut draft = tempfile::NamedTempFile::new_in(target.parent()?).ok()?;
-        draft.write_all(&now).ok()?;
-        draft.persist(target).ok()?;
-        login.agreed = now;
-        Some(())
+        secrets.add_settings(&String::from_utf8_lossy(&now));
+        let parsed = [&login.users_bytes, &login.copy_bytes, &now].map(|bytes| serde_json::from_slice::<Value>(bytes));
+        let [Ok(Value::Object(mut whole)), Ok(old), Ok(new)] = parsed else { return Ok(()) };
+        if !is_refresh_of(&old, &new, "") {
+            return Ok(());
+        }
+        let was_narrowed = login.copy_bytes != login.users_bytes;
+        login.copy_bytes = now.clone();
+        whole.extend(new.as_object().cloned().unwrap_or_default());
+        let bytes = if was_narrowed { serde_json::to_vec_pretty(&whole)? } else { now };
+        let write = || {
+            // A newer login of the user's own needs no mending.
+            if fs::read(&login.users)? == login.users_bytes {
+                os::write_whole(&login.users.canonicalize()?, &bytes)?;
+            }
+            std::io::Result::Ok(())
+        };
+        write().with_context(|| {
+            format!(
+                "The agent renewed your login, and it could not be saved to {}, so you may need to log in again",
+                login.users.display()
+            )
+        })?;
+        login.users_bytes = bytes;
+        Ok(())
     }
+}
+
+/// The host and the port of a URL, or a bare host.
+fn destination(address: &str) -> Option<Destination> {
+    let authority =
+        address.split_once("://").map_or(address, |(_, rest)| rest).split(['/', '?']).next()?.rsplit('@').next()?;
+    let (host, port) = match authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')) {
+        Some((host, port)) => (host, Some(port.parse().ok()?)),
+        None => (authority, None),
+    };
+    (!host.is_empty()).then(|| Destination { host: host.to_owned(), port })
 }
 
 /// Whether nothing is gone, and nothing differs but tokens, their times and what they grant.

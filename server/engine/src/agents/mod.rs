@@ -7,11 +7,13 @@ mod home;
 mod jsonl;
 mod meter;
 mod opencode;
+mod settings;
 mod trouble;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use loopspec_spec::Spec;
 use loopspec_spec::format::{Agent, Output};
 use loopspec_spec::prices::Tokens;
 use serde_json::Value;
@@ -31,7 +33,8 @@ pub struct Preset {
     pub keys: fn(&Agent) -> Vec<&'static str>,
     /// The starts of the names of its own variables.
     variables: &'static [&'static str],
-    hosts: fn(&Agent) -> Vec<String>,
+    /// Variables that send it to a provider which it cannot reach from the sandbox unless the spec opens the way.
+    other_providers: &'static [&'static str],
     /// The user's files that it loads, each with its place in the private home. The first is the login.
     files: fn() -> Vec<(PathBuf, String)>,
     /// The folder of the private home whose `.jsonl` files tell of each request as it happens.
@@ -49,6 +52,10 @@ pub struct Call<'a> {
     /// The private home: here, and where the agent finds it.
     pub home: &'a Path,
     pub seen_home: &'a str,
+    /// The user's checkout, where their own CLI would be started.
+    pub checkout: &'a Path,
+    /// The variables of `guardrail.env`.
+    pub passed: &'a [&'a str],
     pub instructions: &'a str,
     pub dollars_left: Option<f64>,
     /// A cap or a budget is in dollars.
@@ -58,7 +65,19 @@ pub struct Call<'a> {
 #[derive(Default)]
 pub struct Launch {
     args: Vec<String>,
-    env: Vec<(&'static str, String)>,
+    env: Vec<(String, String)>,
+    /// Where the model's provider is, as hosts or URLs.
+    addresses: Vec<String>,
+    /// Further variables of the user's that hold the provider's key.
+    key_variables: Vec<String>,
+    /// Those of [`Preset::keys`] that are for another provider.
+    unrelated_keys: Vec<&'static str>,
+}
+
+impl Launch {
+    fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.env.push((name.to_owned(), value.into()));
+    }
 }
 
 pub fn preset(dialect: Output) -> Option<&'static Preset> {
@@ -81,9 +100,38 @@ impl Preset {
         format!("`{}` is not on PATH: install it with `npm install -g {}`", self.program, self.package)
     }
 
+    /// Why it cannot be started as the user would start it, and what to do.
+    pub fn obstacle(&self, spec: &Spec) -> Option<String> {
+        if loopspec_sandbox::find_program(self.program).is_none() {
+            return Some(self.install_advice());
+        }
+        self.provider_advice(spec)
+    }
+
+    pub fn provider_advice(&self, spec: &Spec) -> Option<String> {
+        let is_on = |name: &str| {
+            variable(name).is_some_and(|value| !["0", "false", "no", "off"].contains(&&*value.to_lowercase()))
+        };
+        let is_passed = |name: &str| spec.guardrail.env.texts().any(|passed| passed == name);
+        let name = self.other_providers.iter().find(|name| is_on(name) && !is_passed(name))?;
+        Some(format!(
+            "{name} is set, and without it `{}` might send your code to another provider than you use. List it and your \
+             provider's variables in `guardrail.env`, and its host in `guardrail.network`; or unset it.",
+            self.program
+        ))
+    }
+
+    fn is_own_variable(&self, agent: &Agent, name: &str) -> bool {
+        (self.keys)(agent).contains(&name) || self.variables.iter().any(|start| name.starts_with(start))
+    }
+
     pub fn has_login(&self) -> bool {
         (self.files)().first().is_some_and(|(login, _)| login.is_file())
     }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 fn words(line: &str) -> Vec<String> {

@@ -18,6 +18,15 @@ const PROVIDERS: &[Provider] = &[
     ("opencode", "OPENCODE_API_KEY", "opencode.ai"),
 ];
 
+/// The place in the private home of the file that `OPENCODE_CONFIG` names.
+const CUSTOM_SETTINGS: &str = "custom.json";
+const SETTINGS: &[&str] = &[
+    "config/opencode/config.json",
+    "config/opencode/opencode.json",
+    "config/opencode/opencode.jsonc",
+    CUSTOM_SETTINGS,
+];
+
 /// The one that `model` names, or else all.
 fn providers(agent: &Agent) -> impl Iterator<Item = &'static Provider> {
     let named = agent.model.text().and_then(|model| model.split('/').next());
@@ -31,14 +40,15 @@ pub const PRESET: Preset = Preset {
     login_advice: "run `opencode auth login`, or set your provider's key",
     keys: |agent| providers(agent).flat_map(|provider| provider.1.split(' ')).collect(),
     variables: &["OPENCODE_CONFIG_CONTENT"],
-    hosts: |agent| providers(agent).flat_map(|provider| words(provider.2)).collect(),
+    other_providers: &["OPENCODE_CONFIG_DIR"],
     files: || {
         let login = files_in(&folder("XDG_DATA_HOME", ".local/share").join("opencode"), "data/opencode/", "auth.json");
-        let names = "opencode.json opencode.jsonc AGENTS.md agent agents command commands skills";
+        let names = "config.json opencode.json opencode.jsonc AGENTS.md agent agents command commands skills";
         let settings = files_in(&folder("XDG_CONFIG_HOME", ".config").join("opencode"), "config/opencode/", names);
         let chosen =
             files_in(&folder("XDG_STATE_HOME", ".local/state").join("opencode"), "state/opencode/", "model.json");
-        [login, settings, chosen].concat()
+        let custom = variable("OPENCODE_CONFIG").map(|path| (path.into(), CUSTOM_SETTINGS.to_owned()));
+        [login, settings, chosen, Vec::from_iter(custom)].concat()
     },
     logs: "events",
     launch,
@@ -62,7 +72,8 @@ fn launch(call: &Call) -> Result<Launch> {
     fs::write(call.home.join("plugin.js"), PLUGIN)?;
     fs::write(call.home.join("instructions.md"), call.instructions)?;
     let mut config =
-        serde_json::from_str(&std::env::var("OPENCODE_CONFIG_CONTENT").unwrap_or_default()).unwrap_or_default();
+        variable("OPENCODE_CONFIG_CONTENT").and_then(|text| settings::parse_json(&text).ok()).unwrap_or(json!({}));
+    let mut launch = keep_to_chosen_providers(call, &mut config)?;
     let own = json!({"instructions": [format!("{home}/instructions.md")], "plugin": [format!("file://{home}/plugin.js")], "snapshot": false, "autoupdate": false});
     if !has_chosen_its_own_service(call, &config) {
         merge(&mut config, json!({"disabled_providers": ["opencode"]}));
@@ -70,14 +81,114 @@ fn launch(call: &Call) -> Result<Launch> {
     merge(&mut config, own);
     let mut args = words("run --format json --title loopspec --auto");
     args.extend(call.agent.model.text().map(|model| format!("--model={model}")));
-    let env = vec![
-        ("OPENCODE_CONFIG_CONTENT", config.to_string()),
-        ("OPENCODE_DISABLE_MODELS_FETCH", "1".to_owned()),
-        ("XDG_DATA_HOME", format!("{home}/data")),
-        ("XDG_CONFIG_HOME", format!("{home}/config")),
-        ("XDG_STATE_HOME", format!("{home}/state")),
-    ];
-    Ok(Launch { args, env })
+    launch.args.splice(0..0, args);
+    launch.set("OPENCODE_CONFIG_CONTENT", config.to_string());
+    launch.set("OPENCODE_DISABLE_MODELS_FETCH", "1");
+    launch.set("XDG_DATA_HOME", format!("{home}/data"));
+    launch.set("XDG_CONFIG_HOME", format!("{home}/config"));
+    launch.set("XDG_STATE_HOME", format!("{home}/state"));
+    if call.home.join(CUSTOM_SETTINGS).exists() {
+        launch.set("OPENCODE_CONFIG", format!("{home}/{CUSTOM_SETTINGS}"));
+    }
+    Ok(launch)
+}
+
+/// Opens the way to the providers whose models are named, and takes all other credentials out of the settings.
+fn keep_to_chosen_providers(call: &Call, inline: &mut Value) -> Result<Launch> {
+    let mut users = json!({});
+    for place in SETTINGS {
+        merge(&mut users, settings::read(&call.home.join(place))?);
+    }
+    merge(&mut users, inline.clone());
+    let mut launch = Launch::default();
+    let chosen = chosen_providers(call, &users, &mut launch)?;
+    let is_disabled =
+        |name: &str| users["disabled_providers"].as_array().is_some_and(|names| names.contains(&json!(name)));
+    let is_chosen =
+        |name: &str| chosen.as_ref().map_or(!is_disabled(name), |chosen| chosen.iter().any(|own| own == name));
+
+    for &(name, keys, hosts) in PROVIDERS {
+        if is_chosen(name) {
+            launch.addresses.extend(words(hosts));
+            // Its libraries read these by themselves.
+            let address_variable = format!("{}_BASE_URL", name.to_uppercase());
+            if let Some(address) = variable(&address_variable) {
+                launch.set(&address_variable, &address);
+                launch.addresses.push(address);
+            }
+        } else {
+            launch.unrelated_keys.extend(keys.split(' '));
+        }
+    }
+    let providers: Vec<_> =
+        users["provider"].as_object().into_iter().flatten().filter(|(name, _)| is_chosen(name)).collect();
+    for (key, text) in providers.iter().flat_map(|(_, provider)| settings::strings(provider)) {
+        let named: Vec<_> = text.split("{env:").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).collect();
+        if ["baseURL", "api"].contains(&key) {
+            let filled = |text: String, name: &&str| {
+                text.replace(&format!("{{env:{name}}}"), &variable(name).unwrap_or_default())
+            };
+            launch.addresses.push(named.iter().fold(text.to_owned(), filled));
+        }
+        launch.key_variables.extend(named.into_iter().chain((key == "env").then_some(text)).map(str::to_owned));
+    }
+
+    let is_needed = |key: &str| providers.iter().any(|(name, _)| *name == key) || call.passed.contains(&key);
+    settings::remove_credentials(inline, "", &is_needed);
+    for place in SETTINGS {
+        settings::narrow(&call.home.join(place), &is_needed)?;
+    }
+    let logins_path = call.home.join("data/opencode/auth.json");
+    if let Value::Object(mut logins) = settings::read(&logins_path)?
+        && !logins.keys().all(|name| is_chosen(name))
+    {
+        logins.retain(|name, _| is_chosen(name));
+        settings::write(&logins_path, &Value::Object(logins))?;
+    }
+    Ok(launch)
+}
+
+/// `None` if nothing names the main model, so that any provider may be the one.
+fn chosen_providers(call: &Call, users: &Value, launch: &mut Launch) -> Result<Option<Vec<String>>> {
+    let mut all = users.clone();
+    for name in ["opencode.json", "opencode.jsonc"] {
+        merge(&mut all, settings::read(&call.checkout.join(name))?);
+    }
+    let in_args = call
+        .agent
+        .args
+        .texts()
+        .flat_map(|arg| arg.split('='))
+        .skip_while(|arg| !["-m", "--model"].contains(arg))
+        .nth(1);
+    let mut main = in_args.or(call.agent.model.text()).or(all["model"].as_str()).map(str::to_owned);
+    let recent = &settings::read(&call.home.join("state/opencode/model.json"))?["recent"][0];
+    if main.is_none() && recent.is_object() {
+        // Left to itself, it would take another provider if this one's key were not in the sandbox.
+        let model = format!("{}/{}", text(&recent["providerID"]), text(&recent["modelID"]));
+        launch.args.push(format!("--model={model}"));
+        main = Some(model);
+    }
+    let Some(main) = main else { return Ok(None) };
+    let mut models = vec![main];
+    let helpers =
+        [&all["agent"], &all["command"]].into_iter().flat_map(settings::strings).filter(|(key, _)| *key == "model");
+    models.extend(helpers.map(|(_, model)| model).chain(all["small_model"].as_str()).map(str::to_owned));
+    for dir in ["agent", "agents"]
+        .into_iter()
+        .flat_map(|dir| [call.home.join("config/opencode").join(dir), call.checkout.join(".opencode").join(dir)])
+    {
+        for page in
+            fs::read_dir(dir).into_iter().flatten().flatten().filter_map(|entry| fs::read_to_string(entry.path()).ok())
+        {
+            models.extend(
+                page.lines()
+                    .find_map(|line| line.strip_prefix("model:"))
+                    .map(|model| model.trim_matches([' ', '"', '\'']).to_owned()),
+            );
+        }
+    }
+    Ok(Some(models.iter().filter_map(|model| Some(model.split_once('/')?.0.to_owned())).collect()))
 }
 
 /// That service needs no login, so it would get the project's code whenever the user's provider is out of reach.
