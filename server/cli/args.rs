@@ -7,7 +7,7 @@ use crate::demo::Family;
 const EXIT_CODES: &str = "Exit codes of step, run and status:
   0  done, and verified      4  waits for a file that a person returns
   1  stopped unfinished      5  blocked; goes on once the cause is mended
-  2  unusable input          6  the run is still open
+  2  unusable input          6  still open, or out of date
   3  waits for a person";
 
 /// Describe a coding-agent loop in TOML, check it as you type, and run it with every limit enforced.
@@ -70,18 +70,20 @@ pub enum Command {
     Status {
         /// The spec; may be left out where there is just one
         spec: Option<PathBuf>,
+        #[command(flatten)]
+        run: RunNumber,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
     },
     /// Print the change from the start of the run to its result
     #[command(after_help = example("diff | less"))]
-    Diff(Target),
+    Diff(ResultArgs),
     /// Write the run as one HTML page, and print its path
     #[command(after_help = example("report --output run.html"))]
     Report {
         #[command(flatten)]
-        target: Target,
+        result: ResultArgs,
         /// Where to write it [default: beside the run's records]
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
@@ -91,9 +93,12 @@ pub enum Command {
     Approve {
         #[command(flatten)]
         to: AnswerArgs,
-        /// Run an action that is in doubt once more
+        /// Run an action that failed or was interrupted once more
         #[arg(long)]
         again: bool,
+        /// Say that such an action has worked all the same
+        #[arg(long, conflicts_with = "again")]
+        took_effect: bool,
         /// Run the approved actions at once, and exit with 3 if one is then in doubt
         #[arg(long)]
         now: bool,
@@ -111,7 +116,7 @@ pub enum Command {
     },
     /// Take the result into the checkout, uncommitted
     #[command(after_help = example("apply"))]
-    Apply(Target),
+    Apply(ResultArgs),
     /// Halt a running loop, wherever it was started; the run stays open
     #[command(after_help = example("stop --all"))]
     Stop {
@@ -174,6 +179,21 @@ pub struct Target {
     /// Only this item of the queue
     #[arg(long, value_name = "N")]
     pub item: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct RunNumber {
+    /// An earlier run, in place of the latest
+    #[arg(long, value_name = "N")]
+    pub run: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct ResultArgs {
+    #[command(flatten)]
+    pub target: Target,
+    #[command(flatten)]
+    pub run: RunNumber,
 }
 
 #[derive(Args)]

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
-use loopspec_engine::{Addressee, Answer, Contract, Loop, Options, Project, Question, Summary, text};
+use loopspec_engine::{Addressee, Answer, Approval, Contract, Loop, Options, Project, Question, Summary, text};
 use signal_hook::consts::signal;
 
-use crate::args::{AnswerArgs, RunArgs, Shard, Target};
+use crate::args::{AnswerArgs, ResultArgs, RunArgs, RunNumber, Shard, Target};
 use crate::render::{self, Terminal};
 use crate::{check, specs};
 
@@ -21,6 +21,11 @@ fn load(given: Option<PathBuf>, shard: Shard) -> Result<(Loop, Contract, Options
     check::report(&path, &analysis);
     let (number, count) = shard.shard.unwrap_or((1, 1));
     let contract = Contract::new(&analysis, &project)?.sharded(number, count)?;
+    Ok((Loop::of(&path, &project)?, contract, Options { cancel: set_on_interrupt()?, ..Options::default() }))
+}
+
+/// From here on Ctrl-C and its like only set the flag.
+fn set_on_interrupt() -> Result<Arc<AtomicBool>> {
     let cancel = Arc::new(AtomicBool::new(false));
     let signals = [
         signal::SIGINT,
@@ -31,7 +36,7 @@ fn load(given: Option<PathBuf>, shard: Shard) -> Result<(Loop, Contract, Options
     for signal in signals {
         signal_hook::flag::register(signal, Arc::clone(&cancel))?;
     }
-    Ok((Loop::of(&path, &project)?, contract, Options { cancel, ..Options::default() }))
+    Ok(cancel)
 }
 
 fn print_summary(summary: &Summary, json: bool, with_round: bool) -> Result<u8> {
@@ -51,19 +56,22 @@ pub fn run(args: RunArgs, single_step: bool) -> Result<u8> {
     print_summary(&summary, args.json, single_step)
 }
 
-pub fn status(spec: Option<PathBuf>, json: bool) -> Result<u8> {
-    print_summary(&specs::runs_of(spec)?.status()?.context(Loop::NEVER_RUN)?, json, true)
+pub fn status(spec: Option<PathBuf>, run: RunNumber, json: bool) -> Result<u8> {
+    let path = specs::locate(spec)?;
+    let summary = specs::runs_of(Some(path.clone()))?.at_run(run.run)?.status()?.context(Loop::NEVER_RUN)?;
+    let outdated = specs::as_written(&path).and_then(|spec| summary.outdated_for(&spec));
+    print_summary(&outdated.unwrap_or(summary), json, true)
 }
 
 fn addressee(to: &AnswerArgs) -> Addressee {
     to.target.item.map_or(if to.all { Addressee::All } else { Addressee::TheOnlyOne }, Addressee::Item)
 }
 
-pub fn approve(to: AnswerArgs, again: bool, now: bool, shard: Shard) -> Result<u8> {
+pub fn approve(to: AnswerArgs, approval: Approval, now: bool, shard: Shard) -> Result<u8> {
     let (runs, contract, options) = load(to.target.spec.clone(), shard)?;
     let summary = match now {
-        true => runs.approve_and_act(again, addressee(&to), &contract, &options, &Terminal::new(false))?,
-        false => runs.answer(&Answer::Approve { again }, addressee(&to), Some(&contract))?,
+        true => runs.approve_and_act(approval, addressee(&to), &contract, &options, &Terminal::new(false))?,
+        false => runs.answer(&Answer::Approve(approval), addressee(&to), Some(&contract))?,
     };
     let is_in_doubt = now && summary.waiting.iter().any(|waiting| matches!(waiting.question, Question::Doubt { .. }));
     print_summary(&summary, to.json, false).map(|_| if is_in_doubt { 3 } else { 0 })
@@ -74,15 +82,15 @@ pub fn reject(to: AnswerArgs, note: Option<String>) -> Result<u8> {
     print_summary(&summary, to.json, false).map(|_| 0)
 }
 
-pub fn report(Target { spec, item }: Target, output: Option<PathBuf>) -> Result<u8> {
-    let (page, usual) = specs::runs_of(spec)?.report(item)?;
+pub fn report(ResultArgs { target, run }: ResultArgs, output: Option<PathBuf>) -> Result<u8> {
+    let (page, usual) = specs::runs_of(target.spec)?.at_run(run.run)?.report(target.item)?;
     let path = output.unwrap_or(usual);
     std::fs::write(&path, page).with_context(|| format!("cannot write {}", path.display()))?;
     Ok(writeln!(io::stdout(), "{}", path.display()).map(|()| 0)?)
 }
 
-pub fn diff(Target { spec, item }: Target) -> Result<u8> {
-    let runs = specs::runs_of(spec)?;
+pub fn diff(ResultArgs { target: Target { spec, item }, run }: ResultArgs) -> Result<u8> {
+    let runs = specs::runs_of(spec)?.at_run(run.run)?;
     if !io::IsTerminal::is_terminal(&io::stdout()) {
         return runs.diff(item, &mut io::stdout().lock()).map(|()| 0);
     }
@@ -91,9 +99,11 @@ pub fn diff(Target { spec, item }: Target) -> Result<u8> {
     Ok(render::patch(&String::from_utf8_lossy(&patch)).map(|()| 0)?)
 }
 
-pub fn apply(Target { spec, item }: Target) -> Result<u8> {
-    let written = specs::runs_of(spec)?.apply(item)?;
-    writeln!(io::stdout(), "{}", text::applied(&written))?;
+pub fn apply(ResultArgs { target, run }: ResultArgs) -> Result<u8> {
+    let path = specs::locate(target.spec)?;
+    let runs = specs::runs_of(Some(path.clone()))?.at_run(run.run)?;
+    let applied = runs.apply(target.item, specs::as_written(&path).as_ref(), &*set_on_interrupt()?)?;
+    writeln!(io::stdout(), "{}", applied.message())?;
     Ok(0)
 }
 

@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
+use loopspec_engine::Approval;
 
 /// The exit code for an unusable spec, arguments or repository.
 const UNUSABLE: u8 = 2;
@@ -56,10 +57,17 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Doctor { spec, json } => loops::doctor(spec, json),
         Command::Step(args) => loops::run(args, true),
         Command::Run(args) => loops::run(args, false),
-        Command::Status { spec, json } => loops::status(spec, json),
+        Command::Status { spec, run, json } => loops::status(spec, run, json),
         Command::Diff(target) => loops::diff(target),
-        Command::Report { target, output } => loops::report(target, output),
-        Command::Approve { to, again, now, shard } => loops::approve(to, again, now, shard),
+        Command::Report { result, output } => loops::report(result, output),
+        Command::Approve { to, again, took_effect, now, shard } => {
+            let approval = match (again, took_effect) {
+                (true, _) => Approval::Again,
+                (_, true) => Approval::TookEffect,
+                _ => Approval::Plain,
+            };
+            loops::approve(to, approval, now, shard)
+        }
         Command::Reject { to, note } => loops::reject(to, note),
         Command::Apply(target) => loops::apply(target),
         Command::Stop { spec, all } => loops::stop(spec, all),

@@ -101,12 +101,12 @@ pub fn summary(summary: &Summary, with_round: bool) -> io::Result<()> {
         text::plain(&waiting.detail).lines().try_for_each(|line| writeln!(out, "  {line}"))?;
         write!(out, "{}", if with_round { "\n" } else { "" })?;
     }
-    if with_round {
+    if with_round && summary.outdated.is_none() {
         write_round(&mut out, summary, 10)?;
     }
     // Of a long queue, only the items that need a look.
     let is_shown = |item: &&Item| summary.items.len() <= MAX_LISTED_ITEMS || item.has_failed();
-    for item in summary.items.iter().filter(is_shown).take(MAX_LISTED_ITEMS) {
+    for item in summary.items.iter().filter(|_| summary.outdated.is_none()).filter(is_shown).take(MAX_LISTED_ITEMS) {
         let mark = if item.is_done() || item.has_failed() { mark(item.is_done()) } else { "○".to_owned() };
         writeln!(out, "{mark} {}", item.line())?;
     }

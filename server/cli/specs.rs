@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use loopspec_engine::{Loop, Project, text};
-use loopspec_spec::Analysis;
 use loopspec_spec::syntax::MAX_BYTES;
+use loopspec_spec::{Analysis, NoFiles, Spec};
 
 /// The spec that is named, or else the only one in this folder, below it, or in the repository.
 pub fn locate(given: Option<PathBuf>) -> Result<PathBuf> {
@@ -45,7 +45,7 @@ pub fn analyse(path: &Path, project: &Project) -> Result<Analysis> {
         return Ok(Analysis::new(String::from_utf8_lossy(&bytes).into_owned(), project));
     }
     let Ok(text) = String::from_utf8(bytes) else { bail!("{} is not UTF-8 text: save it as UTF-8", path.display()) };
-    let run = Loop::of(path, project).and_then(|runs| runs.status()).ok().flatten();
+    let run = Loop::of(path, project).and_then(|runs| runs.recorded_status()).ok().flatten();
     Ok(Analysis::with_measured(text, project, run.and_then(|run| run.measured)))
 }
 
@@ -53,4 +53,9 @@ pub fn analyse(path: &Path, project: &Project) -> Result<Analysis> {
 pub fn runs_of(given: Option<PathBuf>) -> Result<Loop> {
     let path = locate(given)?;
     Loop::of(&path, &Project::of_spec(&path))
+}
+
+/// The spec with any errors that it may have, if it is still there.
+pub fn as_written(path: &Path) -> Option<Spec> {
+    Some(Analysis::new(std::fs::read_to_string(path).ok()?, &NoFiles).spec)
 }

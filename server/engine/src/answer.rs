@@ -8,10 +8,22 @@ use crate::{Contract, Loop, Observer, Options, text};
 const MAX_NOTE_BYTES: usize = 16 * 1024;
 
 pub enum Answer {
-    /// `again` has an action that is in doubt run once more.
-    Approve { again: bool },
+    Approve(Approval),
     /// With a note the agent is told what to mend; without one the run ends.
-    Reject { note: Option<String> },
+    Reject {
+        note: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Approval {
+    #[default]
+    Plain,
+    /// For an action that is in doubt: run it once more.
+    Again,
+    /// For the same: it has worked, whatever it seemed to do.
+    TookEffect,
 }
 
 /// Whom an answer is for, in a queue.
@@ -71,14 +83,14 @@ impl Loop {
     /// Approves, and runs at once the gated actions that this allows. The agent is not called.
     pub fn approve_and_act(
         &self,
-        again: bool,
+        approval: Approval,
         addressee: Addressee,
         contract: &Contract,
         options: &Options,
         observer: &dyn Observer,
     ) -> Result<Summary> {
-        let asked = self.status()?.context(Self::NEVER_RUN)?.waiting;
-        let summary = self.answer(&Answer::Approve { again }, addressee, Some(contract))?;
+        let asked = self.recorded_status()?.context(Self::NEVER_RUN)?.waiting;
+        let summary = self.answer(&Answer::Approve(approval), addressee, Some(contract))?;
         let is_answered = |item| !summary.waiting.iter().any(|waiting| waiting.item == item);
         let acts = asked.iter().filter(|asked| {
             matches!(asked.question, Question::Approval(_) | Question::Doubt { .. }) && is_answered(asked.item)
@@ -86,7 +98,7 @@ impl Loop {
         for asked in acts {
             self.run(contract, &Options { single_step: true, item: asked.item, ..options.clone() }, observer)?;
         }
-        self.status()?.context(Self::NEVER_RUN)
+        self.recorded_status()?.context(Self::NEVER_RUN)
     }
 }
 
@@ -107,14 +119,23 @@ fn record(log: &mut Log, answer: &Answer, contract: Option<&Contract>) -> Result
             );
             Event::SentBack { note: note.clone() }
         }
-        (Answer::Approve { .. }, Some(Question::Handoff { returns, .. })) => {
+        (Answer::Approve(_), Some(Question::Handoff { returns, .. })) => {
             bail!("a handoff needs no approval: save {returns}, and `loopspec run` goes on")
         }
-        (Answer::Approve { again: true }, question) if !matches!(question, Some(Question::Doubt { .. })) => {
-            bail!("`--again` is only for an action that was started and is in doubt")
+        (Answer::Approve(Approval::Again | Approval::TookEffect), question)
+            if !matches!(question, Some(Question::Doubt { .. })) =>
+        {
+            bail!("`--again` and `--took-effect` are only for an action that failed or was interrupted")
         }
-        (Answer::Approve { .. }, None) => Event::Accepted,
-        (&Answer::Approve { again }, Some(question)) => {
+        (Answer::Approve(Approval::Plain), Some(Question::Doubt { action, failed: true })) => {
+            bail!(
+                "the action `{action}` failed: `approve --again` runs it once more, and `approve --took-effect` says that it \
+                 worked all the same"
+            )
+        }
+        (Answer::Approve(_), None) => Event::Accepted,
+        (&Answer::Approve(approval), Some(question)) => {
+            let again = approval == Approval::Again;
             let version = contract
                 .map(|contract| contract.version.clone())
                 .filter(|version| history.contract.as_ref() == Some(version));

@@ -1,7 +1,13 @@
+use std::path::Path;
+
 use anyhow::{Context, Result, bail};
 use loopspec_spec::format::{RepoPath, Setting};
-use loopspec_spec::{Analysis, Files, Spec, join};
+use loopspec_spec::syntax::MAX_BYTES;
+use loopspec_spec::{Analysis, Spec, join};
 
+use crate::project::read_inside;
+
+use crate::record::Work;
 use crate::{Project, text};
 
 /// A spec that can be run, with the files that it names read once.
@@ -10,11 +16,29 @@ pub struct Contract {
     pub(crate) text: String,
     pub(crate) dir: String,
     pub(crate) instructions: String,
+    pub(crate) work: Work,
     pub(crate) schema: Option<jsonschema::Validator>,
     /// Changes with the meaning, and not with comments or spelling.
     pub(crate) version: String,
     /// Which of how many machines this is, from 1.
     pub(crate) shard: (u64, u64),
+}
+
+/// Changes with what a success would mean: the goal, the checks, and where the items come from.
+pub(crate) fn work_digest(spec: &Spec) -> String {
+    let checks = (&spec.evaluation.checks, &spec.guardrail.checks, &spec.stop);
+    let task = (&spec.goal, &spec.channels.instructions, &spec.channels.instructions_file);
+    let items = (&spec.queue.file, &spec.queue.run, spec.queue.planner.is_some());
+    text::digest(serde_json::to_vec(&(checks, task, items, spec.dir())).unwrap_or_default())
+}
+
+/// The text of a file that the spec names, with plain line ends.
+pub(crate) fn read_named(root: &Path, spec: &Spec, setting: &Setting<Option<RepoPath>>) -> Result<Option<String>> {
+    let Some(name) = setting.text() else { return Ok(None) };
+    let path = join(&spec.dir(), name).with_context(|| format!("`{name}` is outside the repository"))?;
+    let text = String::from_utf8(read_inside(root, &path, MAX_BYTES)?);
+    let text = text.ok().with_context(|| format!("`{name}` must be a file of UTF-8 text"))?;
+    Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
 }
 
 impl Contract {
@@ -28,20 +52,18 @@ impl Contract {
             );
         }
         let (spec, dir) = (analysis.spec.clone(), analysis.spec.dir());
-        let read = |setting: &Setting<Option<RepoPath>>| {
-            let text = setting.text().map(|path| {
-                let text = join(&dir, path).and_then(|path| project.read(&path));
-                text.with_context(|| format!("`{path}` must be a file of UTF-8 text, of at most 4 MB"))
-            });
-            anyhow::Ok(text.transpose()?.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
-        };
+        let read = |setting| read_named(&project.root, &spec, setting);
         let (from_file, schema) = (read(&spec.channels.instructions_file)?, read(&spec.state.schema)?);
+        let work = Work {
+            spec: work_digest(&spec),
+            instructions_file: text::digest(from_file.as_deref().unwrap_or_default()),
+        };
         let instructions: Vec<_> = spec.channels.instructions.text().into_iter().chain(from_file.as_deref()).collect();
         let instructions = instructions.join("\n\n");
         let version = text::digest(serde_json::to_vec(&(&spec, &instructions, &schema))?);
         let schema = schema.map(|schema| anyhow::Ok(jsonschema::validator_for(&serde_json::from_str(&schema)?)?));
         let schema = schema.transpose().context("`state.schema` is not a usable JSON Schema")?;
-        Ok(Self { spec, text: analysis.text.clone(), dir, instructions, schema, version, shard: (1, 1) })
+        Ok(Self { spec, text: analysis.text.clone(), dir, instructions, work, schema, version, shard: (1, 1) })
     }
 
     pub(crate) fn can_be_sharded(&self) -> bool {

@@ -41,7 +41,9 @@ pub fn doctor(project: &Project, spec: Option<&Spec>) -> Vec<Diagnosis> {
         message: found.unwrap_or_else(|remedy| remedy),
     };
     let agents = spec.into_iter().flat_map(Spec::agents).flat_map(|agent| examine(agent, project));
-    findings.into_iter().chain(agents).map(diagnose).collect()
+    let presets = spec.into_iter().flat_map(Spec::agents).filter_map(Preset::of);
+    let providers = presets.filter_map(|preset| Some(("provider", Err(preset.provider_advice(spec?)?))));
+    findings.into_iter().chain(agents).chain(providers).map(diagnose).collect()
 }
 
 /// The names of the presets whose programs are on `PATH`.

@@ -66,7 +66,7 @@ fn command(text: &str) {
 }
 
 fn test_output(text: &str) {
-    let reading = output::Reading::parse(text);
+    let reading = output::Reading::of(text);
     Roster::default().absentees(&reading, &Default::default());
     drop((output::read_junit(text), output::last_number(text), output::fingerprint(text), output::tail(text)));
 }

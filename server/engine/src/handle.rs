@@ -6,12 +6,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::git::{self, Repo};
+use crate::freshness::Success;
+use crate::git::{self, Repo, Untracked};
 use crate::os;
-use crate::record::{Event, FORMAT, History, Liveness, Lock, Log, Outcome, Question, Start, Summary};
+use crate::record::{Event, FORMAT, Liveness, Lock, Log, Outcome, Outdated, Question, Reason, Start, Summary};
 use crate::run::{Assignment, Runner};
 use crate::workspace::{Workspace, as_path, workspaces_dir};
-use crate::{Contract, Observer, Options, Probe, Project, text};
+use crate::{Contract, Observer, Options, Probe, Project, abandoned, text};
 
 const STOP_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -21,11 +22,20 @@ pub struct Loop {
     pub(crate) repo: Repo,
     pub(crate) spec: String,
     dir: PathBuf,
+    /// The run to look at, in place of the latest.
+    chosen: Option<u64>,
 }
 
 /// Changes whenever [`Loop::status`] has news, and is far cheaper to get.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Revision(u64, u64, SystemTime, Liveness);
+
+pub struct Owner {
+    pub spec: PathBuf,
+    /// `None` for the latest.
+    pub run: Option<u64>,
+    pub item: Option<usize>,
+}
 
 fn repo_of(project: &Project) -> Result<Repo> {
     let advice =
@@ -42,20 +52,43 @@ impl Loop {
         let folder = std::path::absolute(spec)?.parent().context("a spec must be a file")?.canonicalize()?;
         let spec =
             folder.strip_prefix(&repo.root)?.join(spec.file_name().unwrap_or_default()).to_string_lossy().into_owned();
-        let dir = repo.git_dir.join("loopspec").join(format!(
+        let dir = repo.records_dir().join(format!(
             "{}-{}",
             text::slug(spec.trim_end_matches(".toml")),
             &text::digest(&spec)[..8]
         ));
-        Ok(Self { repo, spec, dir })
+        Ok(Self { repo, spec, dir, chosen: None })
+    }
+
+    /// For looking at, or applying, the run of this number.
+    pub fn at_run(self, chosen: Option<u64>) -> Result<Self> {
+        let numbers = self.run_numbers();
+        if let Some(number) = chosen.filter(|number| !numbers.contains(number)) {
+            bail!("there is no run {number}: this loop has had {}", text::count(numbers.len(), "run"));
+        }
+        Ok(Self { chosen, ..self })
+    }
+
+    /// The spec, the run and the item that a file among the records belongs to.
+    pub fn owner_of(file: &Path, project: &Project) -> Option<Owner> {
+        let runs = Self::all(project).ok()?.into_iter().find(|runs| file.starts_with(&runs.dir))?;
+        let mut parts = file.strip_prefix(&runs.dir).ok()?.iter().map(|part| part.to_string_lossy());
+        let latest = runs.run_numbers().into_iter().max();
+        let run = parts.next()?.parse().ok().filter(|number| Some(*number) != latest);
+        let key = parts.next().filter(|part| part == "items").and_then(|_| parts.next());
+        let history = runs.at_run(run).ok()?.require_latest().ok()?.history;
+        let item = history.items.values().find(|item| Some(&*item.key) == key.as_deref()).map(|item| item.number);
+        Some(Owner { spec: project.root.join(history.start.spec), run, item })
     }
 
     /// Every loop of a repository that has had a run, even if its spec is gone.
     pub fn all(project: &Project) -> Result<Vec<Self>> {
         let repo = repo_of(project)?;
-        let dirs = fs::read_dir(repo.git_dir.join("loopspec")).into_iter().flatten().flatten();
-        let mut loops: Vec<_> =
-            dirs.map(|entry| Self { repo: repo.clone(), spec: String::new(), dir: entry.path() }).collect();
+        let entries = fs::read_dir(repo.records_dir()).into_iter().flatten().flatten();
+        let dirs = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+        let mut loops: Vec<_> = dirs
+            .map(|entry| Self { repo: repo.clone(), spec: String::new(), dir: entry.path(), chosen: None })
+            .collect();
         loops.sort_by(|a, b| a.dir.cmp(&b.dir));
         Ok(loops)
     }
@@ -66,8 +99,13 @@ impl Loop {
     }
 
     fn latest(&self) -> Result<Option<(u64, Log)>> {
-        let Some(number) = self.run_numbers().into_iter().max() else { return Ok(None) };
+        let Some(number) = self.chosen.or_else(|| self.run_numbers().into_iter().max()) else { return Ok(None) };
         Ok(Some((number, Log::read(&self.dir.join(number.to_string()))?)).filter(|(_, log)| !log.is_empty()))
+    }
+
+    /// The same loop, with its latest run in view.
+    pub(crate) fn at_latest(&self) -> Self {
+        Self { chosen: None, ..self.clone() }
     }
 
     pub(crate) fn dir(&self) -> &Path {
@@ -83,15 +121,31 @@ impl Loop {
         workspaces_dir().join(format!("{project}-{}-{number}", text::digest(self.dir.as_os_str().as_encoded_bytes())))
     }
 
-    /// `None` if it has never run.
+    /// `None` if it has never run. A success is held against the checkout; [`Summary::outdated_for`] adds the spec.
     pub fn status(&self) -> Result<Option<Summary>> {
+        let Some((number, log)) = self.latest()? else { return Ok(None) };
+        let mut summary = self.summary_of(number, &log);
+        let Some(success) = Success::of(&log).filter(|_| self.chosen.is_none()) else { return Ok(Some(summary)) };
+        summary.work = success.work_digests();
+        Ok(Some(match success.outdated_by_files(&self.repo)? {
+            Some(change) => summary.outdated_by(change),
+            None => summary,
+        }))
+    }
+
+    /// The run as its records have it, whatever has changed since. It starts no process.
+    pub fn recorded_status(&self) -> Result<Option<Summary>> {
+        Ok(self.latest()?.map(|(number, log)| self.summary_of(number, &log)))
+    }
+
+    fn summary_of(&self, number: u64, log: &Log) -> Summary {
         let (liveness, pulse) = Lock::observe(&self.dir);
-        let summary = |(number, log): (u64, Log)| {
-            let pulse = pulse.as_ref().filter(|pulse| pulse.run == number);
-            let is_over = liveness == Liveness::Dead && (pulse.is_none() || log.history.ending.is_some());
-            if is_over { Summary::new(&log, Liveness::Idle, None) } else { Summary::new(&log, liveness, pulse) }
-        };
-        Ok(self.latest()?.map(summary))
+        let pulse = pulse.as_ref().filter(|pulse| pulse.run == number);
+        let is_over = liveness == Liveness::Dead && (pulse.is_none() || log.history.ending.is_some());
+        if is_over || (self.chosen.is_some() && pulse.is_none()) {
+            return Summary::new(log, Liveness::Idle, None);
+        }
+        Summary::new(log, liveness, pulse)
     }
 
     pub fn revision(&self) -> Option<Revision> {
@@ -103,30 +157,64 @@ impl Loop {
     pub fn run(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<Summary> {
         ensure!(options.item.is_none() || contract.spec.has("queue"), "`--item` is for a spec that has a `[queue]`");
         let lock = Lock::acquire(&self.dir)?;
-        let run = match if options.fresh { None } else { self.latest()? } {
-            Some((number, log))
-                if has_spent_nothing(&log) && lock.inherited.as_ref().is_none_or(|pulse| pulse.spend.tokens == 0) =>
-            {
-                self.begin_again(contract, number, &log.history)?
-            }
-            Some((number, log)) => self.resume(number, log),
-            None => self.begin(contract, self.run_numbers().into_iter().max().unwrap_or(0) + 1)?,
-        };
+        self.hide_untracked_files_of_old_runs()?;
+        let run = self.choose_run(contract, options, &lock)?;
         let summary = Runner::new(contract, run, &lock, options, observer).run()?;
         let item = summary.items.iter().find(|item| Some(item.number) == options.item && item.branch.is_some());
         let own = item.map(|item| self.require_latest()?.of_item(item)).transpose()?;
         Ok(own.map_or(summary, |log| Summary::new(&log, Liveness::Idle, None)))
     }
 
+    fn choose_run(&self, contract: &Contract, options: &Options, lock: &Lock) -> Result<Assignment> {
+        let next_number = self.run_numbers().into_iter().max().unwrap_or(0) + 1;
+        let latest = if options.fresh { None } else { self.latest()? };
+        let Some((number, log)) = latest else { return self.begin(contract, next_number) };
+        if has_spent_nothing(&log) && lock.inherited.as_ref().is_none_or(|pulse| pulse.spend.tokens == 0) {
+            return self.begin_again(contract, number, &log);
+        }
+        let Some(success) = Success::of(&log) else { return Ok(self.resume(number, log)) };
+        let change = if success.work_digests().contains(&contract.work.spec) {
+            success.outdated_by_files(&self.repo)?
+        } else {
+            Some(Outdated::Spec)
+        };
+        // Only running its command tells whether such a list has changed.
+        let change = change.or(contract.spec.queue.run.is_some().then_some(Outdated::TaskList));
+        let summary = Summary::new(&log, Liveness::Idle, None);
+        match change {
+            None => Ok(self.resume(number, log)),
+            // New items may need the work of the finished ones, which only this run has.
+            Some(Outdated::TaskList) if summary.has_changes && !summary.applied => {
+                Ok(Assignment { relists: true, ..self.resume(number, log) })
+            }
+            Some(Outdated::TaskList) => {
+                let run = self.begin(contract, next_number)?;
+                crate::run::carry_over_finished_tasks(&log, &run.log)?;
+                Ok(run)
+            }
+            Some(Outdated::Spec | Outdated::Checkout) => self.begin(contract, next_number),
+        }
+    }
+
+    fn hide_untracked_files_of_old_runs(&self) -> Result<()> {
+        let dirs = self.run_numbers().into_iter().map(|number| self.dir.join(number.to_string()));
+        let logs = dirs.filter(|dir| !Untracked::is_listed_in(dir)).filter_map(|dir| Log::read(&dir).ok());
+        logs.filter(|log| !log.is_empty()).try_for_each(|log| log.publisher(&self.repo).hide_untracked_files())
+    }
+
     /// Starts from the working tree once more, where the user has mended what blocked the run. An approval stands.
-    fn begin_again(&self, contract: &Contract, number: u64, before: &History) -> Result<Assignment> {
-        let start = &before.start;
-        for branch in before.items.values().filter_map(|item| item.branch.as_ref()).chain([&start.branch]) {
+    fn begin_again(&self, contract: &Contract, number: u64, log: &Log) -> Result<Assignment> {
+        let before = &log.history;
+        let unchanged = log.publisher(&self.repo).twin_of(&before.start.snapshot.id)?;
+        for branch in before.items.values().filter_map(|item| item.branch.as_ref()).chain([&before.start.branch]) {
             self.repo.ensure_not_checked_out(branch)?;
-            git::run(self.repo.git().args(["update-ref", "-d", &format!("refs/heads/{branch}"), &start.snapshot.id]))
+            // A branch that is gone, or that the user has moved, stays as it is.
+            git::run(self.repo.users_git().args(["update-ref", "-d", &format!("refs/heads/{branch}"), &unchanged]))
                 .ok();
         }
+        let finished_tasks = crate::run::finished_tasks(log);
         let mut run = self.begin(contract, number)?;
+        crate::run::set_finished_tasks(&run.log, finished_tasks)?;
         if let Some(contract) = before.gates.approved_start.clone() {
             run.log.note(Event::Approved { question: Question::Start, contract, again: false })?;
         }
@@ -141,14 +229,21 @@ impl Loop {
             workspace_dir: self.workspace_dir(number),
             listing: None,
             share: None,
+            relists: false,
         }
     }
 
     fn begin(&self, contract: &Contract, number: u64) -> Result<Assignment> {
-        // The last run's workspace is of no more use, unless it holds work that a killed runner never stored.
-        if let Ok(Some((previous, _))) = self.latest().map(|run| run.filter(|(_, log)| !log.history.in_flight)) {
-            Workspace::remove(&self.workspace_dir(previous))?;
+        let mut unapplied_runs = Vec::new();
+        if let Ok(Some((previous, mut log))) = self.latest() {
+            if abandoned::save_work(&self.repo, &mut log, &self.workspace_dir(previous))? {
+                Workspace::remove(&self.workspace_dir(previous))?;
+            }
+            unapplied_runs = unapplied_runs_after(previous, &log);
         }
+        // The worktrees of one repository share their branches, and two must not take the same number.
+        let numbering = fs::File::create(self.repo.common_dir().join("loopspec.lock"))?;
+        numbering.lock()?;
         let name = self.name(contract);
         let prefix = format!("loop/{}", text::slug(&name));
         let taken = self.repo.refs(&[
@@ -170,23 +265,17 @@ impl Loop {
             own.iter().find_map(|own| name.split_once(own))?.1.split(['/', '-']).next()?.parse::<u64>().ok()
         });
         let branch = format!("{prefix}/{}", numbers.max().unwrap_or(0) + 1);
-        let run = self.snapshot(
-            contract,
-            name,
-            branch.clone(),
-            number,
-            self.dir.join(number.to_string()),
-            self.workspace_dir(number),
-        )?;
-        self.repo.set_ref(&format!("refs/heads/{branch}"), &run.log.history.head.id, Some(""))?;
+        let start = Start { name, branch, unapplied_runs, ..Start::default() };
+        let run =
+            self.snapshot(contract, start, number, self.dir.join(number.to_string()), self.workspace_dir(number))?;
+        run.log.publisher(&self.repo).create_branch()?;
         Ok(run)
     }
 
     fn snapshot(
         &self,
         contract: &Contract,
-        name: String,
-        branch: String,
+        start: Start,
         number: u64,
         record: PathBuf,
         workspace_dir: PathBuf,
@@ -198,19 +287,29 @@ impl Loop {
         let hidden =
             self.repo.ignored_matching(&listing.ignored, &Vec::from_iter(contract.spec.hidden()), &contract.dir, true);
         let mode = |path: &[u8]| git::Mode::of(&self.repo.root.join(as_path(path)).symlink_metadata().ok()?);
-        listing
-            .files
-            .extend(hidden.into_iter().filter_map(|path| Some((mode(&path)?, path))).map(|(mode, path)| (path, mode)));
-        let snapshot = self.repo.snapshot(&listing)?;
+        for path in hidden {
+            listing.files.extend(mode(&path).map(|mode| (path.clone(), mode)));
+            listing.untracked.insert(path);
+        }
+        let (snapshot, untracked) = self.repo.snapshot(&listing)?;
         crate::workspace::untrusted::remove(&record)?;
         fs::create_dir_all(&record)?;
+        untracked.write(&record)?;
         let mut log = Log::read(&record)?;
         log.append(
             0.0,
             Default::default(),
-            Event::Started(Start { format: FORMAT, name, spec: self.spec.clone(), branch, snapshot, queue: None }),
+            Event::Started(Start { format: FORMAT, spec: self.spec.clone(), snapshot, ..start }),
         )?;
-        Ok(Assignment { number, repo: self.repo.clone(), log, workspace_dir, listing: Some(listing), share: None })
+        Ok(Assignment {
+            number,
+            repo: self.repo.clone(),
+            log,
+            workspace_dir,
+            listing: Some(listing),
+            share: None,
+            relists: false,
+        })
     }
 
     pub(crate) fn name(&self, contract: &Contract) -> String {
@@ -237,7 +336,11 @@ impl Loop {
         let scratch = tempfile::Builder::new().prefix("scratch-").tempdir_in(workspaces_dir())?;
         let lock = Lock::acquire(scratch.path())?;
         let (record, workspace) = (scratch.path().join("record"), scratch.path().join("workspace"));
-        let run = self.snapshot(contract, self.name(contract), String::new(), 1, record, workspace.clone())?;
+        let start = Start { name: self.name(contract), ..Start::default() };
+        let mut run = self.snapshot(contract, start, 1, record, workspace.clone())?;
+        if let Some(contract) = self.latest().ok().flatten().and_then(|(_, log)| log.history.gates.approved_start) {
+            run.log.note(Event::Approved { question: Question::Start, contract, again: false })?;
+        }
         let outcome = work(Runner::new(contract, run, &lock, options, observer));
         Workspace::remove(&workspace)?;
         outcome
@@ -251,6 +354,7 @@ impl Loop {
             return self.in_scratch_run(contract, options, observer, |runner| runner.next_prompt());
         }
         let lock = Lock::acquire(&self.dir)?;
+        self.hide_untracked_files_of_old_runs()?;
         let (number, log) = self.latest()?.context("the run is gone")?;
         Runner::new(contract, self.resume(number, log), &lock, options, observer).next_prompt()
     }
@@ -268,9 +372,11 @@ impl Loop {
 
     /// Saves a text beside the records, for an editor to open.
     pub fn save_view(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
-        fs::create_dir_all(&self.dir)?;
-        fs::write(self.dir.join(name), bytes)?;
-        Ok(self.dir.join(name))
+        // Its place tells which run a command given from it is for.
+        let dir = self.chosen.map_or(self.dir.clone(), |number| self.dir.join(number.to_string()));
+        fs::create_dir_all(&dir)?;
+        fs::write(dir.join(name), bytes)?;
+        Ok(dir.join(name))
     }
 
     /// Asks the runner to halt, wherever it was started, and waits until it has. False if none was running.
@@ -288,29 +394,50 @@ impl Loop {
     /// Removes the workspaces of finished and replaced runs, or with `all` of every idle one. Records and branches stay.
     pub fn clean(&self, all: bool) -> Result<usize> {
         let Ok(_lock) = Lock::acquire(&self.dir) else { return Ok(0) };
-        // What an action has left in its checkout cannot be made again.
-        let is_acting = |history: &History| {
-            !history.gates.actions.is_empty() || history.items.values().any(|item| item.is_at_gate && !item.is_done())
-        };
-        let is_in_use = |log: &Log| {
-            log.history.in_flight
-                || (!Summary::new(log, Liveness::Idle, None).is_finished() && (!all || is_acting(&log.history)))
-        };
-        let spared = self.latest()?.filter(|(_, log)| is_in_use(log)).map(|(number, _)| number);
-        let numbers = self.run_numbers().into_iter().filter(|number| Some(*number) != spared);
-        let dirs: Vec<_> = numbers.map(|number| self.workspace_dir(number)).filter(|dir| dir.exists()).collect();
-        dirs.iter().try_for_each(|dir| Workspace::remove(dir))?;
-        Ok(dirs.len())
+        self.hide_untracked_files_of_old_runs()?;
+        let numbers = self.run_numbers();
+        let mut removed = 0;
+        for &number in &numbers {
+            let dir = self.workspace_dir(number);
+            // With a damaged log, nobody can tell whether the workspace holds the only copy of some work.
+            let Some(mut log) = dir.exists().then(|| Log::read(&self.dir.join(number.to_string())).ok()).flatten()
+            else {
+                continue;
+            };
+            let is_open =
+                numbers.iter().max() == Some(&number) && !Summary::new(&log, Liveness::Idle, None).is_finished();
+            if (all || !is_open) && abandoned::save_work(&self.repo, &mut log, &dir)? {
+                Workspace::remove(&dir)?;
+                removed += 1;
+            }
+        }
+        Ok(removed)
     }
 }
 
-/// The agent was never called, and nothing was decided.
+/// The runs whose results wait to be applied, once the run `number` is replaced.
+fn unapplied_runs_after(number: u64, log: &Log) -> Vec<u64> {
+    const MOST_REMEMBERED: usize = 3;
+    let summary = Summary::new(log, Liveness::Idle, None);
+    let mut runs = summary.unapplied_runs.clone();
+    let has_succeeded = summary.reason.is_some_and(Reason::is_success);
+    if has_succeeded && summary.has_changes && !summary.applied && log.history.gates.actions.is_empty() {
+        runs.push(number);
+    }
+    runs.split_off(runs.len().saturating_sub(MOST_REMEMBERED))
+}
+
+/// The agent was never called, and starting again would lose nothing.
 fn has_spent_nothing(log: &Log) -> bool {
     log.history.iterations == 0
         && log.history.spend.tokens == 0
         && log.history.items.values().all(|item| item.branch.is_none() || item.ending.is_some())
         && !log.dir.join(crate::run::PLAN).exists()
-        && log.history.ending.as_ref().is_none_or(|ending| ending.reason.outcome() == Outcome::Blocked)
+        && log
+            .history
+            .ending
+            .as_ref()
+            .is_none_or(|ending| ending.reason.outcome() == Outcome::Blocked || ending.reason == Reason::AlreadyDone)
 }
 
 fn create_workspaces_dir() -> Result<()> {

@@ -2,6 +2,7 @@
 //!
 //! Data flows one way: spec → events → [`History`](record::History) → [`Summary`].
 
+mod abandoned;
 mod agents;
 mod answer;
 mod apply;
@@ -9,6 +10,7 @@ mod contract;
 mod decide;
 mod doctor;
 mod export;
+mod freshness;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod git;
@@ -26,15 +28,16 @@ mod secrets;
 pub mod text;
 mod workspace;
 
-pub use answer::{Addressee, Answer};
+pub use answer::{Addressee, Answer, Approval};
+pub use apply::Applied;
 pub use contract::Contract;
 pub use doctor::{Diagnosis, doctor, installed_presets};
 pub use export::{Export, Schedule};
-pub use handle::{Loop, Revision};
+pub use handle::{Loop, Owner, Revision};
 pub use project::Project;
 pub use record::{
-    CheckResult, Failure, Item, Iteration, Liveness, Outcome, Question, Reason, Stage, Summary, Verdict, Violation,
-    ViolationKind, Waiting,
+    CheckResult, Failure, Item, Iteration, Liveness, Outcome, Outdated, Question, Reason, Stage, Summary, Verdict,
+    Violation, ViolationKind, Waiting,
 };
 pub use results::Sides;
 pub use run::{Observer, Options, Probe};

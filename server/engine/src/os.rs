@@ -1,6 +1,6 @@
 //! What differs between systems. On Windows the engine only reads specs and records, so the least will do there.
 
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::io;
 use std::path::Path;
 use std::time::SystemTime;
@@ -15,9 +15,9 @@ pub fn changed_at(metadata: &Metadata) -> SystemTime {
 
 /// A crash or a full disk leaves the file as it was.
 pub fn write_whole(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
-    let draft = path.with_extension("draft");
-    fs::write(&draft, bytes)?;
-    fs::rename(draft, path)
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    io::Write::write_all(&mut draft, bytes.as_ref())?;
+    Ok(draft.persist(path).map(drop)?)
 }
 
 pub fn is_after(time: SystemTime, moment: jiff::Timestamp) -> bool {
@@ -35,6 +35,8 @@ mod system {
     use std::path::Path;
     use std::process::Command;
 
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+
     pub fn mode(metadata: &Metadata) -> u32 {
         metadata.mode()
     }
@@ -45,6 +47,11 @@ mod system {
 
     pub fn create_new(path: &Path, mode: u32) -> io::Result<File> {
         File::options().write(true).create_new(true).mode(mode).open(path)
+    }
+
+    /// Trades two files' places in one step. Not every file system can.
+    pub fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+        Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
     }
 
     pub fn ctime(metadata: &Metadata) -> (i64, i64) {
@@ -85,6 +92,10 @@ mod system {
 
     pub fn create_new(path: &Path, _: u32) -> io::Result<File> {
         File::create_new(path)
+    }
+
+    pub fn exchange(_: &Path, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     pub fn ctime(metadata: &Metadata) -> (i64, i64) {

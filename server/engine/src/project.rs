@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once, OnceLock, mpsc};
 use std::time::Duration;
 
+use anyhow::{Context, ensure};
 use loopspec_spec::syntax::MAX_BYTES;
 use loopspec_spec::{Files, is_spec_name};
 
@@ -88,6 +89,19 @@ impl Project {
     pub fn inner(&self, dir: &Path) -> Option<String> {
         Some(dir.canonicalize().ok()?.strip_prefix(&self.root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
     }
+}
+
+/// A file of the checkout whose text may reach a prompt. A clone can bring a link, so none may lead out of the checkout.
+pub(crate) fn read_inside(root: &Path, path: &str, limit: usize) -> anyhow::Result<Vec<u8>> {
+    let name = crate::text::one_line(path, 200);
+    let real = root.join(path).canonicalize().with_context(|| format!("cannot read `{name}`"))?;
+    ensure!(
+        real.strip_prefix(root).is_ok_and(|inner| !inner.iter().any(|part| part == ".git")),
+        "`{name}` is a link that leads out of the repository, so it is not read: put a copy of the file in its place"
+    );
+    let found = real.metadata()?;
+    ensure!(found.is_file() && found.len() <= limit as u64, "`{name}` must be a file of at most {} MB", limit >> 20);
+    Ok(fs::read(real)?)
 }
 
 fn git_dir(root: &Path) -> Option<PathBuf> {

@@ -3,14 +3,19 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, ensure};
+use loopspec_spec::Spec;
 use serde::Serialize;
 
+use crate::contract::work_digest;
+use crate::freshness::{self, Success};
 use crate::git::{self, Mode, Repo, Source, Tree, Version};
-use crate::record::{Event, History, Item, Liveness, Lock, Log, Question, Summary};
+use crate::record::{Event, History, Item, Liveness, Lock, Log, Question, Reason, Summary};
+use crate::secrets::Secrets;
 use crate::workspace::{Folder, as_path};
-use crate::{Loop, apply, text};
+use crate::{Applied, Loop, apply, text};
 
 /// One changed file, and copies of it before and after. A side on which it is absent or a link has none.
 #[derive(Serialize)]
@@ -67,8 +72,30 @@ fn write_diff(repo: &Repo, log: &Log, number: Option<usize>, out: &mut dyn Write
 }
 
 /// Beside `STATUS.md`, which links to it.
-pub(crate) fn save_diff(repo: &Repo, log: &Log) -> Result<()> {
-    write_diff(repo, log, None, &mut std::fs::File::create(log.dir.join("result.diff"))?)
+pub(crate) fn save_diff(repo: &Repo, log: &Log, secrets: &Secrets) -> Result<()> {
+    let mut patch = Vec::new();
+    write_diff(repo, log, None, &mut patch)?;
+    Ok(std::fs::write(log.dir.join("result.diff"), secrets.redact(String::from_utf8_lossy(&patch).into_owned()))?)
+}
+
+/// Why nobody has seen the checks pass on the files as `apply` leaves them, if nobody has.
+fn lack_of_verification(chosen: &[(Option<Item>, Log)], separate_items: usize, edits: &[String]) -> Option<String> {
+    let has_passed = |history: &History| {
+        history.gates.success.is_some() || history.ending.as_ref().is_some_and(|ending| ending.reason.is_success())
+    };
+    if let Some((_, own)) = chosen.iter().find(|(_, own)| !has_passed(&own.history)) {
+        let ending = own.history.ending.as_ref().map_or("it is still open".to_owned(), |ending| ending.reason.name());
+        return Some(format!("the run is unfinished ({ending})"));
+    }
+    if !edits.is_empty() {
+        return Some(format!("the checks never ran with your later edits to {}", text::some_of(edits)));
+    }
+    if separate_items > 1 {
+        return Some("the checks passed for each item alone, and never ran on the items together".to_owned());
+    }
+    let is_unproven =
+        |(_, own): &(_, Log)| own.history.ending.as_ref().is_some_and(|ending| ending.reason == Reason::Unproven);
+    chosen.iter().any(is_unproven).then(|| "the checks pass, but none of them shows that the goal is met".to_owned())
 }
 
 impl Loop {
@@ -100,9 +127,22 @@ impl Loop {
         Ok(all)
     }
 
-    /// Takes the result into the checkout, uncommitted, and gives the paths that were written. Of a queue with a
-    /// branch for each item, it takes all the finished ones together.
-    pub fn apply(&self, item: Option<usize>) -> Result<Vec<String>> {
+    /// The files of the checkout that [`Loop::apply`] may write or delete.
+    pub fn files_to_apply(&self, item: Option<usize>) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for (_, own) in sources(&self.require_latest()?, item, Item::is_done)? {
+            let history = &own.history;
+            for from in [&history.start.snapshot.id].into_iter().chain(&history.applied) {
+                let changes = self.repo.changes(from, &history.head.id)?;
+                files.extend(changes.iter().map(|change| self.repo.root.join(as_path(&change.path))));
+            }
+        }
+        Ok(files)
+    }
+
+    /// Takes the result into the checkout, uncommitted. Of a queue with a branch for each item, it takes all the
+    /// finished ones together. `spec` is the spec as it stands now. Once `cancel` is set, it writes all or nothing.
+    pub fn apply(&self, item: Option<usize>, spec: Option<&Spec>, cancel: &AtomicBool) -> Result<Applied> {
         self.require_latest()?;
         let _lock = Lock::acquire(self.dir())?;
         let mut log = self.require_latest()?;
@@ -113,17 +153,32 @@ impl Loop {
             "the items of a stack build on each other: apply it whole"
         );
         let (history, snapshot) = (&log.history, &log.history.start.snapshot.id);
+        let mut separate_items = 0;
         let (applied, head) = if chosen.iter().all(|(item, _)| item.is_some()) {
             let mut taken = sources(&log, None, |item| item.is_taken)?;
             taken.retain(|(_, own)| own.history.applied.is_some());
             let before =
                 taken.iter().filter_map(|(item, own)| Some(((*item)?.number, own.history.applied.as_deref()?)));
             let new = chosen.iter().filter_map(|(item, own)| Some((item.as_ref()?.number, &*own.history.head.id)));
-            (self.combine(snapshot, before.clone().collect())?, self.combine(snapshot, before.chain(new).collect())?)
+            let all: BTreeMap<_, _> = before.clone().chain(new).collect();
+            separate_items = all.len();
+            (self.combine(snapshot, before.collect())?, self.combine(snapshot, all)?)
         } else {
             (history.applied.clone().unwrap_or(snapshot.clone()), history.head.id.clone())
         };
-        let written = apply::apply(&self.repo, [snapshot, &applied, &head], &history.start.branch)?;
+        let mut edits = self.repo.edits_since(snapshot, history.started_at, &[snapshot, &applied, &head])?;
+        edits.retain(|path| !freshness::is_spec(history, path));
+        let mut outcome = apply::apply(&self.repo, [snapshot, &applied, &head], &history.start.branch, cancel)?;
+        let has_other_spec = spec
+            .zip(Success::of(&log))
+            .is_some_and(|(spec, success)| !success.work_digests().contains(&work_digest(spec)));
+        outcome.unverified = lack_of_verification(&chosen, separate_items, &edits)
+            .or(has_other_spec.then(|| "the goal or the checks have changed since this run".to_owned()));
+        outcome.is_empty_result = self.repo.changes(snapshot, &head)?.is_empty();
+        outcome.unapplied_runs = history.start.unapplied_runs.clone();
+        if separate_items > 0 {
+            log.note(Event::ItemsApplied { commit: head })?;
+        }
         for (item, mut own) in chosen {
             own.note(Event::Applied { commit: own.history.head.id.clone() })?;
             match item {
@@ -131,8 +186,14 @@ impl Loop {
                 None => log = own,
             }
         }
-        log.write_status(&Summary::new(&log, Liveness::Idle, None))?;
-        Ok(written)
+        let summary = Summary::new(&log, Liveness::Idle, None);
+        log.write_status(&summary)?;
+        if let Ok(mut latest) = self.at_latest().require_latest()
+            && latest.history.start.unapplied_runs.contains(&summary.run)
+        {
+            latest.note(Event::EarlierApplied { run: summary.run })?;
+        }
+        Ok(outcome)
     }
 
     /// A commit with the changes of all the items, each given by its number and its commit.

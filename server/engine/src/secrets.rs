@@ -4,9 +4,13 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use bstr::BString;
+use loopspec_spec::credentials::{is_random, is_secret_name, is_surely_secret, password_in_url};
 use regex::Regex;
 
+use crate::git::Repo;
 use crate::text;
+use crate::workspace::as_path;
 
 /// A shorter value would be found all over ordinary output.
 const MIN_LENGTH: usize = 6;
@@ -27,19 +31,33 @@ impl Secrets {
             let name = name.to_string_lossy();
             let (value, is_passed) = (value.to_string_lossy(), passed.contains(&&*name));
             for secret in secrets_in(&name, &value, is_passed) {
-                if is_passed { secrets.add_key(&name, secret) } else { secrets.add(&name, secret) }
+                if is_passed && is_credential(&name, &value) {
+                    secrets.add_key(&name, secret)
+                } else {
+                    secrets.add(&name, secret)
+                }
             }
         }
         secrets
     }
 
-    pub fn add_dotenv(&self, file_name: &str, text: &str) {
+    /// Takes the secrets of those `paths` of the checkout that are files of variables, such as `.env`.
+    pub fn add_files<'p>(&self, repo: &Repo, paths: impl Iterator<Item = &'p BString>) {
+        for path in paths.map(|path| as_path(path)) {
+            let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+            if name.starts_with(".env") || name.ends_with(".env") || [".npmrc", ".pypirc", ".dev.vars"].contains(&name)
+            {
+                self.add_dotenv(name, &std::fs::read_to_string(repo.root.join(path)).unwrap_or_default());
+            }
+        }
+    }
+
+    fn add_dotenv(&self, file_name: &str, text: &str) {
         let is_for_tests = loopspec_spec::is_dotenv_for_tests(file_name);
-        for (name, value) in text.lines().filter_map(|line| line.trim_start_matches("export ").split_once('=')) {
-            for secret in secrets_in(name, value.trim().trim_matches(['"', '\'']), true) {
-                // A test database's password may well belong in a new test, and a model's name in the code.
-                let is_credential = !is_for_tests && (loopspec_spec::is_secret_name(name) || value.contains("://"));
-                if secret.len() >= 20 || is_credential {
+        for (name, value) in variables_in(text) {
+            for secret in secrets_in(name, value, true) {
+                // A test database's password may well belong in a new test.
+                if is_credential(name, value) && (!is_for_tests || secret.len() >= 20) {
                     self.add_key(name.trim(), secret)
                 } else {
                     self.add(name.trim(), secret)
@@ -96,13 +114,28 @@ impl Secrets {
     }
 }
 
+/// Each name and value in a file such as `.env`.
+pub fn variables_in(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.trim_start_matches('\u{feff}').lines().filter_map(|line| {
+        let (name, value) =
+            line.trim().trim_start_matches("export ").split_once('=').filter(|(name, _)| !name.starts_with('#'))?;
+        let value = value.trim();
+        let value = match value.chars().next() {
+            Some(quote @ ('"' | '\'')) => value[1..].split(quote).next()?,
+            _ => value.split(" #").next()?.trim_end(),
+        };
+        Some((name.trim(), value))
+    })
+}
+
+fn is_credential(name: &str, value: &str) -> bool {
+    is_surely_secret(name, value) || password_in_url(value).is_some()
+}
+
 fn secrets_in<'a>(name: &str, value: &'a str, is_passed: bool) -> Vec<&'a str> {
-    let is_telling = loopspec_spec::is_secret_name(name);
-    let looks_random = value.len() >= 12 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains([' ', ':']);
-    let is_secret = (is_telling || (is_passed && looks_random)) && !value.starts_with('/');
-    let password = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')?.0.split_once(':'));
-    let parts = value.lines().filter(|_| is_secret).chain(password.map(|(_, password)| password));
-    parts.collect()
+    let looks_random = is_random(value) && !value.contains([' ', ':']);
+    let is_secret = (is_secret_name(name) || (is_passed && looks_random)) && !value.starts_with('/');
+    value.lines().filter(|_| is_secret).chain(password_in_url(value)).collect()
 }
 
 #[cfg(test)]
@@ -124,7 +157,7 @@ mod tests {
         let secrets = Secrets::default();
         secrets.add_dotenv(
             ".env",
-            "export API_KEY='abcdefgh'\nMODE=production\nDB=postgres://app:hunter22@db/x\nPAT=ghp_1234567890ab",
+            "export API_KEY='abcdefgh' # mine\nMODE=production\nDB=postgres://app:hunter22@db/x\nPAT=ghp_1234567890ab",
         );
         assert_eq!(
             secrets.clean("abc\x1b[0mdefgh production hunter22 ghp_1234567890ab"),

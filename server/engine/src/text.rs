@@ -81,14 +81,6 @@ pub fn some_of(items: &[String]) -> String {
     shown.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
-/// What `apply` did.
-pub fn applied(written: &[String]) -> String {
-    match written {
-        [] => "Nothing to apply: the checkout already has the result.".to_owned(),
-        _ => format!("Applied to the checkout, uncommitted: {}", some_of(written)),
-    }
-}
-
 pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,4 +1,4 @@
-{%- macro start() %}
+{%- macro start(needs_approval) %}
     runs-on: ubuntu-24.04
     strategy:
       fail-fast: false
@@ -7,6 +7,17 @@
     env:
       SHARD: ${{ matrix.job }}/{= jobs =}
     steps:
+      {%- if needs_approval %}
+      - name: Make sure that a person approved this job
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          approvals=$(gh api "repos/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID/approvals")
+          if ! jq -e 'any(.[]; .state == "approved" and .user.type == "User" and any(.environments[]; .name == "loopspec-approval"))' <<< "$approvals"; then
+            echo "::error::Nobody approved this job. Give the environment loopspec-approval required reviewers."
+            exit 1
+          fi
+      {%- endif %}
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           fetch-depth: 0
@@ -24,7 +35,8 @@
 # TODO: {= line =}
 {%- endfor %}
 {%- if has_actions || approves_start %}
-# Give the environment `loopspec-approval` required reviewers first: without them GitHub asks nobody.
+# Give the environment `loopspec-approval` required reviewers first. Without them GitHub asks nobody, and the job fails.
+# On the Free, Pro and Team plans, only a public repository can have them.
 {%- endif %}
 name: loop {= name =}
 
@@ -49,7 +61,10 @@ jobs:
     permissions:
       contents: read
       issues: read # for a queue or a data source that lists them
-    {=- start() =}
+      {%- if approves_start %}
+      actions: read # to see who approved the job
+      {%- endif %}
+    {=- start(approves_start) =}
       {%- if !packages.is_empty() %}
       - name: Install the agents
         run: npm install -g{= packages =}
@@ -91,7 +106,8 @@ jobs:
     permissions:
       contents: write # for an action that pushes
       pull-requests: write # for one that opens a pull request
-    {=- start() =}
+      actions: read # to see who approved the job
+    {=- start(true) =}
       - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
         with:
           name: results-${{ matrix.job }}

@@ -193,7 +193,7 @@ fn at_baseline(terms: Terms, history: &History, baseline: &Baseline) -> Option<E
             check.evidence(5)
         )));
     }
-    if let Some(check) = baseline.failing().find(|check| check.guardrail) {
+    if let Some(check) = baseline.failing().find(|check| check.guardrail && !check.flaky) {
         let advice = "mend it, or make it an evaluation check";
         let detail =
             format!("The guardrail `{}` fails before the agent has run: {advice}.\n{}", check.name, check.evidence(5));
@@ -212,13 +212,20 @@ fn success(terms: Terms, history: &History, baseline: &Baseline, last: &Iteratio
     let was_red = |check: &&CheckResult| baseline.failing().any(|before| before.name == check.name);
     let is_mended = |check: &&CheckResult| history.has_changes() && (was_red(check) || gain(check, baseline).is_some());
     let mended: Vec<_> = last.checks.iter().filter(is_mended).collect();
-    Some(match mended.iter().find(|check| !check.agents_own) {
+    Some(match mended.iter().find(|check| !check.agents_own && !check.passes_without_change) {
         Some(check) => {
             Reason::ChecksPassed.because(gain(check, baseline).unwrap_or_else(|| {
                 format!("`{}` failed at the start, and passes now on a clean checkout.", check.name)
             }))
         }
-        None if mended.is_empty() => {
+        None if let Some(check) = mended.iter().find(|check| check.passes_without_change) => {
+            Reason::Unproven.because(format!(
+                "`{}` passes, but it can also pass without the agent's change: at the start it failed only by chance, or \
+                 ran out of time.",
+                check.name
+            ))
+        }
+None if mended.is_empty() => {
             Reason::Unproven.because("No check that failed at the start shows that the goal is met.")
         }
         None => Reason::Unproven.because(

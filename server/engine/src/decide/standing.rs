@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::git::Commit;
-use crate::record::{AgentEnding, CheckResult, Failure, Iteration, Stage, Status};
+use crate::record::{AgentEnding, CheckResult, Failure, Iteration, Metric, Stage, Status};
 
 #[derive(Default)]
 pub struct Standing {
@@ -33,6 +33,8 @@ pub struct Standing {
 /// One check's past.
 #[derive(Default)]
 struct Track {
+    /// The command, and how many tests it ran, at the baseline that this goes back to.
+    origin: (String, Option<usize>),
     has_passed: bool,
     failing: HashSet<String>,
     cleared: HashSet<String>,
@@ -138,6 +140,10 @@ impl Standing {
         (self.stalls, self.oscillated, self.is_current) = (0, false, false);
     }
 
+    pub fn best_metric(&self, name: &str) -> Option<&Metric> {
+        self.metrics.get(name).filter(|(_, best)| best.value.is_some())?.1.metric.as_ref()
+    }
+
     pub fn judgement(&self, name: &str, tree: &str) -> Option<&CheckResult> {
         self.judgements.get(&(name.to_owned(), tree.to_owned()))
     }
@@ -167,8 +173,15 @@ impl Standing {
         }
         for check in baseline {
             self.verdicts.insert((check.name.clone(), snapshot_tree.to_owned()), check.passed());
-            if !self.tracks.contains_key(&check.name) {
-                self.tracks.entry(check.name.clone()).or_default().absorb(check);
+            // A check that now runs other tests cannot be compared with its own past.
+            let origin = (check.run.clone(), check.tests);
+            if self.tracks.get(&check.name).is_none_or(|track| track.origin != origin) {
+                let mut track = Track { origin, ..Track::default() };
+                track.absorb(check);
+                self.tracks.insert(check.name.clone(), track);
+            }
+            if check.flaky {
+                self.flaky = Some(check.name.clone());
             }
         }
     }
@@ -188,6 +201,9 @@ impl Standing {
                 && check.stage == Stage::Workspace
                 && self.verdicts.insert(key, check.passed()) == Some(!check.passed())
             {
+                self.flaky = Some(check.name.clone());
+            }
+            if check.flaky {
                 self.flaky = Some(check.name.clone());
             }
             if iteration.kept {

@@ -1,4 +1,5 @@
-use std::fs;
+use std::path::Path;
+use std::{fs, io};
 
 use anyhow::Result;
 
@@ -6,6 +7,15 @@ use super::{Entry, Mode, Repo, git_in, spawn};
 
 /// A file's mode and bytes, or its absence.
 pub type Version = Option<(Mode, Vec<u8>)>;
+
+/// What is on disk at the path. A folder counts as absent.
+pub fn read_version(path: &Path) -> io::Result<Version> {
+    Ok(match path.symlink_metadata().ok().as_ref().and_then(Mode::of) {
+        Some(Mode::Link) => Some((Mode::Link, fs::read_link(path)?.into_os_string().into_encoded_bytes())),
+        Some(mode) => Some((mode, fs::read(path)?)),
+        None => None,
+    })
+}
 
 impl Repo {
     pub fn version(&self, entry: Option<&Entry>) -> Result<Version> {

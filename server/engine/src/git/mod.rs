@@ -3,24 +3,30 @@
 
 mod merge;
 mod objects;
+mod publish;
 mod snapshot;
+mod store;
 mod transplant;
 mod trusted;
+mod untracked;
 
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use crate::os;
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
-pub use merge::{Version, merge, merge_by_line};
+pub use merge::{Version, merge, merge_by_line, read_version};
 pub use objects::{Change, Commit, Entry, Mode, Source, Tree};
+pub use publish::Publisher;
 pub use snapshot::{Listing, SnapshotFiles};
 pub use transplant::Transplant;
+pub use trusted::{PrePush, overlook};
+pub use untracked::Untracked;
 
 #[derive(Clone)]
 pub struct Repo {
@@ -60,13 +66,29 @@ pub fn spawn(git: &mut Command) -> Result<Child> {
 }
 
 pub fn finish(git: Child) -> Result<Vec<u8>> {
-    let output = git.wait_with_output()?;
+    stdout_of(git.wait_with_output()?)
+}
+
+fn stdout_of(output: Output) -> Result<Vec<u8>> {
     ensure!(output.status.success(), "git failed: {}", crate::text::one_line(&output.stderr.to_str_lossy(), 600));
     Ok(output.stdout)
 }
 
 pub fn run(git: &mut Command) -> Result<Vec<u8>> {
     finish(spawn(git)?)
+}
+
+/// For a command that exits with 1 when it finds nothing. Any other failure is an error.
+pub fn search(git: &mut Command) -> Result<Option<Vec<u8>>> {
+    finish_search(spawn(git)?)
+}
+
+pub fn finish_search(git: Child) -> Result<Option<Vec<u8>>> {
+    let output = git.wait_with_output()?;
+    if output.status.code() == Some(1) && output.stderr.is_empty() {
+        return Ok(None);
+    }
+    stdout_of(output).map(Some)
 }
 
 /// Starts git with a short text on stdin.
@@ -77,10 +99,6 @@ pub fn spawn_with(git: &mut Command, input: &str) -> Result<Child> {
 }
 
 impl Repo {
-    pub fn git(&self) -> Command {
-        git_in(&self.root)
-    }
-
     /// The folder of objects and refs, which all of a repository's worktrees share.
     pub fn common_dir(&self) -> PathBuf {
         let named = fs::read_to_string(self.git_dir.join("commondir")).ok();
@@ -88,8 +106,8 @@ impl Repo {
     }
 
     pub fn resolve(&self, name: &str) -> Result<Option<String>> {
-        let output = spawn(self.git().args(["rev-parse", "-q", "--verify", name]))?.wait_with_output()?;
-        Ok(output.status.success().then(|| output.stdout.trim().to_str_lossy().into_owned()))
+        let found = search(self.git().args(["rev-parse", "-q", "--verify", name]))?;
+        Ok(found.map(|id| id.trim().to_str_lossy().into_owned()))
     }
 
     /// The names of the refs at or below `prefixes`.
@@ -100,13 +118,17 @@ impl Repo {
 
     /// With `expected`, only if the ref is there now; `""` expects no ref.
     pub fn set_ref(&self, name: &str, commit: &str, expected: Option<&str>) -> Result<()> {
-        finish(self.start_setting_ref(name, commit, expected)?).map(drop)
-    }
-
-    pub fn start_setting_ref(&self, name: &str, commit: &str, expected: Option<&str>) -> Result<Child> {
         // Only the holder of the run's lock writes its refs, so a lock on one was left by a killed runner.
         fs::remove_file(self.common_dir().join(format!("{name}.lock"))).ok();
-        spawn(self.git().args(["update-ref", name, commit]).args(expected))
+        run(self.users_git().args(["update-ref", name, commit]).args(expected)).map(drop)
+    }
+
+    /// Whether any file of the commit, but for `except`, holds the text.
+    pub fn contains_text(&self, commit: &str, text: &str, except: Option<&str>) -> Result<bool> {
+        let mut git = self.git();
+        git.args(["grep", "-qF", "--no-textconv", "-f", "-", commit, "--"]);
+        git.args(except.map(|path| format!(":(exclude,literal){path}")));
+        Ok(finish_search(spawn_with(&mut git, text)?)?.is_some())
     }
 
     /// A branch must not move under a checkout.

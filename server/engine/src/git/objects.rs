@@ -95,6 +95,28 @@ impl From<Option<Entry>> for Source {
     }
 }
 
+/// The committer of every commit that a run makes for itself.
+pub(super) const OWN_EMAIL: &str = "loopspec@localhost";
+
+/// Reads the raw output of `git diff-tree -z`.
+pub(super) fn parse_changes(listing: &[u8]) -> Vec<Change> {
+    let fields: Vec<_> = listing.split_str("\0").collect();
+    let parse = |pair: &[&[u8]]| {
+        let facts: Vec<_> = pair[0].get(1..)?.split_str(" ").collect();
+        let [old_mode, new_mode, old, new, _] = facts[..] else { return None };
+        Some(Change { path: pair[1].into(), before: Entry::parse(old_mode, old), after: Entry::parse(new_mode, new) })
+    };
+    fields.chunks_exact(2).filter_map(parse).collect()
+}
+
+struct Header<'a> {
+    parent: Option<&'a str>,
+    replace_all: bool,
+    /// In Unix seconds.
+    date: &'a str,
+    message: &'a str,
+}
+
 impl Repo {
     pub fn tree(&self, commit: &str) -> Result<Tree> {
         let listing = run(self.git().args(["ls-tree", "-r", "-z", commit]))?;
@@ -107,18 +129,7 @@ impl Repo {
     }
 
     pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
-        let listing = run(self.diff(from, to).args(["-z", "--no-renames"]))?;
-        let fields: Vec<_> = listing.split_str("\0").collect();
-        let parse = |pair: &[&[u8]]| {
-            let facts: Vec<_> = pair[0].get(1..)?.split_str(" ").collect();
-            let [old_mode, new_mode, old, new, _] = facts[..] else { return None };
-            Some(Change {
-                path: pair[1].into(),
-                before: Entry::parse(old_mode, old),
-                after: Entry::parse(new_mode, new),
-            })
-        };
-        Ok(fields.chunks_exact(2).filter_map(parse).collect())
+        Ok(parse_changes(&run(self.diff(from, to).args(["-z", "--no-renames"]))?))
     }
 
     /// Streams each entry's content to `take`, with its index.
@@ -166,13 +177,27 @@ impl Repo {
         message: &str,
         files: &[(BString, Source)],
     ) -> Result<(Commit, Vec<Option<Entry>>)> {
-        let mut git =
-            spawn(self.git().args(["fast-import", "--quiet", "--done", "--date-format=now"]).stdin(Stdio::piped()))?;
+        let date = &jiff::Timestamp::now().as_second().to_string();
+        self.import(&Header { parent, replace_all, date, message }, files)
+    }
+
+    pub(super) fn commit_dated(
+        &self,
+        parent: Option<&str>,
+        date: &str,
+        message: &str,
+        files: &[(BString, Source)],
+    ) -> Result<Commit> {
+        Ok(self.import(&Header { parent, replace_all: false, date, message }, files)?.0)
+    }
+
+    fn import(&self, header: &Header, files: &[(BString, Source)]) -> Result<(Commit, Vec<Option<Entry>>)> {
+        self.ensure_store()?;
+        let mut git = spawn(self.git().args(["fast-import", "--quiet", "--done"]).stdin(Stdio::piped()))?;
         let stdin = git.stdin.take().context("git has no stdin")?;
         let (written, answers) = thread::scope(|scope| {
             let answers = scope.spawn(|| finish(git));
-            let written =
-                write_import(&mut BufWriter::with_capacity(64 * 1024, stdin), parent, replace_all, message, files);
+            let written = write_import(&mut BufWriter::with_capacity(64 * 1024, stdin), header, files);
             (written, answers.join())
         });
         let is_gits_fault = written.as_ref().is_err_and(|error| {
@@ -195,13 +220,8 @@ impl Repo {
     }
 }
 
-fn write_import(
-    import: &mut impl Write,
-    parent: Option<&str>,
-    replace_all: bool,
-    message: &str,
-    files: &[(BString, Source)],
-) -> Result<()> {
+fn write_import(import: &mut impl Write, header: &Header, files: &[(BString, Source)]) -> Result<()> {
+    let Header { parent, replace_all, date, message } = *header;
     for (mark, (path, source)) in (2..).zip(files) {
         let (length, mut content): (_, Box<dyn Read>) = match source {
             Source::Nothing | Source::Stored(_) => continue,
@@ -221,7 +241,7 @@ fn write_import(
     }
     // The name is needed by the format. It is reset below, so no such ref is ever written.
     const SCRATCH: &str = "refs/loopspec/import";
-    write!(import, "commit {SCRATCH}\nmark :1\ncommitter loopspec <loopspec@localhost> now\n")?;
+    write!(import, "commit {SCRATCH}\nmark :1\ncommitter loopspec <{OWN_EMAIL}> {date} +0000\n")?;
     write!(import, "data {}\n{message}\n", message.len() + 1)?;
     if let Some(parent) = parent {
         writeln!(import, "from {parent}{}", if replace_all { "\ndeleteall" } else { "" })?;

@@ -29,6 +29,7 @@ pub struct Transplant {
 impl Repo {
     /// `changes` lead from `snapshot` to the result.
     pub fn transplant(&self, changes: &[Change], snapshot: &str, base: &str) -> Result<Transplant> {
+        self.ensure_store()?;
         let committed = self.tree(base)?;
         let trusts_modes =
             !run(self.git().args(["config", "--type=bool", "core.fileMode"])).is_ok_and(|is| is.trim() == b"false");

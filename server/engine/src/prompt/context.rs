@@ -79,7 +79,7 @@ fn describe(check: &CheckResult) -> String {
         let place = failure.place().map(|place| format!("{place}: ")).unwrap_or_default();
         text += &format!("- {place}{}\n", failure.title().replace('\n', "\n    "));
     }
-    if check.failures.is_empty() && !check.output.is_empty() {
+    if (check.failures.is_empty() || check.no_test_failed) && !check.output.is_empty() {
         text += &format!("{}\n", check.output);
     }
     text
@@ -87,6 +87,10 @@ fn describe(check: &CheckResult) -> String {
 
 fn feedback(last: &Iteration) -> String {
     let mut lines: Vec<_> = last.violations.iter().map(|violation| format!("You {}.", violation.message)).collect();
+    if !last.left_out.is_empty() {
+        let paths = crate::text::some_of(&last.left_out);
+        lines.push(format!("These are not part of the result, as git ignores them or the checks write them: {paths}."));
+    }
     let is_red = !last.checks.iter().all(CheckResult::passed);
     let is_unclean = last.checks.iter().any(|check| check.stage == crate::Stage::CleanCheckout);
     let remarks = [

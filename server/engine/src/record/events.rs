@@ -55,6 +55,12 @@ pub enum Event {
         version: String,
         sandbox: bool,
         text: String,
+        /// What the run is asked to do, and how that is judged.
+        work: Option<Work>,
+    },
+    /// Something went wrong beside the run, which goes on.
+    Warned {
+        message: String,
     },
     Baseline(Baseline),
     IterationStarted {
@@ -76,6 +82,14 @@ pub enum Event {
     Reopened,
     Applied {
         commit: String,
+    },
+    /// `commit` holds all of a queue's separate items that have been applied.
+    ItemsApplied {
+        commit: String,
+    },
+    /// The result of an earlier run has been applied.
+    EarlierApplied {
+        run: u64,
     },
     /// The loop is done, and its gates are still to be passed. `work` is the version of all that it was asked to do.
     Succeeded {
@@ -130,11 +144,28 @@ pub struct Start {
     pub snapshot: Commit,
     /// For the run of one item.
     pub queue: Option<Membership>,
+    /// The latest earlier runs that succeeded, and whose results were never applied.
+    #[serde(default)]
+    pub unapplied_runs: Vec<u64>,
+}
+
+/// Digests, by which a later change is noticed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    /// Of the goal, the checks and the rest of the spec that defines success.
+    pub spec: String,
+    pub instructions_file: String,
 }
 
 impl Start {
     pub fn is_stacked(&self) -> bool {
         self.queue.as_ref().is_some_and(|queue| queue.is_stacked)
+    }
+
+    /// An item's branch is its queue's, and then a dash and more.
+    pub fn queues_branch(&self) -> &str {
+        let number = self.branch.rfind('/').unwrap_or_default();
+        self.branch[number..].find('-').map_or(&self.branch, |dash| &self.branch[..number + dash])
     }
 
     /// The folder of refs that keep the run's other commits reachable.
@@ -197,6 +228,12 @@ pub struct Iteration {
     /// A metric has beaten its best.
     #[serde(default)]
     pub gained: bool,
+    /// What the agent wrote and the result lacks, since git ignores it or the checks write it.
+    #[serde(default)]
+    pub left_out: Vec<String>,
+    /// Changed files that the result has and its branch lacks, since they are the user's untracked ones.
+    #[serde(default)]
+    pub kept_off_branch: Vec<String>,
     /// The handoff that the agent asks for.
     pub handoff: Option<String>,
 }
@@ -263,6 +300,15 @@ pub struct CheckResult {
     pub fingerprint: String,
     /// It passes only by what the agent wrote, or by its own model's judgement, and so is no evidence.
     pub agents_own: bool,
+    /// A repeat on the same files failed where it had passed.
+    #[serde(default)]
+    pub flaky: bool,
+    /// It failed at the baseline only by chance or for lack of time, and so is no evidence.
+    #[serde(default)]
+    pub passes_without_change: bool,
+    /// Its runner names no failed test, so only its output can say why it failed.
+    #[serde(default)]
+    pub no_test_failed: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -288,6 +334,8 @@ pub enum Stage {
     UsersTests,
     /// The change on the user's commit, without their uncommitted work.
     UsersCommit,
+    /// The start snapshot, once more.
+    Start,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,14 +1,18 @@
 //! Where a run stands in one line, and what to do next.
 
-use super::{CheckResult, Item, Liveness, Outcome, Reason, Summary, Waiting};
+use super::{CheckResult, Item, Liveness, Outcome, Question, Reason, Summary, Waiting};
 use crate::text;
 
 impl Summary {
     /// As in "#3 not done: 2 failing (was 5)". It holds no text from an agent or a command.
     pub fn headline(&self) -> String {
+        if self.outdated.is_some() && self.runner != Liveness::Running {
+            return "not run yet".to_owned();
+        }
         let reason = self.reason.map(Reason::name).unwrap_or_default();
         let state = match (self.outcome, self.runner) {
             (Some(Outcome::Autonomous), _) => match self.reason {
+                _ if self.has_vouched_action => "checks pass; you said that the action took effect".to_owned(),
                 Some(Reason::AlreadyDone) => "already done: the checks pass".to_owned(),
                 Some(Reason::Plateau) => "done: the best result is kept".to_owned(),
                 Some(Reason::QueueDone) => format!("done: {}", text::count(self.items.len(), "item")),
@@ -73,7 +77,12 @@ impl Summary {
     pub fn next_steps(&self) -> Vec<(String, &'static str)> {
         let spec = loopspec_spec::shell::quote(&self.spec);
         let is_running = self.runner == Liveness::Running;
+        if self.outdated.is_some() && !is_running {
+            return vec![(format!("loopspec run {spec}"), "run the loop as it stands now")];
+        }
         let is_asking = !is_running && self.waiting.iter().any(Waiting::takes_approval);
+        let doubt = self.waiting.iter().find(|waiting| !waiting.is_unproven).filter(|_| is_asking);
+        let is_in_doubt = doubt.is_some_and(|waiting| matches!(waiting.question, Question::Doubt { .. }));
         let first = self.waiting.iter().find(|waiting| !waiting.is_unproven).and_then(|waiting| waiting.item);
         let item =
             first.filter(|_| self.waiting.len() > 1).map(|number| format!(" --item {number}")).unwrap_or_default();
@@ -86,7 +95,9 @@ impl Summary {
                 "go on",
             ),
             (self.has_changes, format!("diff{item}"), "read the change"),
-            (is_asking, format!("approve{item}"), "say yes; `run` then goes on"),
+            (is_asking && !is_in_doubt, format!("approve{item}"), "say yes; `run` then goes on"),
+            (is_in_doubt, format!("approve --again --now{item}"), "run the action once more"),
+            (is_in_doubt, format!("approve --took-effect --now{item}"), "say that it worked all the same"),
             (is_asking, format!("reject{item}"), "say no; with `--note` the agent mends it"),
             (self.has_changes && self.is_finished() && !self.applied, "apply".to_owned(), "take it into the checkout"),
             (self.is_finished() && (self.applied || self.exit_code() == 1), "run --fresh".to_owned(), "start again"),

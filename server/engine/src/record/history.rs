@@ -1,9 +1,10 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
 use super::{
     ActionStage, Baseline, CheckResult, Ending, Event, Gates, Item, Iteration, Line, Question, Reason, Spend, Start,
+    Status, Work,
 };
 use crate::decide::{Standing, Used};
 use crate::git::Commit;
@@ -19,6 +20,9 @@ pub struct History {
     pub elapsed: f64,
     pub spend: Spend,
     pub contract: Option<String>,
+    /// The spec as it was last read, less any secrets.
+    pub spec_text: String,
+    pub work: Option<Work>,
     pub sandbox: bool,
     /// Taken under the current contract.
     pub baseline: Option<Baseline>,
@@ -42,7 +46,13 @@ pub struct History {
     pub standing: Standing,
     pub ending: Option<Ending>,
     pub applied: Option<String>,
+    /// For a queue of separate items: a commit with all those that have been applied.
+    pub applied_items: Option<String>,
     pub unseen_edits: Vec<String>,
+    pub warnings: BTreeSet<String>,
+    /// See the fields of [`Iteration`] with these names.
+    pub left_out: BTreeSet<String>,
+    pub kept_off_branch: BTreeSet<String>,
     pub gates: Gates,
     /// The last event is a person's answer.
     pub is_answered: bool,
@@ -60,6 +70,17 @@ impl History {
     pub fn used(&self) -> Used {
         let (stalls, is_budget_lifted) = (self.standing.stalls, self.gates.is_budget_lifted);
         Used { iterations: self.iterations, seconds: self.elapsed, spend: self.spend, stalls, is_budget_lifted }
+    }
+
+    /// One that has changed nothing, and still has the last one's notes.
+    pub fn blank_iteration(&self, number: u64) -> Iteration {
+        let Iteration { notes, state, edited_tests, .. } = self.last().cloned().unwrap_or_default();
+        Iteration { number, notes, state, edited_tests, head: self.head.clone(), ..Iteration::default() }
+    }
+
+    /// The name of a ref for some work of the latest iteration that is not on the branch.
+    pub fn own_ref(&self, label: &str) -> String {
+        format!("{}/{}-{label}", self.start.own_refs(), self.iterations)
     }
 
     pub fn has_changes(&self) -> bool {
@@ -82,7 +103,12 @@ impl History {
                     start.queue.as_ref().map_or((0, 0), |queue| queue.unread);
                 self.start = start;
             }
-            Event::Contract { version, sandbox, .. } => {
+            Event::Warned { message } => drop(self.warnings.insert(message)),
+            Event::ItemsApplied { commit } => self.applied_items = Some(commit),
+            Event::EarlierApplied { run } => self.start.unapplied_runs.retain(|unapplied| *unapplied != run),
+            Event::Contract { version, sandbox, text, work } => {
+                self.spec_text = text;
+                self.work = work;
                 self.gates.is_proposal_approved &= self.contract.as_ref() == Some(&version);
                 (self.contract, self.sandbox, self.baseline) = (Some(version), sandbox, None);
             }
@@ -107,6 +133,12 @@ impl History {
                 self.gates.unread_lines =
                     self.gates.unread_lines.saturating_add(if iteration.kept { iteration.lines } else { 0 });
                 self.in_flight = false;
+                if iteration.kept {
+                    self.note_what_is_missing(&iteration);
+                }
+                if iteration.kept && iteration.status == Status::Done && iteration.verified {
+                    self.gates.note = None;
+                }
                 push_bounded(&mut self.recent, *iteration, RECENT);
             }
             Event::IterationWithdrawn { .. } => {
@@ -162,6 +194,12 @@ impl History {
         }
     }
 
+    fn note_what_is_missing(&mut self, iteration: &Iteration) {
+        self.left_out.retain(|path| !iteration.changed.iter().any(|changed| changed.starts_with(path)));
+        self.left_out.extend(iteration.left_out.iter().cloned());
+        self.kept_off_branch.extend(iteration.kept_off_branch.iter().cloned());
+    }
+
     fn move_head(&mut self, head: Commit) {
         if head != self.head {
             self.previous_head = std::mem::replace(&mut self.head, head).id;
@@ -177,15 +215,22 @@ impl History {
     fn approve(&mut self, question: Question, contract: String, again: bool) {
         self.resume_after_answer();
         let gates = &mut self.gates;
+        if question != Question::Start {
+            gates.note = None;
+        }
         match question {
             Question::Start => gates.approved_start = Some(contract),
             Question::Escalation { .. } => self.standing.start_over(),
             Question::Approval(_) => (gates.is_proposal_approved, gates.is_accepted) = (true, true),
-            Question::Doubt { action } if again => drop(gates.actions.remove(&action)),
+            Question::Doubt { action, .. } if again => {
+                gates.actions.remove(&action);
+                gates.vouched_for.remove(&action);
+            }
             // A person's word first stands for the run, and only then for a `verify` that fails.
-            Question::Doubt { action } => {
+            Question::Doubt { action, .. } => {
+                gates.vouched_for.insert(action.clone());
                 let stage = gates.actions.entry(action).or_insert(ActionStage::Started);
-                *stage = if *stage == ActionStage::Started { ActionStage::Ran } else { ActionStage::Verified };
+                *stage = if *stage == ActionStage::Ran { ActionStage::Verified } else { ActionStage::Ran };
             }
             Question::Review | Question::Handoff { .. } => {}
         }

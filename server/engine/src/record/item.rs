@@ -25,6 +25,11 @@ pub struct Item {
     pub is_taken: bool,
     /// Its loop has succeeded, and only its gates are left.
     pub is_at_gate: bool,
+    /// The digest of the goal and the checks that it was last worked on under.
+    pub work: Option<String>,
+    /// What its agent wrote and its result lacks.
+    #[serde(default)]
+    pub left_out: Vec<String>,
     /// The iterations and the lines that nobody has read.
     pub unread: (u64, u64),
 }
@@ -45,6 +50,11 @@ pub struct Membership {
 impl Item {
     pub fn reason(&self) -> Option<Reason> {
         self.ending.as_ref().map(|ending| ending.reason)
+    }
+
+    /// Of its workspace, inside the queue's.
+    pub(crate) fn folder_name(&self) -> String {
+        format!("item-{}", self.number)
     }
 
     pub fn outcome(&self) -> Option<Outcome> {
@@ -77,6 +87,8 @@ impl Item {
             spend: history.spend,
             has_changes: history.has_changes(),
             is_taken: history.is_applied() || history.gates.is_accepted,
+            work: history.work.as_ref().map(|work| work.spec.clone()),
+            left_out: history.left_out.iter().take(10).cloned().collect(),
             is_at_gate: history.gates.success.is_some(),
             unread: (history.gates.unread_iterations, history.gates.unread_lines),
             ..self.clone()

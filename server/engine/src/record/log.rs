@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::{Event, FORMAT, History, Item, Line, Spend, Summary};
+use crate::git::{Publisher, Repo};
 
 const FILE: &str = "events.jsonl";
 
@@ -14,6 +15,10 @@ pub struct Log {
     pub history: History,
     /// Where the last whole line ends. A crash or a full disk may have left half of one after it.
     length: u64,
+    /// The last line is whole but for its line feed.
+    lacks_line_end: bool,
+    /// Events are taken in, and nothing is written.
+    is_dry: bool,
 }
 
 impl Log {
@@ -23,7 +28,7 @@ impl Log {
 
     #[cfg(any(test, fuzzing))]
     pub fn of(history: History) -> Self {
-        Self { dir: PathBuf::new(), history, length: 0 }
+        Self { dir: PathBuf::new(), history, length: 0, lacks_line_end: false, is_dry: true }
     }
 
     pub fn read(dir: &Path) -> Result<Self> {
@@ -32,14 +37,15 @@ impl Log {
 
     /// Also shows `visit` each line.
     pub fn replay(dir: &Path, mut visit: impl FnMut(&Line)) -> Result<Self> {
-        let mut log = Self { dir: dir.to_owned(), history: History::default(), length: 0 };
+        let mut log =
+            Self { dir: dir.to_owned(), history: History::default(), length: 0, lacks_line_end: false, is_dry: false };
         let path = Self::file_in(dir);
         let mut reader = match File::open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(log),
             file => BufReader::with_capacity(128 * 1024, file?),
         };
         let mut line = Vec::new();
-        while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+        while reader.read_until(b'\n', &mut line)? > 0 {
             if log.length == 0 {
                 let format =
                     serde_json::from_slice::<serde_json::Value>(&line).ok().and_then(|first| first["format"].as_u64());
@@ -50,6 +56,11 @@ impl Log {
                 );
             }
             let parsed = str::from_utf8(&line).map_err(anyhow::Error::from).and_then(|json| Ok(Line::parse(json)?));
+            let is_torn = || serde_json::from_slice::<serde::de::IgnoredAny>(&line).is_err();
+            if parsed.is_err() && reader.fill_buf()?.is_empty() && is_torn() {
+                break;
+            }
+            log.lacks_line_end = !line.ends_with(b"\n");
             log.history.absorb(parsed.inspect(&mut visit).with_context(|| {
                 format!("{} is damaged at byte {}; `--fresh` starts a new run", path.display(), log.length)
             })?);
@@ -59,13 +70,43 @@ impl Log {
         Ok(log)
     }
 
+    /// From here on the stored record stays as it is, whatever is done with this log.
+    pub fn make_dry(&mut self) {
+        self.is_dry = true;
+    }
+
+    /// The folder of the whole run, also for one of its items.
+    pub fn run_dir(&self) -> &Path {
+        let levels = if self.history.start.queue.is_some() { 2 } else { 0 };
+        self.dir.ancestors().nth(levels).unwrap_or(&self.dir)
+    }
+
+    pub fn publisher(&self, repo: &Repo) -> Publisher {
+        let start = &self.history.start;
+        let (snapshot, branch) = match &start.queue {
+            Some(queue) => (&queue.origin, start.queues_branch()),
+            None => (&start.snapshot, &*start.branch),
+        };
+        Publisher {
+            repo: repo.clone(),
+            run_dir: self.run_dir().to_owned(),
+            snapshot: snapshot.id.clone(),
+            branch: branch.to_owned(),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.length == 0
     }
 
     pub fn append(&mut self, elapsed: f64, spend: Spend, event: Event) -> Result<()> {
         let line = Line { at: jiff::Timestamp::now(), elapsed: crate::text::to_millisecond(elapsed), spend, event };
-        let mut bytes = serde_json::to_vec(&line)?;
+        if self.is_dry {
+            self.history.absorb(line);
+            return Ok(());
+        }
+        let mut bytes = if self.lacks_line_end { vec![b'\n'] } else { Vec::new() };
+        serde_json::to_writer(&mut bytes, &line)?;
         bytes.push(b'\n');
         let write = || {
             let mut file = File::options().append(true).create(true).open(Self::file_in(&self.dir))?;
@@ -76,6 +117,7 @@ impl Log {
         };
         write().context("cannot write the run's log")?;
         self.length += bytes.len() as u64;
+        self.lacks_line_end = false;
         self.history.absorb(line);
         Ok(())
     }
@@ -109,6 +151,9 @@ impl Log {
     pub fn store(&self, number: u64, name: &str, text: &str) -> Result<PathBuf> {
         let dir = self.iteration_dir(number);
         let path = dir.join(name);
+        if self.is_dry {
+            return Ok(path);
+        }
         fs::write(&path, text).or_else(|_| fs::create_dir_all(dir).and_then(|()| fs::write(&path, text)))?;
         Ok(path)
     }

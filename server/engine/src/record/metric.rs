@@ -13,6 +13,8 @@ pub struct Metric {
     pub spread: f64,
     /// The letters after the number, if any.
     pub unit: String,
+    /// All that the line says of the unit, in which the value is given.
+    pub full_unit: Option<String>,
 }
 
 impl CheckResult {

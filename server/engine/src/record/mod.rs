@@ -23,5 +23,5 @@ pub use log::Log;
 pub use metric::Metric;
 pub use question::{ActionStage, Gates, Proposal, Question};
 pub use spend::Spend;
-pub use summary::{Summary, Waiting};
+pub use summary::{Outdated, Summary, Waiting};
 pub use wording::{NOT_JUDGED, NOT_RUN};

@@ -1,6 +1,6 @@
 //! What a run may wait for, and what has been answered so far.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,12 +18,19 @@ pub enum Question {
     /// An action was started, and is not known to have worked.
     Doubt {
         action: String,
+        /// It, or its `verify`, exited with an error. Where a record does not say, it may have.
+        #[serde(default = "may_have_failed")]
+        failed: bool,
     },
     Handoff {
         name: String,
         /// From the repository's root.
         returns: String,
     },
+}
+
+fn may_have_failed() -> bool {
+    true
 }
 
 /// The commit that gated actions are to get: the agent's change on one of the user's commits.
@@ -42,6 +49,7 @@ pub struct Proposal {
 #[serde(rename_all = "kebab-case")]
 pub enum ActionStage {
     Started,
+    Failed,
     /// It exited with 0, or a person says that it happened.
     Ran,
     Verified,
@@ -59,9 +67,11 @@ pub struct Gates {
     pub proposal: Option<Proposal>,
     pub is_proposal_approved: bool,
     pub actions: BTreeMap<String, ActionStage>,
+    /// Actions that are known to have worked only by a person's word.
+    pub vouched_for: BTreeSet<String>,
     /// The file that each handoff has returned.
     pub returned: BTreeMap<String, String>,
-    /// What a person has asked the agent to mend.
+    /// What a person has asked the agent to mend, until the agent says that it is done or they answer again.
     pub note: Option<String>,
     /// A person has accepted the result.
     pub is_accepted: bool,
@@ -85,6 +95,9 @@ impl Question {
             Self::Review => "Read the change so far, and approve it to go on.",
             Self::Escalation { .. } => "The loop is in trouble. Approve to go on, or reject it.",
             Self::Approval(_) => "Read the change, and approve it to run the gated actions once.",
+            Self::Doubt { failed: true, .. } => {
+                "A gated action failed. Mend the cause and run it again, or reject the run."
+            }
             Self::Doubt { .. } => "Find out whether the action took effect. It is never repeated unasked.",
             Self::Handoff { .. } => "Do the handoff, save its file in your checkout, and run again.",
         }
@@ -97,6 +110,7 @@ impl Question {
             Self::Review => "review the change",
             Self::Escalation { .. } => "decide whether to go on",
             Self::Approval(_) => "approve the gated actions",
+            Self::Doubt { failed: true, .. } => "a gated action failed",
             Self::Doubt { .. } => "check on an action",
             Self::Handoff { .. } => "return a file",
         }

@@ -14,6 +14,12 @@ pub struct Summary {
     pub format: u32,
     pub name: String,
     pub spec: String,
+    /// Its number among the spec's runs.
+    pub run: u64,
+    /// The run succeeded, but not on what the user has now. It then has no outcome.
+    pub outdated: Option<Outdated>,
+    /// Earlier runs that succeeded, and whose results were never applied.
+    pub unapplied_runs: Vec<u64>,
     /// `None` while the run is open.
     pub outcome: Option<Outcome>,
     pub reason: Option<Reason>,
@@ -51,9 +57,24 @@ pub struct Summary {
     pub(super) is_answered: bool,
     #[serde(skip)]
     pub(super) has_unfinished_action: bool,
+    /// An action is known to have worked only by a person's word.
+    #[serde(skip)]
+    pub(super) has_vouched_action: bool,
+    /// For a run that succeeded: the digests that a spec with the same goal and checks may have.
+    #[serde(skip)]
+    pub(crate) work: Vec<String>,
     /// The mean of the iterations so far.
     #[serde(skip)]
     pub measured: Option<Measured>,
+}
+
+/// What has changed since a run succeeded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outdated {
+    Spec,
+    TaskList,
+    Checkout,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -85,6 +106,10 @@ pub struct Waiting {
 }
 
 impl Waiting {
+    /// Changes with anything that the question shows.
+    pub fn token(&self) -> String {
+        text::digest(serde_json::json!([self.question, self.detail]).to_string())
+    }
     /// An unproven result is applied instead, and a handoff takes a file.
     pub fn takes_approval(&self) -> bool {
         !self.is_unproven && !matches!(self.question, Question::Handoff { .. })
@@ -124,7 +149,46 @@ fn serialize_items<S: serde::Serializer>(items: &[Item], serializer: S) -> Resul
     }))
 }
 
+fn missing_work(history: &History) -> Vec<String> {
+    let mut notes = Vec::new();
+    let of_items = history.items.values().flat_map(|item| &item.left_out);
+    let left_out: std::collections::BTreeSet<_> = history.left_out.iter().chain(of_items).cloned().collect();
+    if !left_out.is_empty() {
+        let paths = text::some_of(&Vec::from_iter(left_out));
+        notes.push(format!(
+            "The agent wrote files that are not in the result, as git ignores them or the checks write them: {paths}."
+        ));
+    }
+    if !history.kept_off_branch.is_empty() {
+        let paths = text::some_of(&Vec::from_iter(history.kept_off_branch.iter().cloned()));
+        notes.push(format!(
+            "Your untracked files stay off the branch, so only `diff` and `apply` have the agent's changes to: {paths}."
+        ));
+    }
+    notes
+}
+
 impl Summary {
+    /// The same run, where it no longer says anything about what the user has.
+    pub(crate) fn outdated_by(mut self, change: Outdated) -> Self {
+        let what = match change {
+            Outdated::Spec => "The goal, the instructions or the checks have",
+            Outdated::TaskList => "The task list has",
+            Outdated::Checkout => "The files that the checks read have",
+        };
+        let mut detail = format!("{what} changed since run {} finished, so its result no longer counts.", self.run);
+        if self.has_changes && !self.applied {
+            detail += &format!(" It was never applied: `loopspec apply --run {}` takes it.", self.run);
+        }
+        self.waiting.clear();
+        Self { outdated: Some(change), outcome: None, reason: None, detail: Some(detail), ..self }
+    }
+
+    /// The run as it stands for `spec`, if that has another goal or other checks than the run succeeded with.
+    pub fn outdated_for(&self, spec: &loopspec_spec::Spec) -> Option<Self> {
+        let has_changed = !self.work.is_empty() && !self.work.contains(&crate::contract::work_digest(spec));
+        has_changed.then(|| self.clone().outdated_by(Outdated::Spec))
+    }
     pub(crate) fn new(log: &Log, runner: Liveness, pulse: Option<&Pulse>) -> Self {
         let history = &log.history;
         let reason = history.ending.as_ref().map(|ending| ending.reason);
@@ -143,6 +207,13 @@ impl Summary {
         if let Some(last) = history.last().filter(|last| !last.edited_tests.is_empty()) {
             notes.push(format!("The agent edited existing tests: {}.", text::some_of(&last.edited_tests)));
         }
+        notes.extend(history.warnings.iter().cloned());
+        notes.extend(missing_work(history));
+        notes.extend(
+            history.start.unapplied_runs.iter().map(|run| {
+                format!("The result of run {run} was never applied. `loopspec apply --run {run}` takes it.")
+            }),
+        );
         let spend = pulse.filter(|pulse| pulse.elapsed >= history.elapsed).map_or(history.spend, |pulse| pulse.spend);
         let (done, logged) = (history.iterations.saturating_sub(history.in_flight.into()) as f64, history.spend);
         let whole = history.recent.iter().filter(|iteration| !iteration.interrupted).map(|iteration| iteration.seconds);
@@ -152,6 +223,11 @@ impl Summary {
             seconds: whole.clone().sum::<f64>() / whole.count() as f64,
         });
         Self {
+            run: log.run_dir().file_name().and_then(|name| name.to_str()?.parse().ok()).unwrap_or_default(),
+            outdated: None,
+            unapplied_runs: history.start.unapplied_runs.clone(),
+            has_vouched_action: !history.gates.vouched_for.is_empty(),
+            work: Vec::new(),
             measured,
             format: FORMAT,
             name: history.start.name.clone(),
@@ -210,6 +286,9 @@ impl Summary {
 
     /// Whether another iteration under `spec` would belong to this run: it is open, or the cap that ended it is raised.
     pub fn can_go_on(&self, spec: &loopspec_spec::Spec) -> bool {
+        if let Some(change) = self.outdated {
+            return change == Outdated::TaskList && self.has_changes && !self.applied;
+        }
         self.reason.is_none_or(|reason| Terms::new(spec, None).reopens_run(reason, self.used, self.items.iter()))
     }
 }

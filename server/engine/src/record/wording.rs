@@ -37,6 +37,7 @@ impl CheckResult {
             Stage::Workspace => what,
             Stage::CleanCheckout => what + " on a clean checkout",
             Stage::UsersTests => what + " with the original tests",
+            Stage::Start => what + " without the change",
             Stage::UsersCommit => what + " on your commit",
         }
     }

@@ -61,7 +61,9 @@ impl Attempt<'_> {
     fn look(&mut self) {
         if let Some(home) = &mut self.home {
             self.meter.read_logs(&home.dir);
-            home.return_login(&self.control.secrets);
+            if let Err(error) = home.return_login(&self.control.secrets) {
+                self.control.warn(&format!("{error:#}."));
+            }
         }
         self.last_look = Instant::now();
     }
@@ -171,6 +173,8 @@ impl Runner<'_> {
                 agent,
                 home: &home,
                 seen_home: &seen_home.to_string_lossy(),
+                checkout: &self.repo.root.join(&self.contract.dir),
+                passed: &Vec::from_iter(self.contract.spec.guardrail.env.texts()),
                 instructions: &prompt.trusted,
                 dollars_left,
                 counts_dollars,

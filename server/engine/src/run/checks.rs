@@ -7,14 +7,14 @@ use loopspec_sandbox::{Exit, SERVICE_COMPLAINT, is_launch_failure};
 
 use super::control::{Finished, Listener};
 use super::plan::Plan;
-use super::{Runner, Site};
+use super::{Halt, Runner, Site};
 use crate::guard::{Roster, UsersTests};
-use crate::output::{self, Capture, Found, MAX_FAILURES, Reading};
-use crate::record::{CheckResult, Failure, NOT_JUDGED, NOT_RUN, Stage, Verdict};
+use crate::output::{self, Capture, Found, MAX_FAILURES, MAX_TRANSCRIPT_BYTES, Reading, Transcript};
+use crate::record::{CheckResult, Failure, NOT_JUDGED, NOT_RUN, Reason, Stage, Verdict};
 use crate::text;
 use crate::workspace::{Role, untrusted};
 
-const MAX_JUNIT_BYTES: usize = 16 * 1024 * 1024;
+const MAX_JUNIT_BYTES: usize = MAX_TRANSCRIPT_BYTES;
 
 pub struct Checked {
     pub result: CheckResult,
@@ -59,6 +59,7 @@ impl Runner<'_> {
             Stage::Workspace => (format!("iteration {number}: checking"), "check"),
             Stage::CleanCheckout => (format!("iteration {number}: verifying"), "clean"),
             Stage::UsersTests => (format!("iteration {number}: verifying with your tests"), "original-tests"),
+            Stage::Start => (format!("iteration {number}: verifying without the change"), "start"),
             Stage::UsersCommit => ("verifying on your commit".to_owned(), "your-commit"),
         };
         self.control.enter(&format!("{activity}: {}", self.control.secrets.clean(&plan.name)));
@@ -80,7 +81,8 @@ impl Runner<'_> {
         }
         job.parts_streams = plan.is_metric;
         let mut stdout = Capture::default();
-        let listener: &mut dyn Listener = if plan.is_metric { &mut stdout } else { &mut () };
+        let mut transcript = Transcript::default();
+        let listener: &mut dyn Listener = if plan.is_metric { &mut stdout } else { &mut transcript };
         let mut finished = self.control.run_heard(&job, plan.timeout, &self.workspace_dir, listener)?;
         // A warning may come after the number. `time` and its like print theirs on stderr.
         let printed = Some(self.control.secrets.clean(&stdout.into_text())).filter(|text| !text.trim().is_empty());
@@ -98,8 +100,11 @@ impl Runner<'_> {
         });
         let (junit, junit_problem) =
             junit.map_or((None, None), |read| read.map_or_else(|e| (None, Some(e)), |r| (Some(r), None)));
-        let had_failures = junit.as_ref().is_some_and(|junit| junit.failure_count > 0);
-        let mut reading = junit.unwrap_or_else(|| Reading::of(&finished.output));
+        let has_report = junit.is_some();
+        let mut reading = junit.map_or_else(|| self.read_output(plan, &finished, &transcript), Ok)?;
+        // A metric may well be a count of failing tests.
+        let had_failures =
+            reading.failures_in_summary > 0 && (has_report || !(plan.is_metric || plan.expects_failures));
         let roster = self
             .log
             .history
@@ -116,7 +121,7 @@ impl Runner<'_> {
             _ if let Some(obstacle) = self.obstacle(site, plan, number, &finished) => obstacle,
             Exit::Ended => fail(&format!("timed out after {}", text::seconds(plan.timeout.as_secs_f64()))),
             Exit::Code(0) if junit_problem.is_some() => fail(junit_problem.unwrap_or_default()),
-            Exit::Code(0) if had_failures => fail("exited with 0, but its report has failures"),
+            Exit::Code(0) if had_failures => fail("exited with 0, but its test runner reports failures"),
             Exit::Code(0) if must_report && !reading.reported => fail("exited with 0 without reporting its tests"),
             Exit::Code(0) => (Verdict::Pass, None),
             Exit::Code(code) => fail(&format!("exited with {code}")),
@@ -137,10 +142,30 @@ impl Runner<'_> {
             } else {
                 result.failures.len() + reading.failure_count.saturating_sub(MAX_FAILURES)
             };
-            result.output = output::tail(&finished.output);
+            result.output = output::explanation(&finished.output);
+            result.no_test_failed = reading.reported && reading.has_only_loose_failures;
             result.fingerprint = output::fingerprint(&finished.output);
         }
         Ok((Checked { result, reading }, printed.unwrap_or(finished.output)))
+    }
+
+    /// Output that cannot be read blocks the run, as any verdict on it would blame the agent.
+    fn read_output(&self, plan: &Plan, finished: &Finished, transcript: &Transcript) -> Result<Reading, Halt> {
+        let whole = (finished.is_abridged && !plan.is_metric).then(|| self.control.secrets.clean(&transcript.text()));
+        let output = whole.as_ref().unwrap_or(&finished.output);
+        let blocked =
+            |problem: &str| Halt::blocked(Reason::CheckError.because(format!("The check `{}` {problem}", plan.name)));
+        let reading = std::panic::catch_unwind(|| Reading::of_runner(output, plan.sole_runner.as_deref()));
+        let reading = reading.map_err(|_| {
+            blocked("printed something that made loopspec's reader fail. Give the check a `junit` report, which is read instead.")
+        })?;
+        if transcript.is_incomplete && reading.reported {
+            let limit = MAX_TRANSCRIPT_BYTES >> 20;
+            return Err(blocked(&format!(
+                "printed over {limit} MB, so not all of its tests can be seen. Make it quieter, or give it a `junit` report."
+            )));
+        }
+        Ok(reading)
     }
 
     /// The verdict if the check never got to its work. It is an error unless the agent could mend the cause.

@@ -12,7 +12,7 @@ use loopspec_sandbox::{Exit, Job, Watcher};
 
 use super::Observer;
 use crate::os;
-use crate::output::Capture;
+use crate::output::{Capture, Transcript};
 use crate::record::{Ending, Lock, Pulse, Spend};
 use crate::secrets::Secrets;
 use crate::text;
@@ -72,6 +72,8 @@ pub struct Control<'a> {
     max_seconds: Cell<f64>,
     cancel: Arc<AtomicBool>,
     share: Option<Share>,
+    /// Those that the log does not have yet.
+    warnings: RefCell<Vec<String>>,
 }
 
 /// A command that has ended, one way or another.
@@ -79,6 +81,8 @@ pub struct Finished {
     pub exit: Exit,
     /// Free of escapes and secrets.
     pub output: String,
+    /// The middle of a long output is left out.
+    pub is_abridged: bool,
     pub seconds: f64,
 }
 
@@ -105,7 +109,17 @@ impl<'a> Control<'a> {
             max_seconds,
             cancel,
             share,
+            warnings: RefCell::default(),
         }
+    }
+
+    /// Tells the user of something that went wrong beside the run.
+    pub fn warn(&self, message: &str) {
+        self.warnings.borrow_mut().push(self.secrets.clean(message));
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.warnings.take()
     }
 
     /// The seconds and the spend of the rest of the queue.
@@ -220,14 +234,17 @@ impl<'a> Control<'a> {
         ensure_room(disk)?;
         watch.tell_news();
         let seconds = text::to_millisecond(started.elapsed().as_secs_f64());
-        let output = watch.capture.into_text();
-        Ok(Finished { exit, output: self.secrets.clean(&output), seconds })
+        let is_abridged = watch.capture.is_abridged();
+        Ok(Finished { exit, output: self.secrets.clean(&watch.capture.into_text()), is_abridged, seconds })
     }
 }
 
 /// Follows an agent's job.
 pub trait Listener {
     fn stdout(&mut self, _bytes: &[u8]) {}
+
+    /// Stdout and stderr alike.
+    fn output(&mut self, _bytes: &[u8]) {}
 
     fn should_end(&mut self) -> bool {
         false
@@ -243,6 +260,12 @@ impl Listener for () {}
 
 impl Listener for Capture {
     fn stdout(&mut self, bytes: &[u8]) {
+        self.push(bytes);
+    }
+}
+
+impl Listener for Transcript {
+    fn output(&mut self, bytes: &[u8]) {
         self.push(bytes);
     }
 }
@@ -278,6 +301,7 @@ impl Watch<'_, '_> {
 impl Watcher for Watch<'_, '_> {
     fn output(&mut self, bytes: &[u8], is_stdout: bool) {
         self.capture.push(bytes);
+        self.listener.output(bytes);
         if is_stdout {
             self.listener.stdout(bytes);
         }

@@ -20,6 +20,7 @@ impl Runner<'_> {
         let sources = self.contract.spec.channels.data.iter().map(|source| {
             let name = source.name.text().unwrap_or_default();
             let text = match source.run.text() {
+                Some(_) if self.awaits_approval => "[its command runs only once the start is approved]".to_owned(),
                 Some(command) => self.run_source(name, command)?,
                 None => read_file(source.file.text().and_then(|path| loopspec_spec::join(&self.contract.dir, path))),
             };
@@ -31,7 +32,7 @@ impl Runner<'_> {
     fn run_source(&self, name: &str, command: &str) -> Result<String> {
         self.control.enter(&format!("reading {name}"));
         let finished =
-            self.control.run(&self.outside(&self.origin()?, command), outside::TIMEOUT, &self.workspace_dir)?;
+            self.control.run(&self.outside(&self.origin()?, command)?, outside::TIMEOUT, &self.workspace_dir)?;
         self.require_success(&format!("The data source `{name}`"), &finished)?;
         Ok(finished.output)
     }

@@ -16,11 +16,12 @@ use crate::{output, text};
 
 impl Runner<'_> {
     /// `workspace.setup`; with `dependencies`, by default the install command for the project in `tree`.
-    pub(super) fn setup_command(&self, tree: &Tree) -> Option<String> {
-        let (spec, files) = (&self.contract.spec, SnapshotFiles { repo: &self.repo, tree });
-        let default =
-            || spec.guardrail.dependencies.get().then(|| packages::install_command(&files, &self.contract.dir))?;
-        spec.workspace.setup.text().map(str::to_owned).or_else(default)
+    pub(super) fn setup_command(&self, tree: &Tree) -> Result<Option<String>> {
+        let spec = &self.contract.spec;
+        if spec.workspace.setup.is_some() || !spec.guardrail.dependencies.get() {
+            return Ok(spec.workspace.setup.text().map(str::to_owned));
+        }
+        SnapshotFiles::with(&self.repo, tree, |files| packages::install_command(files, &self.contract.dir))
     }
 
     /// Adds to the candidate what the install does to the lock files. Gives the reason to roll it back, if it fails.
@@ -33,7 +34,7 @@ impl Runner<'_> {
         if !self.contract.spec.guardrail.dependencies.get() || site.workspace.has_installed(&site.manifests_digest()) {
             return Ok(None);
         }
-        let Some(command) = self.setup_command(&self.repo.tree(&candidate.commit.id)?) else { return Ok(None) };
+        let Some(command) = self.setup_command(&self.repo.tree(&candidate.commit.id)?)? else { return Ok(None) };
         self.control.enter(&format!("iteration {}: installing dependencies", iteration.number));
         let agents = site.workspace.enter_clean(&candidate.commit.id)?;
         let command = packages::uninstall_command(site.workspace.requirements(), &site.requirements()) + &command;

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::rc::Rc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use loopspec_spec::format::{Check, Keep, Setting};
@@ -10,11 +11,11 @@ use loopspec_spec::protection::Access;
 use super::checks::hold_to_roster;
 use super::patch::Patch;
 use super::{Runner, Site};
-use crate::git::{Change, Commit};
+use crate::git::{Change, Commit, Untracked};
 use crate::guard::UsersTests;
 use crate::record::{AgentEnding, CheckResult, Event, Iteration, Stage, Status, Violation, ViolationKind};
-use crate::workspace::{MAX_FILE_BYTES, Workspace};
-use crate::{prompt, text};
+use crate::workspace::MAX_FILE_BYTES;
+use crate::{abandoned, prompt, text};
 
 const MAX_LISTED_CHANGES: usize = 1000;
 const MAX_LISTED_VIOLATIONS: usize = 50;
@@ -30,13 +31,16 @@ impl Runner<'_> {
     pub(super) fn iterate(&mut self, site: &mut Site) -> Result<()> {
         let prompt = self.prompt(site)?;
         let started = self.control.elapsed();
-        let mut iteration = self.blank_iteration(self.log.history.iterations + 1);
+        let mut iteration = self.log.history.blank_iteration(self.log.history.iterations + 1);
         self.record(Event::IterationStarted { number: iteration.number })?;
         self.announce_work();
+        let called_at = site.workspace.folder.now()?;
         self.call_agent(site, &prompt, &mut iteration)?;
 
-        let mut candidate = self.guard(site, &mut iteration)?;
+        let mut candidate = self.guard(site, &mut iteration, called_at)?;
         let (patch, is_kept) = self.evaluate(site, &mut candidate, &mut iteration)?;
+        // They are still there only if the checks never ran.
+        site.workspace.undo(&std::mem::take(&mut site.possible_outputs))?;
         self.log.store(iteration.number, "changes.diff", &self.control.secrets.clean(&patch.text))?;
         iteration.changed = candidate.changes.iter().take(MAX_LISTED_CHANGES).map(Change::name).collect();
         (iteration.kept, iteration.lines) = (is_kept, patch.lines);
@@ -46,6 +50,9 @@ impl Runner<'_> {
             if candidate.changes.iter().any(may_be_test) {
                 iteration.edited_tests = self.users_tests(site, &candidate)?.edited();
             }
+            let untracked = Untracked::read(self.log.run_dir())?;
+            let kept_off = candidate.changes.iter().filter(|change| untracked.is_in(change));
+            iteration.kept_off_branch = kept_off.take(MAX_LISTED_VIOLATIONS).map(Change::name).collect();
             iteration.head = candidate.commit;
         } else {
             self.preserve_once(&candidate.commit, &mut iteration)?;
@@ -54,15 +61,9 @@ impl Runner<'_> {
         }
         site.workspace.settle_git(&iteration.head.id, iteration.undone.is_some())?;
         iteration.violations.truncate(MAX_LISTED_VIOLATIONS);
+        iteration.left_out.truncate(MAX_LISTED_VIOLATIONS);
         iteration.seconds = text::to_millisecond(self.control.elapsed() - started);
         self.advance(Event::Iteration(iteration.into()))
-    }
-
-    /// One that has changed nothing, and still has the last one's notes.
-    fn blank_iteration(&self, number: u64) -> Iteration {
-        let history = &self.log.history;
-        let Iteration { notes, state, edited_tests, .. } = history.last().cloned().unwrap_or_default();
-        Iteration { number, notes, state, edited_tests, head: history.head.clone(), ..Iteration::default() }
     }
 
     pub(super) fn prompt(&self, site: &Site) -> Result<prompt::Prompt> {
@@ -71,18 +72,22 @@ impl Runner<'_> {
     }
 
     /// Stores what the agent did, and undoes the part that is out of bounds.
-    fn guard(&self, site: &mut Site, iteration: &mut Iteration) -> Result<Candidate> {
+    fn guard(&self, site: &mut Site, iteration: &mut Iteration, called_at: SystemTime) -> Result<Candidate> {
         let scan = site.workspace.scan()?;
         let planted = site.remove_planted(&scan.ignored)?;
+        iteration.left_out = site.workspace.ignored_work(&scan, called_at);
         let leaked = site.workspace.scrub(&scan, &self.control.secrets.unmistakable())?;
         let redacted = "wrote a secret into {}; it was replaced there";
         iteration.violations.extend(leaked.iter().map(|path| Violation::about(path, ViolationKind::Secret, redacted)));
         let (commit, changes) = site.workspace.store(&scan, &self.log.history.head, &message(iteration))?;
-        let (allowed, refused, violations) = site.bounds.judge(&self.repo, changes);
+        let (mut allowed, refused, violations) = site.bounds.judge(&self.repo, changes);
         // A tool that brings its lock file up to date in passing does that at the baseline too.
         let is_routine = |violation: &Violation| {
-            violation.path.as_ref().is_some_and(|path| site.workspace.is_rewritten_by_checks(path))
+            violation.path.as_ref().is_some_and(|path| site.workspace.is_written_by_checks(path))
         };
+        let may_be_output =
+            |change: &mut Change| change.before.is_none() && site.workspace.was_made_by_baseline(&change.path);
+        site.possible_outputs = allowed.extract_if(.., may_be_output).collect();
         iteration.violations.extend(violations.into_iter().filter(|violation| !is_routine(violation)));
         let unstorable =
             format!("left {{}}, which is no ordinary file or is over {} MB; it was removed", MAX_FILE_BYTES >> 20);
@@ -93,12 +98,38 @@ impl Runner<'_> {
         iteration
             .violations
             .extend(planted.iter().map(|path| Violation::about(path, ViolationKind::Protected, removed)));
-        if refused.is_empty() {
+        if refused.is_empty() && site.possible_outputs.is_empty() {
             return Ok(Candidate { commit, changes: allowed, users_tests: OnceCell::new() });
         }
-        self.preserve_once(&commit, iteration)?;
+        if refused.iter().any(|change| !site.workspace.was_made_by_baseline(&change.path)) {
+            self.preserve_once(&commit, iteration)?;
+        }
         site.workspace.undo(&refused)?;
         self.candidate_of(allowed, iteration)
+    }
+
+    /// A new file that the baseline also made is the checks' own if they have just written it again, and else the agent's.
+    fn settle_possible_outputs(
+        &self,
+        site: &mut Site,
+        candidate: &mut Candidate,
+        iteration: &mut Iteration,
+    ) -> Result<()> {
+        if site.possible_outputs.is_empty() {
+            return Ok(());
+        }
+        let scan = site.workspace.scan()?;
+        let is_rewritten = |change: &Change| {
+            scan.missing.contains(&change.path) || scan.touched.iter().any(|(path, _)| *path == change.path)
+        };
+        let (outputs, work): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut site.possible_outputs).into_iter().partition(is_rewritten);
+        site.workspace.undo(&outputs)?;
+        iteration.left_out.extend(outputs.iter().map(Change::name));
+        if !work.is_empty() {
+            *candidate = self.candidate_of([&candidate.changes[..], &work].concat(), iteration)?;
+        }
+        Ok(())
     }
 
     pub(super) fn candidate_of(&self, changes: Vec<Change>, iteration: &Iteration) -> Result<Candidate> {
@@ -179,7 +210,6 @@ impl Runner<'_> {
         iteration: &mut Iteration,
     ) -> Result<Option<Violation>> {
         let baseline = self.log.history.baseline.as_ref().context("the run has no baseline")?;
-        iteration.checked_tree = candidate.commit.tree.clone();
         let mut all_exited_well = true;
         for plan in &site.plans {
             let mut checked = self.check(site, plan, iteration.number, Stage::Workspace)?;
@@ -195,6 +225,8 @@ impl Runner<'_> {
                 break;
             }
         }
+        self.settle_possible_outputs(site, candidate, iteration)?;
+        iteration.checked_tree = candidate.commit.tree.clone();
         site.tidy()?;
         self.run_late_checks(site, candidate, iteration, true)?;
         if let Some(refusal) = broken_guardrail(iteration) {
@@ -213,6 +245,9 @@ impl Runner<'_> {
             iteration.verified = iteration.commands_pass();
         }
         self.run_late_checks(site, candidate, iteration, false)?;
+        if iteration.verified && !self.terms.seeks_plateau() && iteration.checks.iter().all(CheckResult::passed) {
+            self.repeat_deciding_checks(site, candidate, iteration)?;
+        }
         Ok(None)
     }
 
@@ -250,28 +285,17 @@ impl Runner<'_> {
     /// Closes an iteration that was started and has no result. Its work stays reachable, and leaves the workspace when
     /// that is next used. Unless it `counts`, its number is free again.
     pub(super) fn roll_back_interrupted(&mut self, counts: bool) -> Result<()> {
-        let history = &self.log.history;
-        if !history.in_flight {
+        if !self.log.history.in_flight {
             return Ok(());
         }
-        let blank = self.blank_iteration(history.iterations);
-        let mut iteration = Iteration { interrupted: true, agent: AgentEnding::Interrupted, ..blank };
-        if let Some(mut workspace) =
-            Workspace::open(&self.workspace_dir, &self.repo, self.repo.tree(&history.head.id)?)?
-        {
-            let scan = workspace.scan()?;
-            workspace.scrub(&scan, &self.control.secrets.unmistakable())?;
-            let (commit, changes) = workspace.store(&scan, &history.head, &message(&iteration))?;
-            let label = if counts { "interrupted".to_owned() } else { format!("withdrawn-{}", &commit.id[..8]) };
-            iteration.undone = (!changes.is_empty()).then(|| self.preserve(&label, &commit.id)).transpose()?;
-            iteration.changed = changes.iter().take(MAX_LISTED_CHANGES).map(Change::name).collect();
-            workspace.forget_git()?;
-        }
-        self.record(if counts {
-            Event::Iteration(iteration.into())
-        } else {
-            Event::IterationWithdrawn { undone: iteration.undone }
-        })
+        self.await_branch()?;
+        self.record(abandoned::close_iteration(
+            &self.repo,
+            &self.log,
+            &self.workspace_dir,
+            &self.control.secrets,
+            counts,
+        )?)
     }
 }
 

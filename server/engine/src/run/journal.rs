@@ -3,15 +3,22 @@
 use anyhow::Result;
 
 use super::Runner;
-use crate::git;
+
 use crate::record::{Event, Liveness, Summary};
+
+/// Where the run's branch must be for it to be moved.
+pub(super) enum Branch {
+    AtTwinOf(String),
+    At(String),
+    Absent,
+}
 
 impl Runner<'_> {
     /// Records an event that may move the head, and has the branch follow.
     pub(super) fn advance(&mut self, event: Event) -> Result<()> {
         let before = self.log.history.head.id.clone();
         self.record(event)?;
-        if self.log.history.head.id == before { Ok(()) } else { self.move_branch(&before) }
+        if self.log.history.head.id == before { Ok(()) } else { self.move_branch(Branch::AtTwinOf(before)) }
     }
 
     /// The branch never lags the log by more than one iteration, which is as much as a resumed run mends.
@@ -19,25 +26,38 @@ impl Runner<'_> {
         if !matches!(event, Event::IterationStarted { .. }) {
             self.await_branch()?;
         }
+        for message in self.control.take_warnings() {
+            self.log.append(self.control.elapsed(), self.control.spend(), Event::Warned { message })?;
+        }
         self.log.append(self.control.elapsed(), self.control.spend(), event)
     }
 
     pub(super) fn await_branch(&mut self) -> Result<()> {
-        self.moving.take().map(git::finish).transpose().map(drop)
+        let Some(moving) = self.moving.take() else { return Ok(()) };
+        moving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    pub(super) fn move_branch(&mut self, from: &str) -> Result<()> {
+    pub(super) fn move_branch(&mut self, from: Branch) -> Result<()> {
         let history = &self.log.history;
         self.repo.ensure_not_checked_out(&history.start.branch)?;
-        self.moving = Some(self.repo.start_setting_ref(&history.start.reference(), &history.head.id, Some(from))?);
+        let publisher = self.log.publisher(&self.repo);
+        let reference = history.start.reference();
+        let head = history.head.id.clone();
+        self.moving = Some(std::thread::spawn(move || {
+            let expected = match from {
+                Branch::AtTwinOf(commit) => publisher.twin_of(&commit)?,
+                Branch::At(commit) => commit,
+                Branch::Absent => String::new(),
+            };
+            publisher.publish(&reference, &head, Some(&expected))
+        }));
         Ok(())
     }
 
     /// Keeps a commit reachable that is not on the branch, and gives the ref.
     pub(super) fn preserve(&self, label: &str, commit: &str) -> Result<String> {
-        let history = &self.log.history;
-        let name = format!("{}/{}-{label}", history.start.own_refs(), history.iterations);
-        self.repo.set_ref(&name, commit, None)?;
+        let name = self.log.history.own_ref(label);
+        self.log.publisher(&self.repo).publish(&name, commit, None)?;
         Ok(name)
     }
 

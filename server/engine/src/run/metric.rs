@@ -5,7 +5,7 @@ use loopspec_spec::format::{Better, Check};
 
 use super::Runner;
 use super::checks::Checked;
-use crate::output;
+use crate::output::{self, Measurement};
 use crate::record::{CheckResult, Metric, Verdict};
 use crate::text;
 
@@ -13,7 +13,6 @@ use crate::text;
 const NOISE_SAMPLES: usize = 7;
 /// So many equal values show that it has no noise.
 const STEADY_SAMPLES: usize = 3;
-const SECONDS: &[(&str, f64)] = &[("ns", 1e-9), ("us", 1e-6), ("µs", 1e-6), ("μs", 1e-6), ("ms", 1e-3), ("s", 1.0)];
 
 impl Runner<'_> {
     /// `sample` runs the command once, and gives its result and what it printed.
@@ -26,7 +25,7 @@ impl Runner<'_> {
     ) -> Result<Checked> {
         let has_threshold = check.at_least.is_some() || check.at_most.is_some();
         let learns_noise = check.samples.is_absent() && check.min_gain.is_absent() && !has_threshold;
-        let (mut values, mut seconds, mut first_unit) = (Vec::new(), 0.0, None);
+        let (mut values, mut seconds, mut first_unit) = (Vec::new(), 0.0, None::<Metric>);
         loop {
             let (mut checked, printed) = sample()?;
             let result = &mut checked.result;
@@ -40,9 +39,15 @@ impl Runner<'_> {
             if result.verdict != Verdict::Pass {
                 return Ok(checked);
             }
-            let measured = output::last_number(&printed).and_then(|(value, unit)| {
-                metric.unit = first_unit.get_or_insert(start.map_or(&unit, |(_, start)| &start.unit).clone()).clone();
-                Ok(value * scale(&unit, &metric.unit).ok_or("changed its unit: make it print one only")?)
+            // Where the baseline gave no number, the best so far sets the unit.
+            let best = self.log.history.standing.best_metric(&result.name).filter(|_| !is_baseline);
+            let earlier = start.map(|(_, start)| start).or(best);
+            let measured = output::last_number(&printed).and_then(|found| {
+                let reference = first_unit.get_or_insert_with(|| earlier.cloned().unwrap_or_else(|| unit_of(&found)));
+                metric.unit = reference.unit.clone();
+                metric.full_unit = reference.full_unit.clone();
+                in_unit_of(reference, &found)
+                    .ok_or("changed its unit to one that cannot be converted: make it print one only")
             });
             match measured {
                 Ok(value) => values.push(value),
@@ -76,11 +81,20 @@ impl Runner<'_> {
     }
 }
 
-/// What turns a value in one unit into the other. "1 error" after "2 errors" is no change of scale.
-fn scale(from: &str, to: &str) -> Option<f64> {
-    let seconds = |unit: &str| SECONDS.iter().find(|(name, _)| *name == unit).map(|(_, seconds)| *seconds);
-    let is_same = from == to || from.len().max(to.len()) > 3;
-    is_same.then_some(1.0).or_else(|| Some(seconds(from)? / seconds(to)?))
+fn unit_of(measurement: &Measurement) -> Metric {
+    Metric { unit: measurement.suffix.clone(), full_unit: Some(measurement.unit.clone()), ..Metric::default() }
+}
+
+fn in_unit_of(reference: &Metric, measurement: &Measurement) -> Option<f64> {
+    // Nothing is nothing in any unit, and tools often word it differently.
+    if measurement.value == 0.0 {
+        return Some(0.0);
+    }
+    let factor = match &reference.full_unit {
+        Some(unit) => output::conversion(&measurement.unit, unit),
+        None => output::conversion(&measurement.suffix, &reference.unit),
+    };
+    Some(measurement.value * factor?)
 }
 
 fn grade(result: &mut CheckResult, check: &Check, better: Better, value: f64) {

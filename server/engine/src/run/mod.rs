@@ -17,23 +17,25 @@ mod patch;
 mod plan;
 mod queue;
 mod rehearsal;
+mod repeats;
 mod resumption;
 mod site;
 mod verification;
 mod whole;
 
 use std::path::PathBuf;
-use std::process::Child;
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::thread::JoinHandle;
 
 use anyhow::Result;
 
 use control::{Control, Halt, Share};
 pub(crate) use patch::Patch;
-pub(crate) use queue::PLAN;
 #[cfg(any(test, fuzzing))]
 pub(crate) use queue::parse_list;
+pub(crate) use queue::{PLAN, carry_over_finished_tasks, finished_tasks, has_new_tasks, set_finished_tasks};
 pub use rehearsal::Probe;
 use site::Site;
 
@@ -81,8 +83,11 @@ pub(crate) struct Runner<'a> {
     workspace_dir: PathBuf,
     /// The working tree, if it was listed for this run's snapshot a moment ago.
     listing: Option<Listing>,
-    /// The git that is moving the branch, while the next agent starts.
-    moving: Option<Child>,
+    /// The thread that is moving the branch, while the next agent starts.
+    moving: Option<JoinHandle<Result<()>>>,
+    /// `gate.before_start` waits for a person, so nothing may run outside the sandbox.
+    awaits_approval: bool,
+    relists: bool,
     /// It only looks, so its baseline is no news.
     is_rehearsal: bool,
 }
@@ -95,6 +100,8 @@ pub(crate) struct Assignment {
     pub workspace_dir: PathBuf,
     pub listing: Option<Listing>,
     pub share: Option<Share>,
+    /// The queue has finished, and its list may have new items.
+    pub relists: bool,
 }
 
 impl<'a> Runner<'a> {
@@ -105,15 +112,16 @@ impl<'a> Runner<'a> {
         options: &Options,
         observer: &'a dyn Observer,
     ) -> Self {
-        let Assignment { number, repo, log, workspace_dir, listing, share } = run;
+        let Assignment { number, repo, log, workspace_dir, listing, share, relists } = run;
+        let awaits_approval = contract.spec.gate.before_start.get()
+            && log.history.start.queue.is_none()
+            && log.history.gates.approved_start.as_ref() != Some(&contract.version);
         let terms = Terms::new(&contract.spec, options.max_iterations);
         let unlogged = lock.inherited.as_ref().filter(|pulse| pulse.run == number && listing.is_none());
         let logged =
             Pulse { run: number, elapsed: log.history.elapsed, spend: log.history.spend, phase: String::new() };
         let before = unlogged.filter(|pulse| pulse.elapsed >= logged.elapsed).cloned().unwrap_or(logged);
-        let keys = contract.spec.agents().filter_map(|agent| Some((Preset::of(agent)?.keys)(agent))).flatten();
-        let passed: Vec<&str> = contract.spec.guardrail.env.texts().chain(keys.map(|key| -> &str { key })).collect();
-        let secrets = Secrets::from_environment(&passed);
+        let secrets = Secrets::for_spec(&contract.spec);
         let control =
             Control::new(lock, before, terms.max_seconds(), Arc::clone(&options.cancel), observer, secrets, share);
         Self {
@@ -126,12 +134,15 @@ impl<'a> Runner<'a> {
             workspace_dir,
             listing,
             moving: None,
+            awaits_approval,
+            relists,
             is_rehearsal: false,
         }
     }
 
     pub fn run(mut self) -> Result<Summary> {
         self.drive().map_err(|error| {
+            self.await_branch().ok();
             self.write_status(Liveness::Idle).ok();
             // Git words a full disk in many ways, some of which do not name it.
             let rooms = [&self.log.dir, &self.workspace_dir].map(|dir| control::ensure_room(dir));
@@ -141,7 +152,7 @@ impl<'a> Runner<'a> {
 
     fn drive(&mut self) -> Result<Summary> {
         let (ended, iterations) = (self.log.history.ending.clone(), self.log.history.iterations);
-        if ended.as_ref().is_some_and(|ending| !self.may_go_on(ending)) {
+        if ended.as_ref().is_some_and(|ending| !self.relists && !self.may_go_on(ending)) {
             let mut summary = self.summary();
             let note = "This run had already finished, so nothing was run. `--fresh` starts a new one.";
             summary.notes.extend(summary.is_finished().then(|| note.to_owned()));
@@ -177,7 +188,7 @@ impl<'a> Runner<'a> {
         self.await_branch()?;
         let (mut summary, history) = (self.write_status(Liveness::Idle)?, &self.log.history);
         if !summary.waiting.is_empty() && history.start.queue.is_none() {
-            crate::results::save_diff(&self.repo, &self.log)?;
+            crate::results::save_diff(&self.repo, &self.log, &self.control.secrets)?;
         }
         let has_ended_anew = history.ending.is_some() && (&history.ending, history.iterations) != (&ended, iterations);
         if history.start.queue.is_none() && (has_ended_anew || summary.waiting.len() > waiting.len()) {
@@ -214,9 +225,9 @@ impl<'a> Runner<'a> {
     }
 
     fn require_presets(&self) -> Result<(), Halt> {
-        let mut presets = self.contract.spec.agents().filter_map(Preset::of);
-        let missing = presets.find(|preset| loopspec_sandbox::find_program(preset.program).is_none());
-        missing.map_or(Ok(()), |preset| Err(Halt::blocked(Reason::AgentError.because(preset.install_advice()))))
+        let obstacle =
+            self.contract.spec.agents().filter_map(Preset::of).find_map(|preset| preset.obstacle(&self.contract.spec));
+        obstacle.map_or(Ok(()), |advice| Err(Halt::blocked(Reason::AgentError.because(advice))))
     }
 
     fn work_alone(&mut self) -> Result<Option<Ending>> {

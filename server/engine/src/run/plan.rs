@@ -8,6 +8,7 @@ use loopspec_spec::{Files, Globs, join, tools};
 use crate::Contract;
 
 /// One check, with what is inferred from its command.
+#[derive(Clone)]
 pub struct Plan {
     pub name: String,
     pub is_guardrail: bool,
@@ -29,6 +30,10 @@ pub struct Plan {
     pub timeout: Duration,
     pub junit: Option<String>,
     pub must_report: bool,
+    /// The one test runner that it calls, once, if it calls nothing else that does any work.
+    pub sole_runner: Option<String>,
+    /// It turns a test runner's status around, as `! pytest` does, so it wants failures.
+    pub expects_failures: bool,
     /// The runner's output is held back, perhaps to be shown only if it fails.
     pub is_captured: bool,
     pub listing: Vec<(&'static str, &'static str)>,
@@ -65,6 +70,8 @@ impl Plan {
                 timeout: check.timeout.0,
                 junit: check.junit.text().and_then(|path| join(&contract.dir, path)),
                 must_report: check.direction().is_none() && calls.iter().any(tools::must_report),
+                sole_runner: tools::sole_runner(calls).map(str::to_owned),
+                expects_failures: calls.iter().any(|call| call.context.negated && tools::is_test_runner(call)),
                 is_captured: calls.iter().any(|call| tools::runs_tests(call) && call.context.captured),
                 listing: tools().filter_map(|tool| tool.listing).collect(),
             }

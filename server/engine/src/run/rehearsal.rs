@@ -45,7 +45,13 @@ impl Runner<'_> {
         self.is_rehearsal = true;
         self.control.enter("preparing the workspace");
         let outcome = self.catch_up().and_then(|()| {
-            if self.is_queue() && (needs_item || self.contract.spec.queue.planner.is_none()) {
+            // Looking must change nothing, least of all the spec that a waiting question was asked under.
+            self.log.make_dry();
+            anyhow::ensure!(
+                !self.awaits_approval || self.contract.spec.guardrail.sandbox.get(),
+                "with `sandbox = false`, nothing runs until the start is approved: use `loopspec run`, then `loopspec approve`"
+            );
+if self.is_queue() && (needs_item || self.contract.spec.queue.planner.is_none()) {
                 self.become_next_item()?;
             }
             self.adopt_contract(false)?;

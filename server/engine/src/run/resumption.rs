@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::Runner;
+use super::journal::Branch;
 use crate::Contract;
 use crate::record::{Ending, Event, Question};
 
@@ -25,16 +26,20 @@ impl Runner<'_> {
             return Ok(());
         }
         let history = &self.log.history;
+        let publisher = self.log.publisher(&self.repo);
         match self.repo.resolve(&history.start.reference())? {
-            Some(at) if at == history.head.id => {}
+            Some(at) if at == publisher.twin_of(&history.head.id)? => {}
             Some(at) => {
-                ensure!(
-                    at == history.previous_head,
-                    "the branch `{branch}` has been moved: `--fresh` starts a new run"
-                );
-                self.move_branch(&at)?;
+                let previous = &history.previous_head;
+                let lags = at == history.head.id || (!previous.is_empty() && at == publisher.twin_of(previous)?);
+                if !lags {
+                    let is_ahead = publisher.is_own_work_after(&at, &history.head.id)?;
+                    ensure!(is_ahead, "the branch `{branch}` has been moved: `--fresh` starts a new run");
+                    self.repo.set_ref(&history.own_ref("unlogged"), &at, None)?;
+                }
+                self.move_branch(Branch::At(at))?;
             }
-            None => self.move_branch("")?,
+            None => self.move_branch(Branch::Absent)?,
         }
         self.await_branch()?;
         self.roll_back_interrupted(true)?;
@@ -49,8 +54,10 @@ impl Runner<'_> {
             .handoffs
             .iter()
             .filter_map(|handoff| loopspec_spec::join(&self.contract.dir, handoff.returns.text()?));
-        let seen: Vec<_> = returns.chain([history.start.spec.clone()]).collect();
-        let mut paths = self.repo.edits_since(&history.start.snapshot.id, history.started_at)?;
+        let list = self.contract.spec.queue.file.text().and_then(|file| loopspec_spec::join(&self.contract.dir, file));
+        let seen: Vec<_> = returns.chain(list).chain([history.start.spec.clone()]).collect();
+        let snapshot = &history.start.snapshot.id;
+        let mut paths = self.repo.edits_since(snapshot, history.started_at, &[snapshot])?;
         paths.retain(|path| !seen.contains(path));
         paths.truncate(100);
         if paths != history.unseen_edits {
@@ -63,7 +70,12 @@ impl Runner<'_> {
         let Contract { version, spec, text, .. } = self.contract;
         if needs_baseline || self.log.history.contract.as_ref() != Some(version) {
             let (version, text) = (version.clone(), self.control.secrets.clean(text));
-            self.record(Event::Contract { version, sandbox: spec.guardrail.sandbox.get(), text })?;
+            self.record(Event::Contract {
+                version,
+                sandbox: spec.guardrail.sandbox.get(),
+                text,
+                work: Some(self.contract.work.clone()),
+            })?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use bstr::{BString, ByteSlice};
 use loopspec_sandbox::Service;
+use loopspec_spec::format::When;
 use loopspec_spec::protection::{Access, Protection};
 use loopspec_spec::shell::Expander;
 use loopspec_spec::tools::AGENT_FILES;
@@ -14,7 +15,7 @@ use loopspec_spec::{Files, Globs};
 use super::checks::Checked;
 use super::plan::Plan;
 use super::{Halt, Runner};
-use crate::git::{Mode, SnapshotFiles};
+use crate::git::{Change, Mode, SnapshotFiles};
 use crate::guard::{Bounds, Roster};
 use crate::record::{Baseline, CheckResult, Event, Log, Reason, Stage};
 use crate::text;
@@ -29,6 +30,8 @@ pub struct Site {
     pub launcher: Launcher,
     pub bounds: Bounds,
     pub plans: Vec<Plan>,
+    /// The agent's new files that the baseline also made. They are on disk, and not yet in the candidate.
+    pub possible_outputs: Vec<Change>,
 }
 
 impl Site {
@@ -37,13 +40,14 @@ impl Site {
         let (history, repo, contract) = (&runner.log.history, &runner.repo, runner.contract);
         let (snapshot, head) = (history.start.snapshot.id.clone(), history.head.id.clone());
         let tree = repo.tree(&snapshot)?;
-        let files = SnapshotFiles { repo, tree: &tree };
+        let files = SnapshotFiles::new(repo, &tree);
+        runner.control.secrets.add_files(repo, tree.keys());
         let mut expander = Expander::new(&files);
         let mut expand = |command: Option<&str>| expander.expand(command.unwrap_or_default(), &contract.dir);
         let spec = &contract.spec;
         let calls: Vec<_> = spec.checks().map(|check| expand(check.run.text())).collect();
         let agent: Vec<_> = spec.agents().flat_map(|agent| expand(agent.command.text())).collect();
-        let setup = expand(runner.setup_command(&tree).as_deref());
+        let setup = expand(runner.setup_command(&tree)?.as_deref());
         let services: Vec<_> =
             spec.workspace.services.texts().map(|command| (command, expand(Some(command)))).collect();
         let all_calls: Vec<_> =
@@ -65,6 +69,8 @@ impl Site {
         let heard = history.baseline.as_ref().map(|baseline| baseline.tools.clone()).unwrap_or_default();
         let protection = Protection::infer(spec, &history.start.spec, &files, &heard);
 
+        files.finish()?;
+
         let version = contract.workspace_version()?;
         let head_tree = if head == snapshot { tree.clone() } else { repo.tree(&head)? };
         let existing =
@@ -76,8 +82,8 @@ impl Site {
         let workspace = existing
             .map_or_else(|| Workspace::create(&runner.workspace_dir, repo, &snapshot, &tree, hidden.clone()), Ok)?;
         let found_tests = history.baseline.as_ref().map(|baseline| baseline.test_files.clone()).unwrap_or_default();
-        let site =
-            Self { workspace, launcher, bounds: Bounds { protection, snapshot: tree, found_tests, hidden }, plans };
+        let bounds = Bounds { protection, snapshot: tree, found_tests, hidden };
+        let site = Self { workspace, launcher, bounds, plans, possible_outputs: Vec::new() };
         site.test_sandbox(runner)?;
         Ok((site, is_new))
     }
@@ -129,7 +135,7 @@ impl Site {
             has_mounts,
         )?;
         self.learn_secrets(runner);
-        if let Some(setup) = runner.setup_command(&self.bounds.snapshot) {
+        if let Some(setup) = runner.setup_command(&self.bounds.snapshot)? {
             runner.control.enter("setup");
             let job = self.launcher.job(&self.workspace, Role::Setup, &setup)?;
             let finished = runner.control.run(&job, SETUP_TIMEOUT, &runner.workspace_dir)?;
@@ -154,14 +160,7 @@ impl Site {
     }
 
     fn learn_secrets(&self, runner: &Runner) {
-        let is_dotenv =
-            |path: &&BString| as_path(path).file_name().is_some_and(|name| name.to_string_lossy().contains(".env"));
-        for path in self.workspace.provided().iter().filter(is_dotenv) {
-            runner.control.secrets.add_dotenv(
-                &as_path(path).file_name().unwrap_or_default().to_string_lossy(),
-                &std::fs::read_to_string(runner.repo.root.join(as_path(path))).unwrap_or_default(),
-            );
-        }
+        runner.control.secrets.add_files(&runner.repo, self.workspace.provided().iter());
     }
 
     /// `left_behind` lists what the checkout has and git ignores.
@@ -178,7 +177,7 @@ impl Site {
             baseline.tools.extend(reading.tools.iter().map(|tool| tool.to_string()));
             baseline.checks.push(result);
         }
-        let files = SnapshotFiles { repo: &runner.repo, tree: &self.bounds.snapshot };
+        let files = SnapshotFiles::new(&runner.repo, &self.bounds.snapshot);
         if !baseline.tools.is_empty() {
             self.bounds.protection =
                 Protection::infer(&runner.contract.spec, &runner.log.history.start.spec, &files, &baseline.tools);
@@ -193,6 +192,7 @@ impl Site {
             loopspec_spec::join(&format!("{path}/.."), &files.read(path)?)
                 .filter(|target| self.holds_only_tests(target))
         }));
+        files.finish()?;
         baseline.notes.dedup();
         baseline.locked_files = self.bounds.snapshot.keys().filter(|path| self.bounds.is_locked(path)).count();
         self.bounds.found_tests = baseline.test_files.clone();
@@ -203,6 +203,9 @@ impl Site {
     fn record_baseline(&mut self, runner: &mut Runner, mut baseline: Baseline) -> Result<()> {
         let snapshot = runner.log.history.start.snapshot.id.clone();
         runner.run_holdouts(self, |_| Ok(snapshot), (0, &mut baseline.checks), |_| true)?;
+        if runner.contract.spec.stop.when.get() == When::ChecksPass && !runner.is_rehearsal {
+            runner.repeat_green_baseline(self, &mut baseline.checks)?;
+        }
         runner.record(Event::Baseline(baseline))?;
         if runner.is_rehearsal { Ok(()) } else { runner.announce() }
     }

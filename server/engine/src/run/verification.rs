@@ -72,6 +72,10 @@ impl Runner<'_> {
                 && (stage == Stage::UsersTests || roster.reported);
             let recorded = &mut iteration.checks[index];
             recorded.agents_own |= ran_no_test || is_self_written(site, plan) || (needs_new_tests && !result.passed());
+            if recorded.value.is_none() && result.passed() {
+                // What the repeats will cost, as the agent's own workspace may have warmer caches.
+                recorded.seconds = recorded.seconds.max(result.seconds);
+            }
             if !result.passed() && !needs_new_tests {
                 (*recorded, all_passed) = (result, false);
             } else if result.passed() && result.gain_over(recorded).is_some_and(|gain| gain < 0.0) {

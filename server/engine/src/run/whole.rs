@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::{Runner, Site};
-use crate::git;
+
 use crate::record::{CheckResult, Ending, Reason, Stage};
 
 impl Runner<'_> {
@@ -13,7 +13,7 @@ impl Runner<'_> {
         let (mut site, history) = (Site::prepare(self)?, &self.log.history);
         let done = history.items.values().rev().filter(|item| item.is_done());
         let mut items: Vec<_> =
-            done.take(if self.checks_may_read_the_item() { usize::MAX } else { 1 }).map(Some).collect();
+            done.take(if self.checks_may_read_the_item()? { usize::MAX } else { 1 }).map(Some).collect();
         items.extend(items.is_empty().then_some(None));
         let agents = site.workspace.enter_clean(commit)?;
         let mut failure = None;
@@ -35,20 +35,11 @@ impl Runner<'_> {
         Ok(failure)
     }
 
-    fn checks_may_read_the_item(&self) -> bool {
+    fn checks_may_read_the_item(&self) -> Result<bool> {
         let start = &self.log.history.start;
-        let others = format!(":(exclude,literal){}", start.spec);
-        self.contract.spec.checks().any(|check| check.run.text().is_some_and(|run| run.contains("LOOP_ITEM")))
-            || git::run(self.repo.git().args([
-                "grep",
-                "-qF",
-                "--no-textconv",
-                "LOOP_ITEM",
-                &start.snapshot.id,
-                "--",
-                &others,
-            ]))
-            .is_ok()
+        let is_named =
+            self.contract.spec.checks().any(|check| check.run.text().is_some_and(|run| run.contains("LOOP_ITEM")));
+        Ok(is_named || self.repo.contains_text(&start.snapshot.id, "LOOP_ITEM", Some(&start.spec))?)
     }
 
     /// A later item may have undone an earlier one.
@@ -57,7 +48,7 @@ impl Runner<'_> {
         if !ending.reason.is_success()
             || !history.has_changes()
             || history.items.len() < 2
-            || !self.checks_may_read_the_item()
+            || !self.checks_may_read_the_item()?
         {
             return Ok(ending);
         }

@@ -123,6 +123,13 @@ impl Folder {
         self.files.insert(path, known);
     }
 
+    /// A time on the file system's clock, which no earlier write is after. An agent takes longer to start than the clock to tick.
+    pub fn now(&self) -> Result<std::time::SystemTime> {
+        let probe = self.root.with_extension("clock");
+        fs::write(&probe, "tick")?;
+        Ok(os::changed_at(&probe.metadata()?))
+    }
+
     /// A write within the same tick of the file system's clock would leave a stamp unchanged.
     fn await_next_tick(&self) -> Result<()> {
         let probe = self.root.with_extension("clock");

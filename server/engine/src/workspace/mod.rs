@@ -6,6 +6,7 @@
 mod confinement;
 mod environment;
 mod folder;
+mod ignored_work;
 mod litter;
 mod private_git;
 mod provision;
@@ -24,7 +25,7 @@ use ignore::gitignore::Gitignore;
 pub use confinement::{Launcher, Role};
 pub use environment::{cache_dir, home, workspaces_dir};
 pub use folder::Folder;
-pub use litter::is_litter;
+pub use litter::{is_dependencies, is_litter};
 pub use provision::Installation;
 use provision::Provisions;
 pub use registries::Registries;
@@ -42,6 +43,8 @@ pub struct Workspace {
     pub folder: Folder,
     provisions: Provisions,
     excludes: Vec<Gitignore>,
+    /// How long the last clean checkout took to make.
+    pub checkout_seconds: f64,
 }
 
 impl Workspace {
@@ -60,6 +63,7 @@ impl Workspace {
             folder,
             provisions: Provisions::hiding(hidden),
             excludes: repo.excludes(),
+            checkout_seconds: 0.0,
         })
     }
 
@@ -75,6 +79,7 @@ impl Workspace {
             folder,
             provisions,
             excludes: repo.excludes(),
+            checkout_seconds: 0.0,
         }))
     }
 
@@ -103,14 +108,11 @@ impl Workspace {
             .root)
     }
 
-    /// Also removes Python's bytecode, which hides a quick edit of the same size, and files that only checks write.
+    /// Also removes Python's bytecode, which hides a quick edit of the same size.
     pub fn scan(&self) -> Result<Scan> {
         let mut scan =
             self.folder.scan(scan::Ignored { patterns: &self.excludes, paths: &self.provisions.provided })?;
-        let is_leftover =
-            |path: &BString| self.provisions.leftovers.contains(path) && self.folder.entry(path).is_none();
-        let leftovers = scan.touched.extract_if(.., |(path, _)| is_leftover(path)).map(|(path, _)| path);
-        for path in scan.ignored.extract_if(.., |path| path.ends_with_str("__pycache__/")).chain(leftovers) {
+        for path in scan.ignored.extract_if(.., |path| path.ends_with_str("__pycache__/")) {
             self.delete(&path)?;
         }
         Ok(scan)
@@ -134,6 +136,16 @@ impl Workspace {
                 let before = self.repo.read_blob(entry)?;
                 found.retain(|(value, _)| !before.contains_str(value));
             }
+            // A value that the project has committed is no secret, and the agent may have moved the code that holds it.
+            let mut committed = Vec::new();
+            if let Some(head) = found.first().map(|_| self.repo.resolve("HEAD")).transpose()?.flatten() {
+                for (value, _) in &found {
+                    if self.repo.contains_text(&head, value, None)? {
+                        committed.push(value);
+                    }
+                }
+            }
+            found.retain(|(value, _)| !committed.contains(&value));
             if !found.is_empty() && bytes.len() < MAX_SCRUBBED_BYTES {
                 let clean = found.iter().fold(bytes, |bytes, (value, mark)| bytes.replace(value, mark));
                 untrusted::create(&self.folder.root.join(as_path(path)), *mode, &mut &clean[..])?;
@@ -196,6 +208,11 @@ impl Workspace {
         Ok(())
     }
 
+    /// Gives the folder a git history that ends in `commit` on `branch`, and begins with its parent `base`.
+    pub fn show_history(&self, commit: &str, base: &str, branch: &str) -> Result<()> {
+        private_git::create_on_base(&self.folder.root, &self.repo, commit, base, branch)
+    }
+
     /// The next [`Workspace::settle_git`] makes a new one.
     pub fn forget_git(&self) -> Result<()> {
         self.delete(b".git")
@@ -213,10 +230,12 @@ impl Workspace {
     }
 
     fn enter(&mut self, commit: &str, hidden: &BTreeSet<BString>) -> Result<Folder> {
+        let started = std::time::Instant::now();
         fs::rename(self.base.join("live"), self.base.join("parked"))?;
         let clean = check_out(self.base.join("live/tree"), &self.repo, commit, self.repo.tree(commit)?, hidden)?;
         let agents = std::mem::replace(&mut self.folder, clean);
         self.restore_pristine()?;
+        self.checkout_seconds = started.elapsed().as_secs_f64();
         Ok(agents)
     }
 

@@ -35,11 +35,31 @@ fn create_empty(root: &Path, commit: &str) -> Result<()> {
 
 /// Replaces the git folder in `root` with a new one whose HEAD is `commit`.
 pub fn create(root: &Path, repo: &Repo, commit: &str) -> Result<()> {
+    create_with_history(root, repo, commit, commit)
+}
+
+/// The same on `branch`, with the parent `base`, and the user's branches that point at that.
+pub fn create_on_base(root: &Path, repo: &Repo, commit: &str, base: &str, branch: &str) -> Result<()> {
+    create_with_history(root, repo, commit, base)?;
+    let mut lister = repo.users_git();
+    lister.args([
+        "for-each-ref",
+        "--format=%(objectname) %(refname)",
+        "--points-at",
+        base,
+        "refs/heads",
+        "refs/remotes",
+    ]);
+    fs::write(root.join(".git/packed-refs"), git::run(&mut lister)?)?;
+    git::run(git_in(root).args(["branch", "-M", branch])).map(drop)
+}
+
+fn create_with_history(root: &Path, repo: &Repo, commit: &str, oldest: &str) -> Result<()> {
     create_empty(root, commit)?;
-    fs::write(root.join(".git/shallow"), format!("{commit}\n"))?;
+    fs::write(root.join(".git/shallow"), format!("{oldest}\n"))?;
     let mut packer = repo.git();
     packer.args(["pack-objects", "-q", "--revs", "--stdout", "--window=0", "--no-use-bitmap-index"]);
-    let mut packer = git::spawn_with(&mut packer, &format!("--shallow {commit}\n{commit}\n"))?;
+    let mut packer = git::spawn_with(&mut packer, &format!("--shallow {oldest}\n{commit}\n"))?;
     let pack = packer.stdout.take().context("git has no output")?;
     let indexed = git::run(git_in(root).args(["-c", "core.fsync=none", "index-pack", "--stdin"]).stdin(pack));
     git::finish(packer).and(indexed)?;

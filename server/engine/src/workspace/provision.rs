@@ -58,8 +58,12 @@ impl Workspace {
         self.provisions.version == version
     }
 
-    pub fn is_rewritten_by_checks(&self, path: &str) -> bool {
-        self.provisions.rewritten.contains(path.as_bytes())
+    pub fn is_written_by_checks(&self, path: &str) -> bool {
+        self.provisions.rewritten.contains(path.as_bytes()) || self.was_made_by_baseline(path.as_bytes())
+    }
+
+    pub fn was_made_by_baseline(&self, path: &[u8]) -> bool {
+        self.provisions.leftovers.contains(path)
     }
 
     pub fn provided(&self) -> &BTreeSet<BString> {

@@ -1,14 +1,16 @@
 //! Gives a person the files that they need, and takes the one that they return.
 
-use anyhow::Result;
-use loopspec_spec::{Globs, join};
+use std::sync::Mutex;
 
-use crate::git::{Mode, Source};
-use crate::os;
+use anyhow::Result;
+use loopspec_spec::{Files, Globs, join};
+
+use crate::git::{Mode, Source, Untracked};
 use crate::record::{Ending, Event, Question};
 use crate::run::Runner;
 use crate::text;
-use crate::workspace::Folder;
+use crate::workspace::{Folder, MAX_FILE_BYTES};
+use crate::{Project, os};
 
 impl Runner<'_> {
     /// If `ending` is a handoff, copies its inputs as the agent has left them beside the records, and says where.
@@ -42,15 +44,24 @@ impl Runner<'_> {
             .is_ok_and(|file| file.is_file() && file.len() > 0 && os::is_after(os::changed_at(&file), since))
     }
 
-    /// Commits the file to the run's branch, where the agent and the checks find it.
+    /// Adds the file to the run's work, where the agent and the checks find it.
     pub(in crate::run) fn take_return(&mut self, name: String, saved: String) -> Result<()> {
         let handoff = self.contract.spec.gate.handoffs.iter().find(|handoff| handoff.name.text() == Some(&name));
         let Some(path) = handoff.and_then(|handoff| join(&self.contract.dir, handoff.returns.text()?)) else {
             return Ok(());
         };
-        let file = (path.clone().into(), Source::Bytes(std::fs::read(self.repo.root.join(saved))?, Mode::File));
+        let bytes = crate::project::read_inside(&self.repo.root, &saved, MAX_FILE_BYTES as usize)?;
+        let file = (path.clone().into(), Source::Bytes(bytes, Mode::File));
         let message = format!("Returned for the handoff {}", text::one_line(&name, 100));
-        let (head, _) = self.repo.commit(Some(&self.log.history.head.id), false, &message, &[file])?;
+        let (head, entries) = self.repo.commit(Some(&self.log.history.head.id), false, &message, &[file])?;
+        if !Project::around(&self.repo.root).is_committed(&saved) {
+            // The items of a queue share the list.
+            static LIST: Mutex<()> = Mutex::new(());
+            let _held = LIST.lock();
+            let mut untracked = Untracked::read(self.log.run_dir())?;
+            untracked.add(path.as_bytes(), entries.iter().flatten().next().map_or("", |entry| &entry.blob));
+            untracked.write(self.log.run_dir())?;
+        }
         self.advance(Event::Returned { name, path, head })
     }
 }

@@ -2,6 +2,8 @@
 
 mod actions;
 mod handoff;
+mod pre_push;
+mod preview;
 mod proposal;
 
 use anyhow::Result;
@@ -13,10 +15,14 @@ use crate::record::{Ending, Event, Question};
 impl Runner<'_> {
     /// The question, if the contract needs an approval before anything runs.
     pub(super) fn awaited_start(&self) -> Option<Ending> {
-        let history = &self.log.history;
-        let is_needed = self.contract.spec.gate.before_start.get() && history.start.queue.is_none();
-        (is_needed && history.gates.approved_start != history.contract)
-            .then(|| Question::Start.asked("`gate.before_start` asks for one approval of the spec as it now stands."))
+        if !self.awaits_approval {
+            return None;
+        }
+        let mut detail = "`gate.before_start` asks for one approval of the spec as it now stands.".to_owned();
+        for command in loopspec_spec::verdict::unconfined_commands(&self.contract.spec) {
+            detail += &format!("\n{} runs with no sandbox: {}", command.owner, command.command.trim());
+        }
+        Some(Question::Start.asked(self.control.secrets.clean(&detail)))
     }
 
     /// The success that the gates still hold back. An edit to the goal or the checks voids it, until an action has run.

@@ -42,7 +42,11 @@ impl Runner<'_> {
             } else if let Some(failure) = self.fails_on(&transplant)? {
                 failure
             } else {
-                self.preserve("proposed", &commit)?;
+                self.log.publisher(&self.repo).publish_as_it_is(
+                    &self.log.history.own_ref("proposed"),
+                    &commit,
+                    None,
+                )?;
                 return Ok(Proposal { commit, base, head, left_out: transplant.left_out });
             };
         }
@@ -75,11 +79,13 @@ impl Runner<'_> {
     /// One of `paths` that the actions would run in `commit`.
     fn script_among(&self, commit: &str, paths: &[String]) -> Result<Option<String>> {
         let tree = self.repo.tree(commit)?;
-        let files = SnapshotFiles { repo: &self.repo, tree: &tree };
+        let files = SnapshotFiles::new(&self.repo, &tree);
         let mut expander = Expander::new(&files);
         let calls = self.contract.spec.gate.commands().flat_map(|command| expander.expand(command, &self.contract.dir));
         let mut scripts = calls.flat_map(|call| [call.script, call.via]).flatten();
-        Ok(scripts.find(|script| paths.contains(script)).map(|script| text::one_line(&script, 200)))
+        let found = scripts.find(|script| paths.contains(script));
+        files.finish()?;
+        Ok(found.map(|script| text::one_line(&script, 200)))
     }
 
     /// What to tell the user, if a check fails once their uncommitted work is taken away.

@@ -1,6 +1,7 @@
 //! Works through a queue. Each item is a run of its own; the caps on time and spend are shared.
 
 mod list;
+mod listed;
 mod source;
 mod worker;
 
@@ -14,14 +15,15 @@ use anyhow::{Context, Result};
 
 #[cfg(any(test, fuzzing))]
 pub use list::parse as parse_list;
+pub use listed::{carry_over_finished_tasks, finished_tasks, has_new_tasks, set_finished_tasks};
 pub use source::PLAN;
 use worker::{News, Worker};
 
 use super::control::Share;
 use super::{Halt, Options, Runner};
 use crate::decide::{queue_ending, stops_the_queue};
-use crate::record::{Ending, Event, Item, Lock, Log, Membership, Spend, Start};
-use crate::text;
+use crate::record::{Ending, Event, Item, Lock, Log, Membership, Reason, Spend, Start};
+use crate::{freshness, text};
 
 const ITEM_FILE: &str = "item";
 /// A summary grows with the queue, so it is not written after each of many quick items.
@@ -139,7 +141,33 @@ impl Runner<'_> {
             return Err(Halt::Cancelled.into());
         }
         let ending = stop.or_else(|| queue_ending(self.terms(), &self.log.history, self.used_now()));
-        ending.map(|ending| self.verify_stack(ending)).transpose()
+        ending
+            .map(|ending| self.verify_stack(ending).and_then(|ending| self.discount_outdated_items(ending)))
+            .transpose()
+    }
+
+    /// An item that finished under another goal or other checks is no evidence for these.
+    fn discount_outdated_items(&self, ending: Ending) -> Result<Ending> {
+        if ending.reason != Reason::QueueDone {
+            return Ok(ending);
+        }
+        let current = &self.contract.work.spec;
+        let mut outdated = Vec::new();
+        for item in self.log.history.items.values().filter(|item| item.work.as_ref() != Some(current)) {
+            let history = self.log.of_item(item)?.history;
+            if !freshness::work_digests(&history, &freshness::recorded_spec(&history)).contains(current) {
+                outdated.push(item.number.to_string());
+            }
+        }
+        if outdated.is_empty() {
+            return Ok(ending);
+        }
+        Ok(Reason::Unproven.because(format!(
+            "{} You changed the goal or the checks after some had finished, so nothing shows that these meet them: {}. \
+             `loopspec run --fresh` works on them again.",
+            ending.detail,
+            text::some_of(&outdated)
+        )))
     }
 
     /// The last of them is the first to be given out.
@@ -202,6 +230,7 @@ impl Runner<'_> {
                 is_stacked,
                 origin: history.start.snapshot.clone(),
             }),
+            unapplied_runs: Vec::new(),
             ..history.start.clone()
         }
     }
@@ -223,7 +252,7 @@ impl Runner<'_> {
         let item = Item { branch, ending: None, ..item };
         self.record(Event::Item { item: item.clone(), checks: Vec::new(), head: None })?;
         Ok(Some(Worker {
-            workspace_dir: self.workspace_dir.join(format!("item-{number}")),
+            workspace_dir: self.workspace_dir.join(item.folder_name()),
             share: Share { pool: Arc::clone(pool), elapsed: self.control.elapsed() },
             options: Options { item: None, ..self.options.clone() },
             repo: self.repo.clone(),

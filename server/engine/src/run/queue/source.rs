@@ -1,21 +1,19 @@
 //! Gets a queue's items from its file, its command or its planner, and merges them with those that are known.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use anyhow::Result;
-use loopspec_sandbox::Job;
-use loopspec_spec::format::Agent;
-use loopspec_spec::{Files, join};
-
 use super::list::{self, Entry};
-use crate::git::SnapshotFiles;
+use super::listed;
 use crate::record::{AgentEnding, Event, Item, Reason};
 use crate::run::call::{Errand, REPORT};
 use crate::run::control::Listener;
 use crate::run::{Halt, Runner, Site, outside};
 use crate::workspace::untrusted;
 use crate::{os, prompt, text};
+use anyhow::Result;
+use loopspec_sandbox::Job;
+use loopspec_spec::format::Agent;
 
 /// The planner's items, in the run's folder.
 pub const PLAN: &str = "plan.json";
@@ -41,6 +39,13 @@ impl Runner<'_> {
     /// Items that were started stay, with their numbers. One that was not, and has left the list, is dropped.
     pub(super) fn list_items(&mut self) -> Result<()> {
         let (mut listed, queue) = (self.read_list()?, &self.contract.spec.queue);
+        if !self.is_rehearsal {
+            listed::remember(&self.log, &self.contract.spec, &listed)?;
+        }
+        let finished = listed::finished_tasks(&self.log);
+        listed.retain(|(key, entry)| {
+            !finished.contains(key) && !finished.contains(&listed::fingerprint(&self.contract.spec, key, entry))
+        });
         let (history, most, mut past_the_cap) =
             (&self.log.history, queue.max_items.map_or(0, |most| most.0) as usize, 0);
         if let (number, count @ 2..) = self.contract.shard {
@@ -55,6 +60,9 @@ impl Runner<'_> {
                 .filter(|((key, _), place)| lot(*place, key) % count + 1 == number)
                 .map(|(entry, _)| entry)
                 .collect();
+        }
+        if queue.file.is_some() {
+            self.take_in_rewordings(&mut listed)?;
         }
         let keys: HashSet<_> = listed.iter().map(|(key, _)| key).collect();
         let mut items: Vec<_> =
@@ -80,29 +88,35 @@ impl Runner<'_> {
         Ok(())
     }
 
+    /// A reworded task that is still open gets its new text. One that is done becomes a new item.
+    fn take_in_rewordings(&self, entries: &mut [(String, Entry)]) -> Result<()> {
+        let known: HashMap<_, _> = self.log.history.items.values().map(|item| (&item.key, item)).collect();
+        for (key, entry) in entries {
+            let Some(item) = known.get(key) else { continue };
+            let body = self.control.secrets.clean(&entry.body);
+            if listed::wording(&std::fs::read_to_string(self.item_file(item))?) == listed::wording(&body) {
+                continue;
+            }
+            if item.is_done() || item.is_at_gate {
+                *key = listed::fingerprint(&self.contract.spec, key, entry);
+            } else {
+                std::fs::write(self.item_file(item), body)?;
+            }
+        }
+        Ok(())
+    }
+
     fn read_list(&mut self) -> Result<Vec<(String, Entry)>> {
         let queue = &self.contract.spec.queue;
         self.control.enter("listing the items");
         let (list, name) = match (queue.file.text(), queue.run.text(), &*queue.planner) {
             (Some(file), ..) => {
-                let (tree, path) = (
-                    self.repo.tree(&self.log.history.start.snapshot.id)?,
-                    join(&self.contract.dir, file).unwrap_or_default(),
-                );
-                // A list that git ignores is not in the snapshot.
-                let text = SnapshotFiles { repo: &self.repo, tree: &tree }
-                    .read(&path)
-                    .or_else(|| std::fs::read_to_string(self.repo.root.join(&path)).ok());
-                (
-                    text.ok_or_else(|| {
-                        blocked(Reason::SetupFailed, format!("`{file}` is not UTF-8 text: save it as UTF-8."))
-                    })?,
-                    file,
-                )
+                let text = listed::read_file(&self.repo.root, &self.contract.spec, file);
+                (text.map_err(|error| blocked(Reason::SetupFailed, format!("{error:#}.")))?, file)
             }
             (_, Some(command), _) => {
                 let (job, mut stdout) =
-                    (Job { parts_streams: true, ..self.outside(&self.origin()?, command) }, Stdout::default());
+                    (Job { parts_streams: true, ..self.outside(&self.origin()?, command)? }, Stdout::default());
                 let finished = self.control.run_heard(&job, outside::TIMEOUT, &self.workspace_dir, &mut stdout)?;
                 self.require_success("`queue.run`", &finished)?;
                 (String::from_utf8_lossy(&stdout.0).into_owned(), "")

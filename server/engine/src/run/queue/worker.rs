@@ -44,15 +44,15 @@ impl Worker {
         let has_moved_on =
             self.start.is_stacked() && !log.is_empty() && log.history.start.snapshot != self.start.snapshot;
         if has_moved_on {
-            let earlier = format!("{}/{}-left-behind", self.start.own_refs(), log.history.iterations);
-            self.repo.set_ref(&earlier, &log.history.head.id, None)?;
+            crate::abandoned::save_work(&self.repo, &mut log, &self.workspace_dir)?;
+            log.publisher(&self.repo).publish(&log.history.own_ref("left-behind"), &log.history.head.id, None)?;
             Workspace::remove(&self.workspace_dir)?;
         }
         if has_moved_on || log.is_empty() {
             log.note(Event::Started(self.start.clone()))?;
         }
         let (repo, workspace_dir, share) = (self.repo.clone(), self.workspace_dir.clone(), Some(self.share.clone()));
-        let run = Assignment { number: 1, repo, log, workspace_dir, listing: None, share };
+        let run = Assignment { number: 1, repo, log, workspace_dir, listing: None, share, relists: false };
         Runner::new(contract, run, &lock, &self.options, self).run()?;
         let log = Log::read(&self.dir)?;
         // Hundreds of workspaces would fill the disk. The user may need the checkout of an action that is in doubt.

@@ -1,25 +1,35 @@
 //! The only code that writes to the user's checkout. It writes everything or nothing, and never over a conflicting edit.
 
+mod outcome;
+mod transaction;
+
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, ensure};
 use bstr::{BString, ByteSlice};
 
-use crate::git::{Mode, Repo, Version, merge};
-use crate::os;
+pub use outcome::Applied;
+use transaction::Write;
+
+use crate::git::{Entry, Repo, Version, merge, read_version};
 use crate::text;
 use crate::workspace::{as_path, untrusted};
 
-/// Brings the change from the snapshot to the head into the working tree, and gives the paths that it wrote.
+/// Brings the change from the snapshot to the head into the working tree.
 /// `commits` are the snapshot, what an earlier call has applied, and the head.
-pub fn apply(repo: &Repo, commits: [&str; 3], branch: &str) -> Result<Vec<String>> {
+pub fn apply(repo: &Repo, commits: [&str; 3], branch: &str, cancel: &AtomicBool) -> Result<Applied> {
     let [start, applied, head] = [repo.tree(commits[0])?, repo.tree(commits[1])?, repo.tree(commits[2])?];
     let mut paths: Vec<&BString> = start.keys().chain(applied.keys()).chain(head.keys()).collect();
     paths.retain(|path| start.get(*path) != head.get(*path) || applied.get(*path) != head.get(*path));
     paths.sort();
     paths.dedup();
+
+    let entries = paths.iter().flat_map(|path| [&start, &applied, &head].map(|tree| tree.get(*path))).flatten();
+    let contents = read_all(repo, entries.collect())?;
+    let version = |entry: Option<&Entry>| entry.map(|entry| (entry.mode, contents[&entry.blob].clone()));
 
     let mut spellings: HashMap<_, usize> = HashMap::new();
     paths.iter().for_each(|path| *spellings.entry(path.to_lowercase()).or_default() += 1);
@@ -28,43 +38,44 @@ pub fn apply(repo: &Repo, commits: [&str; 3], branch: &str) -> Result<Vec<String
         let has_twin = spellings[&path.to_lowercase()] > 1;
         let current =
             on_disk(&repo.root, as_path(path))?.filter(|_| !has_twin || is_spelled_so(&repo.root, as_path(path)));
-        let (original, result) = (repo.version(start.get(path))?, repo.version(head.get(path))?);
+        let [original, earlier, result] = [&start, &applied, &head].map(|tree| version(tree.get(path)));
         // If the user still has what an earlier `apply` wrote, only the rest is new to them.
-        let earlier =
-            if applied.get(path) == start.get(path) { original.clone() } else { repo.version(applied.get(path))? };
         let has_earlier = earlier != original && merge(&current, &original, &earlier)?.as_ref() == Some(&current);
         match merge(&current, if has_earlier { &earlier } else { &original }, &result)? {
             Some(merged) if merged == current => {}
-            Some(merged) => writes.push((path, merged)),
+            Some(merged) => writes.push(Write { path: as_path(path), before: current, after: merged }),
             None => conflicts.push(path.to_string()),
         }
     }
     let is_removed =
-        |file: &Path| writes.iter().any(|(path, version)| version.is_none() && repo.root.join(as_path(path)) == file);
-    let created = writes.iter().filter(|(_, version)| version.is_some());
-    conflicts.extend(
-        created
-            .filter(|(path, _)| is_obstructed(&repo.root, as_path(path), &is_removed))
-            .map(|(path, _)| path.to_string()),
-    );
+        |file: &Path| writes.iter().any(|write| write.after.is_none() && repo.root.join(write.path) == file);
+    let obstructed =
+        writes.iter().filter(|write| write.after.is_some() && is_obstructed(&repo.root, write.path, &is_removed));
+    conflicts.extend(obstructed.map(Write::name));
     ensure!(
         conflicts.is_empty(),
         "nothing was applied, as your own edits conflict in {}. Undo them, or start a fresh run from them; the result stays on the branch `{branch}`",
         text::some_of(&conflicts)
     );
-    write_all(repo, &writes)?;
-    Ok(writes.iter().map(|(path, _)| path.to_string()).collect())
+    transaction::write_all(&repo.root, &writes, cancel)?;
+    let (written, deleted): (Vec<_>, Vec<_>) = writes.iter().partition(|write| write.after.is_some());
+    let names = |writes: Vec<&Write>| writes.into_iter().map(Write::name).collect();
+    Ok(Applied { written: names(written), deleted: names(deleted), ..Applied::default() })
+}
+
+/// By blob.
+fn read_all(repo: &Repo, mut entries: Vec<&Entry>) -> Result<HashMap<String, Vec<u8>>> {
+    entries.sort_by_key(|entry| &entry.blob);
+    entries.dedup_by_key(|entry| &entry.blob);
+    let mut contents: HashMap<String, Vec<u8>> = HashMap::new();
+    repo.read_blobs(&entries, |index, content| {
+        Ok(content.read_to_end(contents.entry(entries[index].blob.clone()).or_default()).map(drop)?)
+    })?;
+    Ok(contents)
 }
 
 fn on_disk(root: &Path, path: &Path) -> Result<Version> {
-    let full = root.join(path);
-    let mode =
-        full.symlink_metadata().ok().filter(|_| untrusted::has_real_parents(root, path)).as_ref().and_then(Mode::of);
-    Ok(match mode {
-        Some(Mode::Link) => Some((Mode::Link, fs::read_link(full)?.into_os_string().into_encoded_bytes())),
-        Some(mode) => Some((mode, fs::read(full)?)),
-        None => None,
-    })
+    Ok(if untrusted::has_real_parents(root, path) { read_version(&root.join(path))? } else { None })
 }
 
 /// Where the file system ignores case, a renamed file answers to its new name too.
@@ -84,30 +95,4 @@ fn is_obstructed(root: &Path, path: &Path, is_removed: &dyn Fn(&Path) -> bool) -
     };
     path.ancestors().skip(1).any(|dir| is_in_the_way(&root.join(dir)))
         || (full.symlink_metadata().is_ok_and(|found| found.is_dir()) && holds_more())
-}
-
-/// Stages every file first, so that a full disk leaves the checkout as it was.
-fn write_all(repo: &Repo, writes: &[(&BString, Version)]) -> Result<()> {
-    let stage = tempfile::Builder::new().prefix(".loopspec-apply").tempdir_in(&repo.root)?;
-    let staged = |index: usize| stage.path().join(index.to_string());
-    for (index, (path, version)) in writes.iter().enumerate() {
-        let Some((mode, bytes)) = version else { continue };
-        untrusted::create(&staged(index), *mode, &mut &bytes[..])?;
-        let existing = repo.root.join(as_path(path)).symlink_metadata().ok();
-        if let Some(existing) = existing.filter(|found| *mode != Mode::Link && Mode::of(found) == Some(*mode)) {
-            os::set_mode(&staged(index), os::mode(&existing))?;
-        }
-    }
-    for (path, _) in writes.iter().filter(|(_, version)| version.is_none()) {
-        untrusted::remove_beneath(&repo.root, as_path(path))?;
-    }
-    for (index, (path, _)) in writes.iter().enumerate().filter(|(_, (_, version))| version.is_some()) {
-        let target = repo.root.join(as_path(path));
-        untrusted::make_parents(&repo.root, as_path(path))?;
-        if target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-            fs::remove_dir_all(&target)?;
-        }
-        fs::rename(staged(index), target)?;
-    }
-    Ok(())
 }
