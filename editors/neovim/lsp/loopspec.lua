@@ -6,15 +6,14 @@ return {
     return vim.lsp.rpc.start({ binary.find() or "loopspec", "lsp" }, dispatchers)
   end,
   filetypes = { "toml" },
-  capabilities = { workspace = { codeLens = { refreshSupport = true } } },
+  capabilities = { workspace = { codeLens = { refreshSupport = true } }, experimental = { loopspecSaveFiles = true } },
   before_init = function(params)
     -- Pushed diagnostics have one namespace in every version of Neovim, which is what the display is set on.
     params.capabilities.textDocument.diagnostic = nil
   end,
   root_dir = function(buffer, start)
     local path = vim.api.nvim_buf_get_name(buffer)
-    local name = vim.fs.basename(path)
-    if name ~= "loop.toml" and not vim.endswith(name, ".loop.toml") then
+    if not require("loopspec.buffers").is_spec(path) then
       return
     elseif not binary.find() then
       vim.notify_once("loopspec: " .. binary.advice, vim.log.levels.WARN)
@@ -25,7 +24,7 @@ return {
   on_attach = function(client, buffer)
     require("loopspec.display").attach(client, buffer)
   end,
-  handlers = require("loopspec.display").handlers,
+  handlers = vim.tbl_extend("error", require("loopspec.display").handlers, require("loopspec.buffers").handlers),
   commands = {
     ["loopspec.reject"] = function(command, context)
       require("loopspec.commands").confirm_rejection(command, context)

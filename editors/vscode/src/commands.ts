@@ -1,12 +1,14 @@
 /** Stands between a button or the palette and the server's commands. */
 import { execFile } from "node:child_process";
+import { realpath } from "node:fs/promises";
+import { sep } from "node:path";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
 import type { ExecuteCommandSignature, LanguageClient } from "vscode-languageclient/node";
 
 import { Row } from "./loops";
 import { type Arguments, isSpec } from "./server";
-import { showDiff } from "./views";
+import { fileOnScreen, showDiff } from "./views";
 
 /** The commands that run nothing of the workspace's, and so are allowed in Restricted Mode. */
 const HARMLESS = new Set(["loopspec.assess", "loopspec.stop"]);
@@ -21,7 +23,7 @@ export async function execute(
     return;
   }
   const [first, second] = given;
-  const spec = await specOf(client, first);
+  const spec = await subjectOf(client, first);
   const more: Arguments =
     first instanceof Row ? { item: first.item } : typeof first === "string" ? { ...(second as Arguments) } : {};
   if (command === "loopspec.reject") {
@@ -35,16 +37,38 @@ export async function execute(
   await (spec && command === "loopspec.diff" ? showDiff(client, spec, more) : next(command, spec ? [spec, more] : []));
 }
 
-/** A lens gives a string, the title's button a Uri, the view a row, and the palette nothing. */
-async function specOf(client: LanguageClient, given: unknown): Promise<string | undefined> {
+/**
+ * A lens gives a string, the title's button a Uri, the view a row, and the palette nothing. From any file of a run
+ * the server finds its loop, and from any other it asks.
+ */
+async function subjectOf(client: LanguageClient, given: unknown): Promise<string | undefined> {
   if (typeof given === "string") {
     return given;
   }
-  const uri = given instanceof Row ? given.spec : given;
-  // The server works on the editor's text, so the spec must be open, though it need not be shown.
-  const document =
-    uri instanceof vscode.Uri ? await vscode.workspace.openTextDocument(uri) : vscode.window.activeTextEditor?.document;
-  return document && isSpec(document) ? client.code2ProtocolConverter.asUri(document.uri) : undefined;
+  const spec = given instanceof Row ? given.spec : given;
+  if (spec instanceof vscode.Uri) {
+    // The server follows a run only while its spec is open, though that need not be shown.
+    await vscode.workspace.openTextDocument(spec);
+    return client.code2ProtocolConverter.asUri(spec);
+  }
+  const shown = fileOnScreen();
+  return shown && client.code2ProtocolConverter.asUri(shown);
+}
+
+/** Saves the changed files at or below the paths, and gives those that it could not. A run takes a spec as it is typed. */
+export async function saveFiles({ paths }: { paths: string[] }): Promise<string[]> {
+  const unsaved = [];
+  for (const document of vscode.workspace.textDocuments) {
+    if (!document.isDirty || document.uri.scheme !== "file" || isSpec(document)) {
+      continue;
+    }
+    const real = await realpath(document.uri.fsPath).catch(() => document.uri.fsPath);
+    const isMeant = paths.some((path) => real === path || real.startsWith(path + sep));
+    if (isMeant && !(await document.save())) {
+      unsaved.push(vscode.workspace.asRelativePath(document.uri));
+    }
+  }
+  return unsaved;
 }
 
 async function isTrusted(): Promise<boolean> {

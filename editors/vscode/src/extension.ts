@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { LanguageClient, type Middleware, type StaticFeature } from "vscode-languageclient/node";
 
 import { findBinary } from "./binary";
-import { createSpec, execute } from "./commands";
+import { createSpec, execute, saveFiles } from "./commands";
 import { Loops } from "./loops";
 import { isVerdict, Results } from "./results";
 import { isSpec, SPECS } from "./server";
@@ -45,6 +45,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     ...parts,
     outputChannel,
     client.onNotification("loopspec/changed", drawAll),
+    client.onRequest("loopspec/saveFiles", saveFiles),
+    // VS Code notices changed files by itself.
+    client.onNotification("loopspec/filesWritten", () => undefined),
     vscode.window.onDidChangeVisibleTextEditors(() => results.draw()),
     vscode.window.onDidChangeActiveTextEditor(() => statusBar.draw()),
     vscode.workspace.onDidChangeTextDocument(({ document }) => isSpec(document) && results.draw()),
@@ -63,7 +66,7 @@ export async function deactivate(): Promise<void> {
 
 const capabilities: StaticFeature = {
   fillClientCapabilities(client) {
-    client.experimental = { loopspecChanged: true };
+    client.experimental = { loopspecChanged: true, loopspecSaveFiles: true };
     // Pushed diagnostics arrive sooner, and also for a spec that is not in view.
     delete client.textDocument?.diagnostic;
   },

@@ -30,6 +30,7 @@ export interface Arguments {
   check?: string | null;
   item?: number | null;
   note?: string | null;
+  run?: number | null;
 }
 
 export function isSpec(document: vscode.TextDocument): boolean {

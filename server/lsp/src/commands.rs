@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use loopspec_engine::{Addressee, Answer, Contract, Loop, Options, Probe, Summary, text};
+use loopspec_engine::{Addressee, Answer, Approval, Contract, Loop, Options, Probe, Question, Summary};
 use loopspec_spec::verdict::Assessment;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::unbounded_channel;
 
+use crate::asking;
 use crate::document::{Home, View};
 use crate::lsp::{self, MessageType, ShowDocumentParams, Url};
 use crate::progress::{self, News, Reporter};
@@ -51,6 +52,12 @@ pub struct Arguments {
     pub item: Option<usize>,
     /// For `reject`: what the agent is to mend.
     pub note: Option<String>,
+    /// An earlier run, for the commands that only look or apply.
+    pub run: Option<u64>,
+    /// For `approve`, where an action failed or was interrupted.
+    pub approval: Option<Approval>,
+    /// For `approve`: the token of the question that the button was drawn for.
+    pub question: Option<String>,
 }
 
 impl Command {
@@ -64,6 +71,18 @@ impl Command {
     fn is_job(self) -> bool {
         matches!(self, Self::Step | Self::Run | Self::Fresh | Self::Prompt | Self::Check | Self::Probe | Self::Approve)
     }
+
+    fn only_looks(self) -> bool {
+        matches!(self, Self::Status | Self::Diff | Self::Report | Self::Assess)
+    }
+}
+
+/// `apply` has run, so the editor's buffers may be older than their files.
+enum FilesWritten {}
+
+impl lsp::notification::Notification for FilesWritten {
+    type Params = ();
+    const METHOD: &str = "loopspec/filesWritten";
 }
 
 enum Reply {
@@ -72,14 +91,13 @@ enum Reply {
     Nothing,
 }
 
-/// With no `uri`, the command is for the spec that was touched last.
-pub fn start(state: &Arc<State>, command: Command, uri: Option<Url>, arguments: Arguments) {
-    let uri = uri.or_else(|| state.last_touched.lock().ok()?.clone());
+/// `shown` is the spec, or whatever else the user has on the screen.
+pub fn start(state: &Arc<State>, command: Command, shown: Option<Url>, arguments: Arguments) {
     // Taken now, so that the command works on the text as it was when the user gave it.
-    let view = uri.and_then(|uri| state.view(&uri));
+    let view = shown.as_ref().and_then(|uri| state.view(uri));
     let state = Arc::clone(state);
     tokio::spawn(async move {
-        match carry_out(&state, command, view, arguments).await {
+        match settle_and_carry_out(&state, command, shown, view, arguments).await {
             Ok(Reply::Say(kind, message)) => state.client.show_message(kind, progress::notice(&message)).await,
             Ok(Reply::Show(path)) => show(&state, path).await,
             Ok(Reply::Nothing) => {}
@@ -103,9 +121,74 @@ async fn show(state: &State, path: PathBuf) {
     }
 }
 
-async fn carry_out(state: &Arc<State>, command: Command, view: Option<View>, arguments: Arguments) -> Result<Reply> {
+/// First asks whatever is not clear.
+async fn settle_and_carry_out(
+    state: &Arc<State>,
+    mut command: Command,
+    shown: Option<Url>,
+    view: Option<View>,
+    mut arguments: Arguments,
+) -> Result<Reply> {
+    let view = match view {
+        Some(view) => view,
+        None => {
+            let Some(uri) = asking::spec_in_view(state, shown, command.only_looks(), &mut arguments).await? else {
+                return Ok(Reply::Nothing);
+            };
+            state
+                .view_or_read(&uri)
+                .await
+                .context("the loop's spec is gone: open a loop.toml or NAME.loop.toml first")?
+        }
+    };
+    if let Some(run) = arguments.run {
+        ensure!(
+            command.only_looks() || command == Command::Apply,
+            "this is run {run}, which a later one has replaced: open the spec"
+        );
+    }
+    let summary = view.summary.as_deref();
+    if let Some(last) = summary.filter(|last| last.outdated.is_none() && last.has_changes && !last.applied)
+        && matches!(command, Command::Step | Command::Run)
+        && !last.can_go_on(&view.analysis.spec)
+    {
+        let question = format!("{} has finished, and you have not applied its result.", last.name);
+        let options = [("Apply it", Command::Apply), ("Start a new run", command)]
+            .map(|(title, value)| (title.to_owned(), value));
+        let Some(chosen) = asking::choose(state, &question, options.into()).await? else { return Ok(Reply::Nothing) };
+        command = chosen;
+    }
+    let mut waiting = summary.into_iter().flat_map(|summary| &summary.waiting).filter(|waiting| !waiting.is_unproven);
+    if let Some(waiting) = waiting.find(|waiting| arguments.item.is_none() || waiting.item == arguments.item)
+        && command == Command::Approve
+        && arguments.approval.is_none()
+        && let Question::Doubt { action, failed } = &waiting.question
+    {
+        let question = format!("The action `{action}` {}.", if *failed { "failed" } else { "was interrupted" });
+        let options = [("Run it again", Approval::Again), ("It took effect", Approval::TookEffect)]
+            .map(|(title, value)| (title.to_owned(), value));
+        let Some(chosen) = asking::choose(state, &question, options.into()).await? else { return Ok(Reply::Nothing) };
+        arguments.approval = Some(chosen);
+    }
+    save_what_is_read(state, command, &view, &arguments).await?;
+    carry_out(state, command, view, arguments).await
+}
+
+async fn save_what_is_read(state: &State, command: Command, view: &View, arguments: &Arguments) -> Result<()> {
+    let Some(home) = Home::of(&view.uri) else { return Ok(()) };
+    if command == Command::Apply {
+        let Arguments { run, item, .. } = *arguments;
+        let files = tokio::task::spawn_blocking(move || home.runs()?.at_run(run)?.files_to_apply(item));
+        asking::save_files(state, files.await??).await
+    } else if command.is_job() && command != Command::Approve {
+        asking::save_files(state, vec![home.project.root.clone()]).await
+    } else {
+        Ok(())
+    }
+}
+
+async fn carry_out(state: &Arc<State>, command: Command, view: View, arguments: Arguments) -> Result<Reply> {
     static JOBS_STARTED: AtomicU64 = AtomicU64::new(0);
-    let view = view.context("open a loop spec first: a file named loop.toml or NAME.loop.toml")?;
     if command == Command::Assess {
         ensure!(view.can_be_assessed(), "a spec that is not TOML cannot be assessed");
         return Ok(Reply::Show(crate::pages::save(
@@ -141,6 +224,9 @@ async fn carry_out(state: &Arc<State>, command: Command, view: Option<View>, arg
         state.jobs.remove(&uri);
         state.redraw();
     }
+    if command == Command::Apply && state.supports().saves_files {
+        state.client.send_notification::<FilesWritten>(()).await;
+    }
     if home.runs().is_ok() {
         state.load_summary(&uri, home).await;
     }
@@ -169,10 +255,12 @@ fn perform(
     options: Options,
     reporter: &Reporter,
 ) -> Result<Reply> {
-    let (runs, Arguments { check, item, note }) = (home.runs()?, arguments);
+    let Arguments { check, item, note, run, approval, question } = arguments;
+    let runs = home.runs()?.at_run(run)?;
     let contract = || Contract::new(&view.analysis, &home.project);
     let inform = |message: String| Reply::Say(MessageType::INFO, message);
-    let status = || runs.status()?.context(Loop::NEVER_RUN);
+    let status =
+        || anyhow::Ok(runs.status()?.map(|summary| summary.outdated_for(&view.analysis.spec).unwrap_or(summary)));
     let addressee = item.map_or(Addressee::TheOnlyOne, Addressee::Item);
     let patch = || {
         let mut patch = Vec::new();
@@ -180,19 +268,25 @@ fn perform(
     };
     Ok(match command {
         Command::Step | Command::Run | Command::Fresh => {
-            let fresh =
-                command == Command::Fresh || runs.status()?.is_some_and(|last| !last.can_go_on(&view.analysis.spec));
+            // The engine itself knows how to go on from a success that is out of date.
+            let is_over = |last: Summary| last.outdated.is_none() && !last.can_go_on(&view.analysis.spec);
+            let fresh = command == Command::Fresh || status()?.is_some_and(is_over);
             tell(&runs.run(
                 &contract()?,
                 &Options { fresh, single_step: command != Command::Run, item, ..options },
                 reporter,
             )?)
         }
-        Command::Approve => tell(&runs.approve_and_act(false, addressee, &contract()?, &options, reporter)?),
+        Command::Approve => {
+            let waiting = runs.recorded_status()?.map(|summary| summary.waiting).unwrap_or_default();
+            let is_as_shown = question.is_none_or(|shown| waiting.iter().any(|waiting| waiting.token() == shown));
+            ensure!(is_as_shown, "nothing was approved, as the question has changed since it was shown: read it again");
+            tell(&runs.approve_and_act(approval.unwrap_or_default(), addressee, &contract()?, &options, reporter)?)
+        }
         Command::Reject => tell(&runs.answer(&Answer::Reject { note }, addressee, None)?),
         Command::Stop => inform(if runs.stop()? { "Stopped." } else { "Nothing is running." }.to_owned()),
         Command::Status => {
-            let markdown = status()?.markdown();
+            let markdown = status()?.context(Loop::NEVER_RUN)?.markdown();
             runs.save_view("result.diff", &patch()?)?;
             Reply::Show(runs.save_view("STATUS.md", markdown.as_bytes())?)
         }
@@ -201,7 +295,11 @@ fn perform(
             patch => Reply::Show(runs.save_view("result.diff", &patch)?),
         },
         Command::Report => Reply::Show(runs.save_view("report.html", runs.report(item)?.0.as_bytes())?),
-        Command::Apply => inform(text::applied(&runs.apply(item)?)),
+        Command::Apply => {
+            let applied = runs.apply(item, Some(&view.analysis.spec), &options.cancel)?;
+            let needs_a_look = applied.unverified.is_some() || !applied.deleted.is_empty();
+            Reply::Say(if needs_a_look { MessageType::WARNING } else { MessageType::INFO }, applied.message())
+        }
         Command::Prompt => {
             Reply::Show(runs.save_view("next-prompt.txt", runs.prompt(&contract()?, &options, reporter)?.as_bytes())?)
         }

@@ -16,6 +16,8 @@ pub struct Document {
     pub version: i32,
     pub home: Option<Home>,
     pub summary: Option<Arc<Summary>>,
+    /// The same as it stands for the analysed text.
+    shown_summary: Option<Arc<Summary>>,
     /// Checks that were run by themselves since the run's last result.
     probes: Vec<Arc<Probe>>,
     /// Its diagnostics are yet to be sent.
@@ -74,6 +76,7 @@ impl Document {
             version,
             home,
             summary: None,
+            shown_summary: None,
             probes: Vec::new(),
             is_unpublished: true,
             revision: None,
@@ -104,6 +107,8 @@ impl Document {
         let Some(home) = &self.home else { return false };
         if self.consulted.iter().any(|(path, modified)| home.modified(path) != *modified) {
             self.reread_project(uri);
+            // A success may no longer hold for these files.
+            self.revision = None;
         } else if home.project.has_caught_up() {
             self.analysis = None;
         } else {
@@ -141,9 +146,11 @@ impl Document {
             let analysis =
                 Analysis::with_measured(text, &files, self.summary.as_ref().and_then(|summary| summary.measured));
             self.consulted = files.consulted.into_inner();
+            let outdated = self.summary.as_ref().and_then(|summary| summary.outdated_for(&analysis.spec));
+            self.shown_summary = outdated.map(Arc::new).or(self.summary.clone());
             Arc::new(analysis)
         });
-        let (home, summary, rope) = (self.home.clone(), self.summary.clone(), self.rope.clone());
+        let (home, summary, rope) = (self.home.clone(), self.shown_summary.clone(), self.rope.clone());
         View {
             uri: uri.clone(),
             analysis: Arc::clone(analysis),

@@ -1,6 +1,7 @@
 //! The language server. `transport` and `server` know tower-lsp; each file in `features` is a plain function from a
 //! document to its answer.
 
+mod asking;
 mod commands;
 mod document;
 mod features;

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use anyhow::Context;
 use loopspec_engine::Sides;
 use serde_json::Value;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 
+use crate::asking;
 use crate::commands::{self, Command};
 use crate::document::{self, Document, Home, View};
 use crate::features::{actions, completion, diagnostics, hints, hover, lenses, links, outline, shape, simpler, status};
@@ -42,26 +44,35 @@ impl Server {
 
     /// The latest run of a spec, which need not be open.
     async fn status(&self, document: TextDocumentIdentifier) -> Result<Option<Value>> {
-        let from_disk =
-            || Home::of(&document.uri).and_then(|home| Some(status::status(&home.runs().ok()?.status().ok()??, &home)));
-        Ok(self
-            .answer(&document, |view| Some(status::status(view.summary.as_ref()?, view.home.as_ref()?)))?
-            .or_else(from_disk))
+        let open = self.answer(&document, |view| Some(status::status(view.summary.as_ref()?, view.home.as_ref()?)))?;
+        if open.is_some() {
+            return Ok(open);
+        }
+        let spec = asking::spec_in_view(&self.0, Some(document.uri), true, &mut Default::default()).await;
+        let Ok(Some(spec)) = spec else { return Ok(None) };
+        let view = self.0.view_or_read(&spec).await;
+        Ok(view.and_then(|view| Some(status::status(view.summary.as_ref()?, view.home.as_ref()?))))
     }
 
     /// Copies of the changed files, for a client with a diff view of its own.
     async fn sides(&self, params: SidesParams) -> Result<Vec<Sides>> {
-        let home = Home::of(&params.uri).ok_or_else(|| Error::invalid_params("a spec must be a file"))?;
-        home.runs()
-            .and_then(|runs| runs.sides(params.item))
-            .map_err(|error| Error::invalid_params(format!("{error:#}")))
+        let lay_out = async {
+            let mut arguments = params.arguments;
+            let Some(uri) = asking::spec_in_view(&self.0, Some(params.uri), true, &mut arguments).await? else {
+                return Ok(Vec::new());
+            };
+            let home = Home::of(&uri).context("a spec must be a file")?;
+            tokio::task::spawn_blocking(move || home.runs()?.at_run(arguments.run)?.sides(arguments.item)).await?
+        };
+        lay_out.await.map_err(|error: anyhow::Error| Error::invalid_params(format!("{error:#}")))
     }
 }
 
 #[derive(serde::Deserialize)]
 struct SidesParams {
     uri: Url,
-    item: Option<usize>,
+    #[serde(flatten)]
+    arguments: commands::Arguments,
 }
 
 fn capabilities(supports: Supports) -> ServerCapabilities {

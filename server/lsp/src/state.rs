@@ -48,6 +48,8 @@ pub struct Supports {
     pub markdown_hover: bool,
     /// It wants `loopspec/changed`.
     pub run_news: bool,
+    /// It answers `loopspec/saveFiles`.
+    pub saves_files: bool,
 }
 
 /// A run, or a command at work on one, has news.
@@ -86,6 +88,7 @@ impl State {
             markdown_hover: text
                 .and_then(|text| text.hover.as_ref()?.content_format.as_ref())
                 .is_none_or(|kinds| kinds.contains(&MarkupKind::Markdown)),
+            saves_files: client.experimental.as_ref().is_some_and(|more| more["loopspecSaveFiles"] == true),
             run_news: client.experimental.as_ref().is_some_and(|more| more["loopspecChanged"] == true),
         });
     }
@@ -96,6 +99,20 @@ impl State {
 
     pub fn view(&self, uri: &Url) -> Option<View> {
         Some(self.documents.get_mut(uri)?.view(uri, self.jobs.contains_key(uri)))
+    }
+
+    /// For a spec that need not be open.
+    pub async fn view_or_read(&self, uri: &Url) -> Option<View> {
+        if let Some(view) = self.view(uri) {
+            return Some(view);
+        }
+        let uri = uri.clone();
+        let read = move || {
+            let mut document = Document::new(&uri, 0, &std::fs::read_to_string(uri.to_file_path().ok()?).ok()?);
+            document.set_summary(document.home.as_ref()?.runs().and_then(|runs| runs.status()).ok().flatten());
+            Some(document.view(&uri, false))
+        };
+        tokio::task::spawn_blocking(read).await.ok()?
     }
 
     pub fn touch(&self, uri: &Url) {

@@ -41,7 +41,16 @@ pub async fn serve() -> u8 {
         match message {
             None => break,
             Some(Incoming::Request(request)) if request.method() == "exit" => break,
-            // No handler waits for the client, so each can finish before the next message is looked at.
+            // These read records, or ask the user. No edit may wait for that, and their order does not matter.
+            Some(Incoming::Request(request)) if request.method().starts_with("loopspec/") => {
+                let id = request.id().cloned();
+                let answer = AssertUnwindSafe(service.call(request)).catch_unwind();
+                tokio::spawn(async move {
+                    let failure = || id.map(|id| Response::from_error(id, Error::internal_error()));
+                    answer.await.ok().and_then(Result::ok).flatten().or_else(failure).inspect(send);
+                });
+            }
+            // No other handler waits for the client, so each can finish before the next message is looked at.
             Some(Incoming::Request(request)) => {
                 let (id, is_shutdown) = (request.id().cloned(), request.method() == "shutdown");
                 let response = match AssertUnwindSafe(async { service.call(request).await }).catch_unwind().await {

@@ -21,19 +21,47 @@ function M.complete(typed)
   end, names)
 end
 
---- The spec in this buffer, or else the one that was shown last.
----@return vim.lsp.Client?, integer?
-local function find_spec()
-  local buffers = vim.fn.getbufinfo({ bufloaded = 1 })
-  table.sort(buffers, function(a, b)
-    return a.lastused > b.lastused
-  end)
-  table.insert(buffers, 1, { bufnr = vim.api.nvim_get_current_buf() })
-  for _, buffer in ipairs(buffers) do
-    local client = vim.lsp.get_clients({ name = "loopspec", bufnr = buffer.bufnr })[1]
-    if client then
-      return client, buffer.bufnr
+--- The server of a spec, or of a file that it has shown.
+---@param buffer integer
+---@return vim.lsp.Client?
+local function client_of(buffer)
+  local shown_by = vim.b[buffer].loopspec_client --[[@as integer?]]
+  return vim.lsp.get_clients({ name = "loopspec", bufnr = buffer })[1] or shown_by and vim.lsp.get_client_by_id(shown_by)
+end
+
+--- The spec or the run's file in this window, else the only one in sight, else every spec that is loaded.
+---@return integer[]
+local function candidates()
+  local current = vim.api.nvim_get_current_buf()
+  if client_of(current) then
+    return { current }
+  end
+  local in_sight = vim.tbl_filter(client_of, vim.fn.tabpagebuflist())
+  if #in_sight == 1 then
+    return in_sight
+  end
+  return vim.tbl_filter(function(buffer)
+    return #vim.lsp.get_clients({ name = "loopspec", bufnr = buffer }) > 0
+  end, vim.api.nvim_list_bufs())
+end
+
+--- Calls `act` for the loop on the screen, and asks if that is not clear.
+---@param act fun(client: vim.lsp.Client, buffer: integer)
+local function with_loop(act)
+  local buffers = candidates()
+  ---@param buffer integer?
+  local function chosen(buffer)
+    local client = buffer and client_of(buffer)
+    if client and buffer then
+      act(client, buffer)
     end
+  end
+  if #buffers == 0 then
+    vim.notify("loopspec: open a loop.toml or NAME.loop.toml first, or see :checkhealth loopspec", vim.log.levels.ERROR)
+  elseif #buffers == 1 then
+    chosen(buffers[1])
+  else
+    vim.ui.select(buffers, { prompt = "Which loop?", format_item = vim.fn.bufname }, chosen)
   end
 end
 
@@ -80,24 +108,25 @@ end
 function M.run(line)
   local name, words = vim.trim(line):match("^(%S*)%s*(.*)$")
   name = name == "" and "status" or name
-  local client, buffer = find_spec()
   if name == "init" then
     require("loopspec.starter").create(words)
   elseif not (views[name] or vim.list_contains(remote, name)) then
     vim.notify("loopspec: the subcommands are " .. table.concat(M.complete(""), ", "), vim.log.levels.ERROR)
-  elseif not (client and buffer) then
-    vim.notify("loopspec: open a loop.toml or NAME.loop.toml first, or see :checkhealth loopspec", vim.log.levels.ERROR)
   elseif views[name] then
-    ---@diagnostic disable-next-line: param-type-mismatch
-    client:request("loopspec/status", { uri = vim.uri_from_bufnr(buffer) }, function(_, status)
-      if status then
-        views[name](status)
-      else
-        vim.notify("loopspec: this loop has not run yet; :Loop step runs one iteration")
-      end
-    end, buffer)
+    with_loop(function(client, buffer)
+      ---@diagnostic disable-next-line: param-type-mismatch
+      client:request("loopspec/status", { uri = vim.uri_from_bufnr(buffer) }, function(_, status)
+        if status then
+          views[name](status)
+        else
+          vim.notify("loopspec: this loop has not run yet; :Loop step runs one iteration")
+        end
+      end, buffer)
+    end)
   else
-    execute(client, buffer, name, parse(words))
+    with_loop(function(client, buffer)
+      execute(client, buffer, name, parse(words))
+    end)
   end
 end
 

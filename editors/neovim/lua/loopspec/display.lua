@@ -78,20 +78,25 @@ M.handlers = {
     return vim.NIL
   end,
   ["window/showMessage"] = function(_, params)
+    local is_after_apply = require("loopspec.buffers").take_apply_mark()
     if params.type == vim.lsp.protocol.MessageType.Error then
       vim.notify(params.message, vim.log.levels.ERROR)
+    elseif is_after_apply and params.type == vim.lsp.protocol.MessageType.Warning then
+      -- What was deleted, or is not verified, must not be cut off at the screen's edge.
+      vim.notify(params.message, vim.log.levels.WARN)
     else
       echo(params.message, params.type == vim.lsp.protocol.MessageType.Warning and "WarningMsg" or nil, true)
     end
   end,
   -- A diff or a prompt opens beside the spec, and not in its place.
-  ["window/showDocument"] = function(_, params)
+  ["window/showDocument"] = function(_, params, context)
     local path = vim.uri_to_fname(params.uri)
     if params.external then
       return { success = vim.ui.open(path) ~= nil }
     end
     vim.cmd.sview({ path, magic = { file = false, bar = false } })
     vim.bo.bufhidden = "wipe"
+    vim.b.loopspec_client = context.client_id
     return { success = true }
   end,
 }

@@ -5,7 +5,7 @@ use loopspec_spec::{Fix, Span};
 
 use super::diagnostics;
 use super::lenses::{self, Offer};
-use crate::commands::Command;
+use crate::commands::{Arguments, Command};
 use crate::document::View;
 use crate::lsp::*;
 
@@ -85,6 +85,20 @@ fn commands(view: &View) -> Vec<Offer> {
         let is_open = summary.is_some_and(|summary| summary.can_go_on(&view.analysis.spec));
         offers.extend(is_open.then(|| Offer::new(Command::Fresh, "", "Start a fresh run")));
         offers.push(Offer::new(Command::Prompt, "", "Show the next prompt"));
+    }
+    if let Some(summary) = summary.filter(|_| !view.is_running()) {
+        let is_out_of_view = summary.outdated.is_some() && summary.has_changes && !summary.applied;
+        for run in summary.unapplied_runs.iter().copied().chain(is_out_of_view.then_some(summary.run)) {
+            let of_run = |command, title| Offer {
+                arguments: Arguments { run: Some(run), ..Arguments::default() },
+                ..Offer::new(command, "", title)
+            };
+            offers.push(of_run(Command::Diff, format!("Show the diff of run {run}")));
+            offers.push(of_run(Command::Apply, format!("Apply the result of run {run}")));
+        }
+        if summary.applied {
+            offers.push(Offer::new(Command::Apply, "", "Apply the result again"));
+        }
     }
     offers.extend(summary.map(|_| Offer::new(Command::Report, "", "Open the run's report")));
     offers

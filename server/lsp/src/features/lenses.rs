@@ -1,5 +1,6 @@
 //! The line of buttons above a spec, and those above each check.
 
+use loopspec_engine::{Approval, Question, Waiting};
 use loopspec_spec::verdict::Verdict;
 
 use crate::commands::{Arguments, Command};
@@ -46,22 +47,33 @@ pub fn offers(view: &View) -> Vec<Offer> {
         ));
     }
     let Some(summary) = summary else { return offers };
+    if summary.outdated.is_some() && !view.is_running() {
+        offers.push(Offer::new(Command::Status, summary.headline(), "Show the run's status"));
+        return offers;
+    }
     let waiting = summary.waiting.iter().find(|waiting| !waiting.is_unproven).filter(|_| !view.is_running());
     let item = waiting.and_then(|waiting| waiting.item);
     let of_item = item.map(|number| format!(" item {number}")).unwrap_or_default();
     let is_asking = waiting.is_some_and(|waiting| waiting.takes_approval());
+    let is_in_doubt = waiting.is_some_and(|waiting| matches!(waiting.question, Question::Doubt { .. }));
+    let approving = |approval, label: &str| {
+        let arguments = Arguments { approval, question: waiting.map(Waiting::token), ..Arguments::default() };
+        Offer { arguments, ..Offer::new(Command::Approve, format!("{label}{of_item}"), format!("{label}{of_item}")) }
+    };
     let can_apply = summary.has_changes && !summary.applied && !view.is_running() && waiting.is_none();
     let results = [
         (true, Offer::new(Command::Status, summary.headline(), "Show the run's status")),
         (summary.has_changes, Offer::new(Command::Diff, "Diff", "Show the run's diff")),
-        (is_asking, Offer::new(Command::Approve, format!("Approve{of_item}"), format!("Approve{of_item}"))),
+        (is_asking && !is_in_doubt, approving(None, "Approve")),
+        (is_in_doubt, approving(Some(Approval::Again), "Run the action again")),
+        (is_in_doubt, approving(Some(Approval::TookEffect), "It took effect")),
         (waiting.is_some(), Offer::new(Command::Reject, "Reject", format!("Reject{of_item}"))),
         (can_apply, Offer::new(Command::Apply, "Apply", "Apply the result to the checkout")),
     ];
     let results = results
         .into_iter()
         .filter(|result| result.0)
-        .map(|(_, offer)| Offer { arguments: Arguments { item, ..Arguments::default() }, ..offer });
+        .map(|(_, offer)| Offer { arguments: Arguments { item, ..offer.arguments }, ..offer });
     let place = if waiting.is_some() { 0 } else { offers.len() };
     offers.splice(place..place, results);
     offers

@@ -32,7 +32,13 @@ pub fn verdicts(view: &View) -> Vec<Verdict<'_>> {
         let by_place =
             || of_run.get(index).filter(|result| of_run.len() == names.len() && !taken.contains(&result.name));
         let (result, probe) = results.get(name.as_str()).copied().or_else(|| Some((by_place()?, None)))?;
-        Some(Verdict { check, result, is_stale: check.run.text().unwrap_or_default() != result.run, probe })
+        let is_outdated = probe.is_none() && view.summary.as_ref().is_some_and(|summary| summary.outdated.is_some());
+        Some(Verdict {
+            check,
+            result,
+            is_stale: is_outdated || check.run.text().unwrap_or_default() != result.run,
+            probe,
+        })
     });
     verdicts.collect()
 }
@@ -77,7 +83,11 @@ pub struct Remark {
 
 pub fn remarks(view: &View) -> Vec<Remark> {
     let mut remarks: Vec<_> = verdicts(view).into_iter().map(|verdict| remark_on(view, verdict)).collect();
-    let (spec, Some(summary)) = (&view.analysis.spec, &view.summary) else { return remarks };
+    let (spec, Some(summary)) =
+        (&view.analysis.spec, view.summary.as_ref().filter(|summary| summary.outdated.is_none()))
+    else {
+        return remarks;
+    };
     let (done, items) = (summary.items.iter().filter(|item| item.is_done()).count(), summary.items.len());
     let iterations = format!("· {} used{}", summary.iterations, if items > 0 { " in all" } else { "" });
     let guarded =
