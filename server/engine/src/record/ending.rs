@@ -58,9 +58,9 @@ reasons! {
     ItemsFailed,
     /// The list has more items than `max_items`. Raise it to go on.
     MaxItems,
-    /// The work is finished, but no check that you wrote shows it. Read the diff.
+    /// The work is finished, but no check of yours shows it by failing before and passing now. Read the diff.
     Unproven,
-    /// The start, or a gated action, waits for `loopspec approve`.
+    /// The start or a gated action waits for `loopspec approve`, or an action failed and waits for your answer.
     Approval,
     /// A review by `review_every` or `review_after_lines` is due.
     Review,
@@ -68,15 +68,15 @@ reasons! {
     Escalation,
     /// A step of `[[gate.handoffs]]` waits for the file that you return.
     Handoff,
-    /// The agent cannot start, was refused by its service, or failed three times in a row.
+    /// The agent cannot start, is set up for another provider, was refused, or failed three times in a row.
     AgentError,
     /// The agent says that it needs a person.
     AgentBlocked,
-    /// A check, a judge or a service cannot run, or a guardrail fails before the agent has run.
+    /// A check, a judge or a service cannot run, a check's output cannot be read, or a guardrail fails at the start.
     CheckError,
     /// A check both passed and failed on the same files. `loopspec probe` runs it ten times.
     FlakyCheck,
-    /// `setup`, a data source, the queue's list or a gated action's command failed.
+    /// `setup`, a data source or the queue's list failed.
     SetupFailed,
     /// The sandbox does not work here. `loopspec doctor` says why.
     NoSandbox,

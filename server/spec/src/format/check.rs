@@ -5,8 +5,8 @@ use super::*;
 table!(Check {
     /// What results call it. Without it, the command is used.
     name: Option<Text>, example(r#""tests""#);
-    /// The command, whose exit status is the verdict. A known test runner must also report, and run every test that it
-    /// ran at the start.
+    /// The command, which must exit with 0. A known test runner must also print a summary with no failure, and run
+    /// every test that it ran at the start.
     run: Option<Command>;
     /// A check that takes longer is ended, and does not pass.
     timeout: Duration = Duration::minutes(10);

@@ -89,7 +89,7 @@ table!(Guardrail {
     max_changed_lines: Option<Count>, example("400");
     /// Checks that pass at the start and must stay green: an iteration that breaks one is rolled back.
     checks: List<Check>, example(r#"run = "${1:TODO: a command that must keep passing}""#);
-    /// Confines the agent, the checks and `setup`. Turn it off only inside a container.
+    /// Confines the agent, the checks, services, previews and `setup`. Turn it off only inside a container.
     sandbox: bool = true;
     /// The hosts that can be reached. `host` opens ports 80 and 443, `host:port` that port, and `*.host` its subdomains.
     /// A loopback entry forwards to that port of your machine.
@@ -101,7 +101,8 @@ table!(Guardrail {
 table!(Channels {
     /// Trusted text for the agent. Nothing is ever interpolated into it.
     instructions: Option<Text>;
-    /// A file of trusted text. It is read from your checkout when a step or run starts, and is locked.
+    /// A file of trusted text. It is read from your checkout when a step or run starts, and is locked. A link that
+    /// leads out of the repository is refused.
     instructions_file: Option<RepoPath>, example(r#""PROMPT.md""#);
     /// Untrusted input, shown to the agent as data.
     data: List<DataSource>, example("name = \"${1:tasks}\"\nfile = \"${2:TASKS.md}\"");
@@ -121,7 +122,7 @@ table!(DataSource {
 table!(Gate {
     /// Why no gate is needed. It excludes the gates.
     none: Option<Text>, example(r#""The result stays on a branch.""#);
-    /// Asks for one approval of the spec; then the loop runs alone.
+    /// Asks for one approval of the spec, before any command runs outside the sandbox; then the loop runs alone.
     before_start: bool = false;
     /// Pauses for a person after this many iterations.
     review_every: Option<Count>, example("3");
@@ -132,7 +133,8 @@ table!(Gate {
     /// Steps that only a person can do.
     handoffs: List<Handoff>,
         example("name = \"${1:sign-off}\"\naction = \"${2:TODO: what the person does}\"\nreturns = \"${3:answer.md}\"");
-    /// A command that is given the result as JSON on stdin when the run ends or waits.
+    /// A command that is given the result as JSON on stdin when the run ends or waits. It runs outside the sandbox,
+    /// so with `before_start` only once the start is approved.
     notify: Option<Command>;
 });
 
@@ -154,11 +156,11 @@ impl Gate {
 table!(Action {
     /// What the approval calls it.
     name: Option<Text>, required(), example(r#""publish""#);
-    /// The irreversible command.
+    /// The irreversible command. It runs outside the sandbox, with your environment, on the commit that you approved.
     run: Option<Command>, required();
-    /// A command that shows what would happen. It runs before you approve, with no sandbox, so it should only read.
+    /// A command that shows what would happen. It runs before you approve, so it is in the sandbox, like a check.
     preview: Option<Command>;
-    /// A command that confirms that it happened.
+    /// A command that confirms that it happened. It too runs outside the sandbox.
     verify: Option<Command>;
 });
 

@@ -44,7 +44,8 @@ table!(Workspace {
 });
 
 table!(Queue {
-    /// Takes the items from a file: lines, JSON or a Markdown task list.
+    /// Takes the items from a file: lines, JSON or a Markdown task list. It is read from your checkout when a step or
+    /// run starts.
     file: Option<RepoPath>, example(r#""TASKS.md""#);
     /// Takes the items from a command, run outside the sandbox with your environment.
     run: Option<Command>;
