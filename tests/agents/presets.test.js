@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { until } from "../editors/support.js";
+import { processesOf, until } from "../editors/support.js";
 import { openTerminal } from "../editors/terminal.js";
 import { USAGE } from "./model.js";
-import { binary, ends, FIX, inTurn, KEY, PRESETS, processesOf, scratchLoop } from "./support.js";
+import { binary, ends, FIX, inTurn, KEY, PRESETS, scratchLoop } from "./support.js";
 
 const EACH = USAGE.input + USAGE.output;
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { networkInterfaces, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -80,19 +80,6 @@ export async function scratchLoop(test, preset, script, settings = "backstop.max
     });
   };
   return { home, dir, env, model, write, sh, cli };
-}
-
-/** The command lines of all processes whose environment names `home`. */
-export function processesOf(home) {
-  return readdirSync("/proc").flatMap((id) => {
-    try {
-      return readFileSync(`/proc/${id}/environ`, "utf8").includes(`HOME=${home}`)
-        ? readFileSync(`/proc/${id}/cmdline`, "utf8")
-        : [];
-    } catch {
-      return [];
-    }
-  });
 }
 
 export const FIX = { shell: "echo 3 > value" };

@@ -1,13 +1,16 @@
 // Real VS Code, served by code-server and shown in real Chromium.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { basename, join, resolve } from "node:path";
+import { after, before } from "node:test";
 
 import { chromium } from "playwright-core";
 
-import { repository, screenshots, tools, until } from "./support.js";
+import { repository, scratchProject, screenshots, tools, until } from "./support.js";
+
+export const LENS = ".codelens-decoration a";
 
 async function freePort() {
   const server = createServer().listen(0, "127.0.0.1");
@@ -45,7 +48,7 @@ function installTaplo(dir, install) {
   install(join(dir, "taplo.vsix"));
 }
 
-export async function openVsCode(project, { trusted, theme = "Dark" }) {
+async function openVsCode(project, { trusted, theme = "Dark" }) {
   const data = join(project.home, "data");
   mkdirSync(join(data, "User"), { recursive: true });
   const settings = {
@@ -134,6 +137,13 @@ export async function openVsCode(project, { trusted, theme = "Dark" }) {
       await page.keyboard.press("Enter");
     },
     command: (title) => editor.quickInput(`>${title}`, new RegExp(title)),
+    async open(path) {
+      const name = new RegExp(`^${basename(path)}`);
+      // By its whole path, as the list of files lags behind new ones.
+      await editor.quickInput(resolve(project.dir, path), name);
+      await editor.counts(`.monaco-editor.focused[data-uri$="/${basename(path)}"]`, 1);
+    },
+    pick: (option) => page.locator(".quick-input-list .monaco-list-row", { hasText: option }).click(),
     closeTab: () => page.locator(".editor-group-container.active .tab.active .codicon-close").click(),
     goTo: (line, column) => editor.quickInput(`:${line}:${column}`, new RegExp(`line ${line}`)),
     async codeAction(title) {
@@ -143,8 +153,11 @@ export async function openVsCode(project, { trusted, theme = "Dark" }) {
         await page.keyboard.press("Control+.");
         await menu.or(page.locator(".monaco-editor-overlaymessage")).first().waitFor();
         if (await menu.isVisible()) return true;
-        await page.keyboard.press("Escape");
-        await editor.counts(".monaco-editor-overlaymessage", 0);
+        // A notification takes an Escape before the message does.
+        await until("the end of the message", async () => {
+          await page.keyboard.press("Escape");
+          return (await page.locator(".monaco-editor-overlaymessage").count()) === 0;
+        });
       });
       await editor.sees(".action-widget .monaco-list-row", title);
       while (!title.test(await texts(".action-widget .monaco-list-row.focused")))
@@ -153,4 +166,18 @@ export async function openVsCode(project, { trusted, theme = "Dark" }) {
     },
   };
   return editor;
+}
+
+/** One window for all the tests of a suite. */
+export function inVsCode(options, project = scratchProject()) {
+  const context = { project };
+  before(async () => {
+    context.editor = await openVsCode(context.project, options);
+    await context.editor.sees(LENS, /Run one iteration/);
+  });
+  after(async () => {
+    await context.editor?.close();
+    rmSync(context.project.home, { recursive: true, force: true, maxRetries: 5 });
+  });
+  return context;
 }

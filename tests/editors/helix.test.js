@@ -21,8 +21,8 @@ describe("Helix, with the configuration as it is shipped", () => {
     );
     helix = openTerminal(project, ["hx", "fix-tests.loop.toml:13:21"]);
   });
-  after(() => {
-    helix.close();
+  after(async () => {
+    await helix.close();
     rmSync(project.home, { recursive: true, force: true, maxRetries: 5 });
   });
 

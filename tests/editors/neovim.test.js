@@ -1,51 +1,40 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 
-import { binary, repository, scratchProject } from "./support.js";
-import { openTerminal } from "./terminal.js";
+import { scratchProject } from "./support.js";
+import { openNeovim } from "./terminal.js";
 
 describe("Neovim, with the repository as a plugin and no setup call", () => {
   const project = scratchProject();
   let nvim;
-  const normal = (keys) => {
-    nvim.type("\x1c\x0e");
-    nvim.type(keys);
-  };
-  const ex = (command) => normal(`:${command}\r`);
 
   before(async () => {
-    const init = join(project.home, "init.lua");
-    const lines = [
-      `vim.opt.rtp:prepend([[${repository}]])`,
-      `vim.g.loopspec_binary = [[${binary}]]`,
-      "vim.o.termguicolors = true",
+    nvim = openNeovim(project, "fix-tests.loop.toml", [
       "vim.lsp.config('taplo', { cmd = { 'taplo', 'lsp', 'stdio' }, filetypes = { 'toml' }, root_markers = { '.git' } })",
       "vim.lsp.enable('taplo')",
-    ];
-    writeFileSync(init, lines.join("\n"));
-    nvim = openTerminal(project, ["nvim", "-n", "-u", init, "fix-tests.loop.toml"]);
+    ]);
     await nvim.sees(/▶ Run one iteration/);
   });
-  after(() => {
-    nvim.close();
+  after(async () => {
+    await nvim.close();
     rmSync(project.home, { recursive: true, force: true, maxRetries: 5 });
   });
 
   test("completes a slot", async () => {
-    normal("Go\r[bud\x18\x0f");
+    nvim.normal("Go\r[bud\x18\x0f");
     await nvim.sees(/^ *\[budget\]/m);
     nvim.type("\x19");
     await nvim.sees(/\[budget\]\n *cadence = "0s"$/m);
   });
 
   test("flags a bad budget, and its quick fix mends it", async () => {
-    normal("Goiterations = 12");
-    normal("");
+    nvim.normal("Goiterations = 12");
+    nvim.normal("");
     await nvim.sees(/the plan of 12 iterations is not below/);
-    normal("gra");
+    nvim.normal("gra");
     await nvim.sees(/1: Change to 8/);
     nvim.type("1\r");
     await nvim.sees(/iterations = 8/);
@@ -53,15 +42,15 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
   });
 
   test("explains a slot on hover", async () => {
-    normal("7G0lK");
+    nvim.normal("7G0lK");
     await nvim.sees(/LSC-3[^]*runs away/);
-    normal("13G");
+    nvim.normal("13G");
     await nvim.loses(/LSC-3/);
     assert.equal(existsSync(join(project.dir, ".git/loopspec")), false);
   });
 
   test("runs one iteration from the code action, and draws the failure inline", async () => {
-    normal("gra");
+    nvim.normal("gra");
     await nvim.sees(/1: Run one iteration/);
     nvim.type("1\r");
     await nvim.sees(
@@ -74,71 +63,71 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
   });
 
   test("shows the result in a float, the quickfix list and a diff", async () => {
-    ex("Loop");
+    nvim.ex("Loop");
     await nvim.sees(/│.*Checks/);
-    ex("Loop failures");
+    nvim.ex("Loop failures");
     await nvim.sees(/tests\/parse.rs\|15 error\| trailing_comma/);
-    ex("cclose | Loop diff");
+    nvim.ex("cclose | Loop diff");
     await nvim.sees(/^ *\+.*map\(str::trim\)/m);
-    ex("close");
+    nvim.ex("close");
   });
 
   test("passes with :Loop step, and applies the fix beside the uncommitted edit", async () => {
-    normal(":Loop ste\t\r");
+    nvim.normal(":Loop ste\t\r");
     await nvim.sees(/#2 done[^]*✓ 3 passed/);
-    ex("Loop apply");
+    nvim.ex("Loop apply");
     await nvim.sees(/Applied .*src\/lib.rs/);
     assert.match(project.read("src/lib.rs"), /split_terminator[^]*not committed/);
   });
 
   test("shows progress, and stops", async () => {
-    ex("5s/Make/Make slowly/ | Loop step");
+    nvim.ex("5s/Make/Make slowly/ | Loop step");
     await nvim.sees(/loopspec: iteration 1: agent: thinking/);
-    ex("Loop stop");
+    nvim.ex("Loop stop");
     await nvim.sees(/#1 interrupted/);
   });
 
   test("leaves formatting to taplo, and shows the verdict", async () => {
-    ex("9s/ =/    =/");
+    nvim.ex("9s/ =/    =/");
     await nvim.sees(/max_time {4}=/);
-    ex("lua vim.lsp.buf.format({ async = true })");
+    nvim.ex("lua vim.lsp.buf.format({ async = true })");
     await nvim.sees(/max_time = "1h"/);
-    ex("Loop assess");
+    nvim.ex("Loop assess");
     await nvim.sees(/Task fit: green/);
-    ex("close");
+    nvim.ex("close");
   });
 
   test("shows what waits, sends it back with a note, and approves it", async () => {
     execFileSync("git", ["checkout", "-q", "src"], { cwd: project.dir, env: project.env });
-    ex(`5s/slowly // | %s/^none.*/actions = [{ name = "ship", run = "touch $HOME\\/shipped" }]/ | Loop fresh`);
+    nvim.ex(`5s/slowly // | %s/^none.*/actions = [{ name = "ship", run = "touch $HOME\\/shipped" }]/ | Loop fresh`);
     await nvim.sees(/#1 not done/);
-    ex("Loop run");
+    nvim.ex("Loop run");
     await nvim.sees(/#2 waiting for you: approve the gated actions \| Diff \| Approve \| Reject/);
-    normal("G");
+    nvim.normal("G");
     await nvim.sees(/`ship` would run/);
     nvim.screenshot("neovim-waiting");
-    ex("Loop reject Look again.");
+    nvim.ex("Loop reject Look again.");
     await nvim.sees(/answered/);
-    ex("Loop step");
+    nvim.ex("Loop step");
     await nvim.sees(/#3 waiting for you/);
-    ex("Loop approve");
+    nvim.ex("Loop approve");
     await nvim.sees(/#3 done/);
     assert.equal(existsSync(join(project.home, "shipped")), true);
   });
 
   test("writes a spec for the project", async () => {
-    ex("split");
-    ex("Loop init Parse numbers.");
+    nvim.ex("split");
+    nvim.ex("Loop init Parse numbers.");
     await nvim.sees(/objective = "Parse numbers."/);
-    ex("close");
+    nvim.ex("close");
   });
 
   test("has help and a health check, and leaves other TOML files alone", async () => {
-    ex("help :Loop");
+    nvim.ex("help :Loop");
     await nvim.sees(/:Loop failures/);
-    ex("close | checkhealth loopspec");
+    nvim.ex("close | checkhealth loopspec");
     await nvim.sees(/OK sandbox: bubblewrap starts/);
-    ex("tabnew Cargo.toml | lua print('clients: ' .. #vim.lsp.get_clients({ bufnr = 0, name = 'loopspec' }))");
+    nvim.ex("tabnew Cargo.toml | lua print('clients: ' .. #vim.lsp.get_clients({ bufnr = 0, name = 'loopspec' }))");
     await nvim.sees(/clients: 0/);
   });
 });

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -44,6 +44,19 @@ export async function until(what, probe, explain = () => "") {
     if (found) return found;
   }
   throw new Error(`never saw ${what}\n${await explain()}`);
+}
+
+/** The command lines of all processes whose environment names `home`. */
+export function processesOf(home) {
+  return readdirSync("/proc").flatMap((id) => {
+    try {
+      return readFileSync(`/proc/${id}/environ`, "utf8").includes(`HOME=${home}`)
+        ? readFileSync(`/proc/${id}/cmdline`, "utf8")
+        : [];
+    } catch {
+      return [];
+    }
+  });
 }
 
 /** The same project, with an action that leaves a file in the home folder. */

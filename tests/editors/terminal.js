@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { screenshots, until } from "./support.js";
+import { binary, processesOf, repository, screenshots, until } from "./support.js";
 
 export function openTerminal(project, command) {
   const socket = join(project.home, "tmux.socket");
@@ -23,6 +23,41 @@ export function openTerminal(project, command) {
     loses: (pattern) => until(`the end of ${pattern}`, () => !pattern.test(screen()), screen),
     /** Saves the screen with its colours; `cat` shows it again. */
     screenshot: (name) => writeFileSync(join(screenshots, `${name}.ansi`), tmux("capture-pane", "-p", "-e", "-N")),
-    close: () => tmux("kill-server"),
+    /** An editor still writes to its home as it exits. */
+    async close() {
+      tmux("kill-server");
+      await until(
+        "the end of its processes",
+        () => processesOf(project.home).length === 0,
+        () => processesOf(project.home),
+      );
+    },
+  };
+}
+
+/** Neovim, with the repository as a plugin. `settings` are further lines of Lua. */
+export function openNeovim(project, file, settings = []) {
+  const init = join(project.home, "init.lua");
+  const lines = [
+    `vim.opt.rtp:prepend([[${repository}]])`,
+    `vim.g.loopspec_binary = [[${binary}]]`,
+    "vim.o.termguicolors = true",
+  ];
+  writeFileSync(init, [...lines, ...settings].join("\n"));
+  const terminal = openTerminal(project, ["nvim", "-n", "-u", init, file]);
+  const normal = (keys) => {
+    terminal.type("\x1c\x0e");
+    terminal.type(keys);
+  };
+  return {
+    ...terminal,
+    normal,
+    ex: (command) => normal(`:${command}\r`),
+    /** Answers a numbered list. */
+    async pick(option) {
+      const line = new RegExp(`^(\\d+): .*${option.source}[^]*Type number`, "m");
+      await terminal.sees(line);
+      terminal.type(`${line.exec(terminal.screen())[1]}\r`);
+    },
   };
 }

@@ -1,25 +1,10 @@
 import assert from "node:assert/strict";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { after, before, describe, test } from "node:test";
+import { describe, test } from "node:test";
 
-import { openVsCode } from "./code-server.js";
-import { gatedProject, scratchProject } from "./support.js";
-
-const LENS = ".codelens-decoration a";
-
-function inVsCode(options, project = scratchProject()) {
-  const context = { project };
-  before(async () => {
-    context.editor = await openVsCode(context.project, options);
-    await context.editor.sees(LENS, /Run one iteration/);
-  });
-  after(async () => {
-    await context.editor?.close();
-    rmSync(context.project.home, { recursive: true, force: true, maxRetries: 5 });
-  });
-  return context;
-}
+import { inVsCode, LENS } from "./code-server.js";
+import { gatedProject } from "./support.js";
 
 describe("VS Code, with the packaged extension", () => {
   const it = inVsCode({ trusted: true });

@@ -4,7 +4,12 @@ import { realpath } from "node:fs/promises";
 import { sep } from "node:path";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
-import type { ExecuteCommandSignature, LanguageClient } from "vscode-languageclient/node";
+import type {
+  ExecuteCommandSignature,
+  LanguageClient,
+  MessageActionItem,
+  ShowMessageRequestParams,
+} from "vscode-languageclient/node";
 
 import { Row } from "./loops";
 import { type Arguments, isSpec } from "./server";
@@ -71,6 +76,13 @@ export async function saveFiles({ paths }: { paths: string[] }): Promise<string[
   return unsaved;
 }
 
+/** A notification would cut the options short, and could be answered long after the question has ceased to hold. */
+export async function ask({ message, actions = [] }: ShowMessageRequestParams): Promise<MessageActionItem | null> {
+  const titles = actions.map(({ title }) => title);
+  const picked = await vscode.window.showQuickPick(titles, { title: message });
+  return actions.find(({ title }) => title === picked) ?? null;
+}
+
 async function isTrusted(): Promise<boolean> {
   const message = "loopspec runs nothing in Restricted Mode. Trust this workspace to run its loops.";
   if (!vscode.workspace.isTrusted && (await vscode.window.showWarningMessage(message, "Manage Workspace Trust"))) {
@@ -81,9 +93,12 @@ async function isTrusted(): Promise<boolean> {
 
 export async function createSpec(binary: string): Promise<void> {
   const folders = vscode.workspace.workspaceFolders ?? [];
+  if (folders.length === 0) {
+    void vscode.window.showErrorMessage("Open the project's folder first.");
+    return;
+  }
   const folder = folders.length === 1 ? folders[0] : await vscode.window.showWorkspaceFolderPick();
   if (!folder) {
-    void vscode.window.showErrorMessage("Open the project's folder first.");
     return;
   }
   const goal = await vscode.window.showInputBox({ title: "New loop", prompt: "What must the agent achieve?" });

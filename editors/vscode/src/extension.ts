@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
-import { LanguageClient, type Middleware, type StaticFeature } from "vscode-languageclient/node";
+import { LanguageClient, type Middleware, ShowMessageRequest, type StaticFeature } from "vscode-languageclient/node";
 
 import { findBinary } from "./binary";
-import { createSpec, execute, saveFiles } from "./commands";
+import { ask, createSpec, execute, saveFiles } from "./commands";
 import { Loops } from "./loops";
 import { isVerdict, Results } from "./results";
 import { isSpec, SPECS } from "./server";
@@ -45,6 +45,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     ...parts,
     outputChannel,
     client.onNotification("loopspec/changed", drawAll),
+    client.onRequest(ShowMessageRequest.type, ask),
     client.onRequest("loopspec/saveFiles", saveFiles),
     // VS Code notices changed files by itself.
     client.onNotification("loopspec/filesWritten", () => undefined),

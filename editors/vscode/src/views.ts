@@ -1,5 +1,6 @@
 /** Shows a run's diff, its report and its pages in VS Code's own views. */
 import { readFile } from "node:fs/promises";
+import { sep } from "node:path";
 import * as vscode from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 
@@ -12,26 +13,34 @@ export const sideProvider: vscode.TextDocumentContentProvider = {
   provideTextDocumentContent: (uri) => (uri.query ? readFile(uri.query, "utf8") : ""),
 };
 
-/** The run's file behind each diff of several files. VS Code reuses a page's tab, so from there the server asks. */
-const filesOfTabs = new WeakMap<vscode.Tab, vscode.Uri>();
+/** A tab that compares several files has these. VS Code's stable API does not name it yet. */
+interface SeveralDiffs {
+  textDiffs?: vscode.TabInputTextDiff[];
+}
 
-function rememberTab(file: vscode.Uri): void {
-  const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
-  if (tab && !(tab.input instanceof vscode.TabInputText)) {
-    filesOfTabs.set(tab, file);
-  }
+/** The deepest place among a run's records that holds all that is compared. It tells the loop, and a queue's item. */
+function recordOf(diffs: vscode.TabInputTextDiff[]): vscode.Uri | undefined {
+  const copies = diffs
+    .flatMap(({ original, modified }) => [original, modified])
+    .filter((side) => side.scheme === SCHEME && side.query)
+    .map((side) => side.query.split(sep));
+  const [first] = copies;
+  const shared = first?.findIndex((part, index) => copies.some((copy) => copy[index] !== part));
+  return first && vscode.Uri.file((shared === -1 ? first : first.slice(0, shared)).join(sep));
+}
+
+function isSpecOrRecord(uri: vscode.Uri): boolean {
+  const document = vscode.workspace.textDocuments.find((open) => open.uri.toString() === uri.toString());
+  return (document !== undefined && isSpec(document)) || /\/\.git\/(.*\/)?loopspec\//.test(uri.path);
 }
 
 function fileOf(tab: vscode.Tab | undefined): vscode.Uri | undefined {
   const input = tab?.input;
-  if (input instanceof vscode.TabInputTextDiff) {
-    const side = [input.modified, input.original].find((uri) => uri.scheme === SCHEME && uri.query);
-    return side && vscode.Uri.file(side.query);
-  }
   if (input instanceof vscode.TabInputText) {
-    return vscode.workspace.textDocuments.find((document) => isSpec(document) && document.uri.toString() === input.uri.toString())?.uri;
+    return isSpecOrRecord(input.uri) ? input.uri : undefined;
   }
-  return tab && filesOfTabs.get(tab);
+  const several = input as SeveralDiffs | undefined;
+  return recordOf(input instanceof vscode.TabInputTextDiff ? [input] : (several?.textDiffs ?? []));
 }
 
 /** The spec or the run's file in the active tab, else the only one in sight, else any file that tells the project. */
@@ -67,10 +76,6 @@ export async function showDiff(client: LanguageClient, uri: string, { item, run 
     );
   } else {
     await vscode.commands.executeCommand("vscode.changes", "The loop's change", pairs);
-    // With several items in the diff, no one of them is meant.
-    const copies = changed.flatMap(({ before, after }) => after ?? before ?? []);
-    const items = new Set(copies.map((copy) => copy.split(/[\\/]sides[\\/]/)[0]));
-    rememberTab(items.size === 1 && copies[0] ? vscode.Uri.file(copies[0]) : vscode.Uri.parse(uri));
   }
 }
 

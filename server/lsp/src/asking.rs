@@ -77,7 +77,7 @@ pub async fn spec_in_view(
     let mut specs: Vec<_> = match found.await? {
         Ok(owner) => {
             arguments.run = arguments.run.or(owner.run);
-            arguments.item = arguments.item.or(owner.item);
+            arguments.item = arguments.item.or(owner.item).or(shown.as_ref().and_then(item_of_diff));
             return Ok(Url::from_file_path(owner.spec).ok());
         }
         Err(paths) => paths.into_iter().filter_map(|path| Url::from_file_path(path).ok()).collect(),
@@ -93,6 +93,15 @@ pub async fn spec_in_view(
         return Ok(specs.pop());
     }
     choose(state, "Which loop?", specs.into_iter().map(|uri| (name_of(&uri), uri)).collect()).await
+}
+
+/// The name tells which item a command given from the diff is for.
+pub fn diff_name(item: Option<usize>) -> String {
+    item.map_or("result.diff".to_owned(), |number| format!("item-{number}.diff"))
+}
+
+fn item_of_diff(uri: &Url) -> Option<usize> {
+    uri.path().rsplit('/').next()?.strip_prefix("item-")?.strip_suffix(".diff")?.parse().ok()
 }
 
 /// A copy of a spec that a diff shows is no spec to run.

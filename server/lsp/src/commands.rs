@@ -292,7 +292,7 @@ fn perform(
         }
         Command::Diff => match patch()? {
             patch if patch.is_empty() => inform("The run has changed nothing.".to_owned()),
-            patch => Reply::Show(runs.save_view("result.diff", &patch)?),
+            patch => Reply::Show(runs.save_view(&asking::diff_name(item), &patch)?),
         },
         Command::Report => Reply::Show(runs.save_view("report.html", runs.report(item)?.0.as_bytes())?),
         Command::Apply => {

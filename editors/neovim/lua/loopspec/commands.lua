@@ -21,12 +21,17 @@ function M.complete(typed)
   end, names)
 end
 
---- The server of a spec, or of a file that it has shown.
+--- The server of a spec, of a file that it has shown, or of one among a run's records.
 ---@param buffer integer
 ---@return vim.lsp.Client?
 local function client_of(buffer)
   local shown_by = vim.b[buffer].loopspec_client --[[@as integer?]]
-  return vim.lsp.get_clients({ name = "loopspec", bufnr = buffer })[1] or shown_by and vim.lsp.get_client_by_id(shown_by)
+  if shown_by then
+    return vim.lsp.get_client_by_id(shown_by)
+  elseif vim.api.nvim_buf_get_name(buffer):find("/%.git/.*loopspec/") then
+    return vim.lsp.get_clients({ name = "loopspec" })[1]
+  end
+  return vim.lsp.get_clients({ name = "loopspec", bufnr = buffer })[1]
 end
 
 --- The spec or the run's file in this window, else the only one in sight, else every spec that is loaded.

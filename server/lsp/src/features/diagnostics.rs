@@ -90,7 +90,8 @@ pub struct Violation {
 
 pub fn violations(view: &View) -> Vec<Violation> {
     let (analysis, spec) = (&view.analysis, &view.analysis.spec);
-    let Some(last) = view.summary.as_ref().and_then(|summary| summary.last.as_ref()) else { return Vec::new() };
+    let summary = view.summary.as_ref().filter(|summary| summary.outdated.is_none());
+    let Some(last) = summary.and_then(|summary| summary.last.as_ref()) else { return Vec::new() };
     let mark = |violation: &loopspec_engine::Violation| {
         let (key, fixes) = match (violation.kind, &violation.path) {
             (ViolationKind::Protected, Some(path)) => (None, analysis.unlocking(path)),

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use loopspec_engine::{CheckResult, Probe, text};
+use loopspec_engine::{CheckResult, Outdated, Probe, text};
 use loopspec_spec::format::{Check, Setting};
 use loopspec_spec::{Span, prices};
 
@@ -18,7 +18,9 @@ pub struct Verdict<'a> {
 }
 
 pub fn verdicts(view: &View) -> Vec<Verdict<'_>> {
-    let of_run = view.summary.as_ref().map_or(&[][..], |summary| &summary.checks);
+    // A success with another goal or other checks may be that of another spec which had this name.
+    let summary = view.summary.as_ref().filter(|summary| summary.outdated != Some(Outdated::Spec));
+    let of_run = summary.map_or(&[][..], |summary| &summary.checks);
     if of_run.is_empty() && view.probes.is_empty() {
         return Vec::new();
     }
