@@ -1,10 +1,24 @@
 //! Claude Code.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use loopspec_spec::prices::Tokens;
 use serde_json::Value;
 
 use super::*;
+
+/// Variables that send it to another provider.
+const SWITCHES: &[&str] = &[
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_USE_MANTLE",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
+    "CLAUDE_CODE_USE_GATEWAY",
+    "ANTHROPIC_UNIX_SOCKET",
+];
 
 pub const PRESET: Preset = Preset {
     program: "claude",
@@ -20,16 +34,7 @@ pub const PRESET: Preset = Preset {
         "ANTHROPIC_CUSTOM_HEADERS",
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
     ],
-    other_providers: &[
-        "CLAUDE_CODE_USE_BEDROCK",
-        "CLAUDE_CODE_USE_VERTEX",
-        "CLAUDE_CODE_USE_FOUNDRY",
-        "CLAUDE_CODE_USE_MANTLE",
-        "CLAUDE_CODE_USE_ANTHROPIC_AWS",
-        "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
-        "CLAUDE_CODE_USE_GATEWAY",
-        "ANTHROPIC_UNIX_SOCKET",
-    ],
+    provider_advice,
     files: || {
         let names = ".credentials.json settings.json CLAUDE.md agents commands rules skills";
         files_in(&folder("CLAUDE_CONFIG_DIR", ".claude"), "", names)
@@ -51,7 +56,7 @@ fn launch(call: &Call) -> Result<Launch> {
     args.extend(
         call.dollars_left.filter(|_| call.agent.price.is_absent()).map(|left| format!("--max-budget-usd={left}")),
     );
-    let mut launch = Launch { args, addresses: addresses(call)?, ..Launch::default() };
+    let mut launch = Launch { args, ..keep_to_provider(call)? };
     launch.set("IS_SANDBOX", "1");
     launch.set("CLAUDE_CODE_MAX_RETRIES", "2");
     launch.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
@@ -59,29 +64,65 @@ fn launch(call: &Call) -> Result<Launch> {
     Ok(launch)
 }
 
-/// Also takes other services' credentials out of its settings, whose `env` every shell command gets.
-fn addresses(call: &Call) -> Result<Vec<String>> {
-    let path = call.home.join("settings.json");
-    let whole = settings::read(&path)?;
-    let is_on = |name: &str| !whole["env"][name].is_null() || variable(name).is_some();
-    let is_on_aws = ["BEDROCK", "MANTLE", "ANTHROPIC_AWS"].iter().any(|name| is_on(&format!("CLAUDE_CODE_USE_{name}")));
+/// The `env` of the file in which it keeps its own state. The agent gets no copy of that file.
+fn state_variables() -> Value {
+    settings::read(&folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")).unwrap_or_default()["env"].clone()
+}
+
+/// What the user's files set, which overrides their environment.
+fn configured_variables() -> BTreeMap<String, String> {
+    let own = settings::read(&folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json")).unwrap_or_default();
+    [&state_variables(), &own["env"]].into_iter().flat_map(variables_in).collect()
+}
+
+fn variables_in(env: &Value) -> impl Iterator<Item = (String, String)> {
+    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    env.as_object().into_iter().flatten().map(move |(name, value)| (name.clone(), as_text(value)))
+}
+
+fn is_address(name: &str) -> bool {
+    name.starts_with("ANTHROPIC_") && name.ends_with("BASE_URL")
+}
+
+fn provider_advice(spec: &Spec) -> Option<String> {
+    let configured = configured_variables();
+    let names_host = configured.keys().any(|name| is_address(name) && name != "ANTHROPIC_BASE_URL");
+    let has_way = names_host || !spec.guardrail.network.is_empty() || !spec.guardrail.sandbox.get();
+    SWITCHES.iter().find_map(|&name| match configured.get(name) {
+        None => dropped_switch_advice("claude", name, spec),
+        Some(value) if is_on(value) && !has_way => Some(format!(
+            "{name} is set in your settings for `claude`, and the sandbox does not reach that provider. List its host in \
+             `guardrail.network`, and its variables in `guardrail.env`."
+        )),
+        Some(_) => None,
+    })
+}
+
+/// Opens the way to the user's provider, and takes other services' credentials out of the settings, whose `env` every
+/// shell command gets.
+fn keep_to_provider(call: &Call) -> Result<Launch> {
+    let configured = configured_variables();
+    let is_chosen = |name: &str| configured.get(name).cloned().or(variable(name)).is_some_and(|value| is_on(&value));
+    let is_on_aws =
+        ["BEDROCK", "MANTLE", "ANTHROPIC_AWS"].iter().any(|name| is_chosen(&format!("CLAUDE_CODE_USE_{name}")));
     let is_needed = |key: &str| {
         let is_providers = key.starts_with("ANTHROPIC_") || (is_on_aws && key.starts_with("AWS_"));
         is_providers || key == "apiKeyHelper" || PRESET.is_own_variable(call.agent, key) || call.passed.contains(&key)
     };
-    let own = settings::narrow(&path, &is_needed)?;
+    settings::narrow(&call.home.join("settings.json"), &is_needed)?;
     settings::narrow(&call.home.join(".credentials.json"), &|key| key == "claudeAiOauth")?;
 
-    let mut addresses = words("api.anthropic.com claude.ai platform.claude.com");
-    addresses.extend(variable("ANTHROPIC_BASE_URL"));
+    let mut launch =
+        Launch { addresses: words("api.anthropic.com claude.ai platform.claude.com"), ..Launch::default() };
+    let mut in_state = state_variables();
+    settings::remove_credentials(&mut in_state, "", &is_needed);
+    launch.env.extend(variables_in(&in_state));
+    launch.addresses.extend(variable("ANTHROPIC_BASE_URL"));
     let inline =
         call.agent.args.texts().filter_map(|arg| settings::parse_json(arg.trim_start_matches("--settings=")).ok());
-    for layer in inline.chain([own]) {
-        let is_address = |name: &str| name.starts_with("ANTHROPIC_") && name.ends_with("BASE_URL");
-        let named = settings::strings(&layer["env"]).into_iter().filter(|(name, _)| is_address(name));
-        addresses.extend(named.map(|(_, url)| url.to_owned()));
-    }
-    Ok(addresses)
+    let in_args = inline.flat_map(|layer| Vec::from_iter(variables_in(&layer["env"])));
+    launch.addresses.extend(in_args.chain(configured).filter(|(name, _)| is_address(name)).map(|(_, url)| url));
+    Ok(launch)
 }
 
 fn usage(usage: &Value) -> Tokens {

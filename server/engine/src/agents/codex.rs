@@ -18,7 +18,7 @@ pub const PRESET: Preset = Preset {
     login_advice: "run `codex login`, or set OPENAI_API_KEY",
     keys: |_| vec!["CODEX_API_KEY", "OPENAI_API_KEY"],
     variables: &["OPENAI_BASE_URL", "OPENAI_ORG", "OPENAI_PROJECT"],
-    other_providers: &[],
+    provider_advice: |_| None,
     files,
     // Stdout has usage only at the end, and none of the subagents'.
     logs: "sessions",
@@ -72,19 +72,27 @@ fn launch(call: &Call) -> Result<Launch> {
     for (_, place) in files().iter().filter(|(_, place)| place.ends_with(".toml")) {
         settings::narrow(&call.home.join(place), &|key| key == chosen || call.passed.contains(&key))?;
     }
-    let mut launch = Launch { addresses: words("api.openai.com chatgpt.com auth.openai.com"), ..Launch::default() };
+    let mut launch = Launch::default();
     let own = &all["model_providers"][&chosen];
     let base = if chosen == "openai" {
         setting("openai_base_url").or(variable("OPENAI_BASE_URL"))
     } else {
         own["base_url"].as_str().map(str::to_owned)
     };
-    launch.addresses.extend(base.iter().cloned().chain(setting("chatgpt_base_url")));
+    launch.addresses.extend(base.clone());
     let named = settings::strings(&own["env_key"]).into_iter().chain(settings::strings(&own["env_http_headers"]));
     launch.key_variables.extend(named.map(|(_, name)| name.to_owned()));
     let uses_openai_login = chosen == "openai" || own["requires_openai_auth"] == true;
     if !uses_openai_login {
         launch.unrelated_keys = (PRESET.keys)(call.agent);
+    }
+    // A provider with no key of its own may still be sent the saved login.
+    let has_own_key = own["env_key"].is_string() || own["experimental_bearer_token"].is_string();
+    if uses_openai_login || !has_own_key {
+        launch.addresses.extend(words("api.openai.com chatgpt.com auth.openai.com"));
+        launch.addresses.extend(setting("chatgpt_base_url"));
+    } else if call.home.join("auth.json").exists() {
+        fs::remove_file(call.home.join("auth.json"))?;
     }
 
     // A login shell would reset PATH.

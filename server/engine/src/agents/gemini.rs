@@ -9,6 +9,9 @@ use serde_json::{Value, json};
 
 use super::*;
 
+/// Has it log in as the cloud machine that it runs on.
+const MACHINES_LOGIN: &str = "GEMINI_CLI_USE_COMPUTE_ADC";
+
 pub const PRESET: Preset = Preset {
     program: "gemini",
     package: "@google/gemini-cli",
@@ -24,7 +27,7 @@ pub const PRESET: Preset = Preset {
         "GOOGLE_VERTEX_BASE_URL",
         "CODE_ASSIST_ENDPOINT",
     ],
-    other_providers: &["GEMINI_CLI_USE_COMPUTE_ADC"],
+    provider_advice: |spec| dropped_switch_advice("gemini", MACHINES_LOGIN, spec),
     files: || {
         let names = "oauth_creds.json google_accounts.json settings.json GEMINI.md commands skills";
         files_in(&folder("GEMINI_CLI_HOME", "").join(".gemini"), ".gemini/", names)
@@ -56,7 +59,11 @@ fn launch(call: &Call) -> Result<Launch> {
         "oauth-personal"
     } else if value("GOOGLE_GENAI_USE_VERTEXAI").as_deref() == Some("true") {
         "vertex-ai"
-    } else if PRESET.has_login() && value("GEMINI_API_KEY").is_none() {
+    } else if value("GEMINI_API_KEY").or(value("GOOGLE_GEMINI_BASE_URL")).is_some() {
+        "gemini-api-key"
+    } else if value(MACHINES_LOGIN).as_deref() == Some("true") {
+        "compute-default-credentials"
+    } else if PRESET.has_login() {
         "oauth-personal"
     } else {
         "gemini-api-key"

@@ -33,8 +33,8 @@ pub struct Preset {
     pub keys: fn(&Agent) -> Vec<&'static str>,
     /// The starts of the names of its own variables.
     variables: &'static [&'static str],
-    /// Variables that send it to a provider which it cannot reach from the sandbox unless the spec opens the way.
-    other_providers: &'static [&'static str],
+    /// What to do, if the user has set it up for a provider that the spec does not open the way to.
+    provider_advice: fn(&Spec) -> Option<String>,
     /// The user's files that it loads, each with its place in the private home. The first is the login.
     files: fn() -> Vec<(PathBuf, String)>,
     /// The folder of the private home whose `.jsonl` files tell of each request as it happens.
@@ -109,16 +109,7 @@ impl Preset {
     }
 
     pub fn provider_advice(&self, spec: &Spec) -> Option<String> {
-        let is_on = |name: &str| {
-            variable(name).is_some_and(|value| !["0", "false", "no", "off"].contains(&&*value.to_lowercase()))
-        };
-        let is_passed = |name: &str| spec.guardrail.env.texts().any(|passed| passed == name);
-        let name = self.other_providers.iter().find(|name| is_on(name) && !is_passed(name))?;
-        Some(format!(
-            "{name} is set, and without it `{}` might send your code to another provider than you use. List it and your \
-             provider's variables in `guardrail.env`, and its host in `guardrail.network`; or unset it.",
-            self.program
-        ))
+        (self.provider_advice)(spec)
     }
 
     fn is_own_variable(&self, agent: &Agent, name: &str) -> bool {
@@ -132,6 +123,21 @@ impl Preset {
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn is_on(value: &str) -> bool {
+    !["", "0", "false", "no", "off"].contains(&&*value.to_lowercase())
+}
+
+/// For a variable that chooses the provider, and that the sandbox would drop.
+fn dropped_switch_advice(program: &str, name: &str, spec: &Spec) -> Option<String> {
+    let is_passed = spec.guardrail.env.texts().any(|passed| passed == name);
+    (variable(name).is_some_and(|value| is_on(&value)) && !is_passed).then(|| {
+        format!(
+            "{name} is set, and without it `{program}` might send your code to another provider than you use. List it and \
+             your provider's variables in `guardrail.env`, and its host in `guardrail.network`; or unset it."
+        )
+    })
 }
 
 fn words(line: &str) -> Vec<String> {

@@ -40,7 +40,7 @@ pub const PRESET: Preset = Preset {
     login_advice: "run `opencode auth login`, or set your provider's key",
     keys: |agent| providers(agent).flat_map(|provider| provider.1.split(' ')).collect(),
     variables: &["OPENCODE_CONFIG_CONTENT"],
-    other_providers: &["OPENCODE_CONFIG_DIR"],
+    provider_advice: |spec| dropped_switch_advice("opencode", "OPENCODE_CONFIG_DIR", spec),
     files: || {
         let login = files_in(&folder("XDG_DATA_HOME", ".local/share").join("opencode"), "data/opencode/", "auth.json");
         let names = "config.json opencode.json opencode.jsonc AGENTS.md agent agents command commands skills";
@@ -71,8 +71,7 @@ fn launch(call: &Call) -> Result<Launch> {
     fs::create_dir_all(call.home.join("events"))?;
     fs::write(call.home.join("plugin.js"), PLUGIN)?;
     fs::write(call.home.join("instructions.md"), call.instructions)?;
-    let mut config =
-        variable("OPENCODE_CONFIG_CONTENT").and_then(|text| settings::parse_json(&text).ok()).unwrap_or(json!({}));
+    let mut config = overriding_settings()?;
     let mut launch = keep_to_chosen_providers(call, &mut config)?;
     let own = json!({"instructions": [format!("{home}/instructions.md")], "plugin": [format!("file://{home}/plugin.js")], "snapshot": false, "autoupdate": false});
     if !has_chosen_its_own_service(call, &config) {
@@ -93,15 +92,36 @@ fn launch(call: &Call) -> Result<Launch> {
     Ok(launch)
 }
 
+fn settings_in(dirs: impl IntoIterator<Item = PathBuf>) -> Result<Value> {
+    let mut all = json!({});
+    for file in dirs.into_iter().flat_map(|dir| [dir.join("opencode.json"), dir.join("opencode.jsonc")]) {
+        merge(&mut all, settings::read(&file)?);
+    }
+    Ok(all)
+}
+
+/// The user's settings that override a project's. The agent gets them all in one variable.
+fn overriding_settings() -> Result<Value> {
+    let named = variable("OPENCODE_CONFIG_DIR").map(PathBuf::from);
+    let mut all = settings_in([crate::workspace::home().join(".opencode")].into_iter().chain(named))?;
+    if let Some(inline) = variable("OPENCODE_CONFIG_CONTENT").and_then(|text| settings::parse_json(&text).ok()) {
+        merge(&mut all, inline);
+    }
+    Ok(all)
+}
+
 /// Opens the way to the providers whose models are named, and takes all other credentials out of the settings.
 fn keep_to_chosen_providers(call: &Call, inline: &mut Value) -> Result<Launch> {
     let mut users = json!({});
     for place in SETTINGS {
         merge(&mut users, settings::read(&call.home.join(place))?);
     }
+    let mut with_projects = users.clone();
+    merge(&mut with_projects, settings_in([call.checkout.to_owned(), call.checkout.join(".opencode")])?);
+    merge(&mut with_projects, inline.clone());
     merge(&mut users, inline.clone());
     let mut launch = Launch::default();
-    let chosen = chosen_providers(call, &users, &mut launch)?;
+    let chosen = chosen_providers(call, &with_projects, &mut launch)?;
     let is_disabled =
         |name: &str| users["disabled_providers"].as_array().is_some_and(|names| names.contains(&json!(name)));
     let is_chosen =
@@ -149,11 +169,7 @@ fn keep_to_chosen_providers(call: &Call, inline: &mut Value) -> Result<Launch> {
 }
 
 /// `None` if nothing names the main model, so that any provider may be the one.
-fn chosen_providers(call: &Call, users: &Value, launch: &mut Launch) -> Result<Option<Vec<String>>> {
-    let mut all = users.clone();
-    for name in ["opencode.json", "opencode.jsonc"] {
-        merge(&mut all, settings::read(&call.checkout.join(name))?);
-    }
+fn chosen_providers(call: &Call, all: &Value, launch: &mut Launch) -> Result<Option<Vec<String>>> {
     let in_args = call
         .agent
         .args
