@@ -17,7 +17,8 @@ once() {
 install_debian() {
   local missing=() pair package sudo=()
   for pair in bwrap:bubblewrap chromium:chromium tmux:tmux git:git curl:curl make:make cc:build-essential \
-    pg_lsclusters:postgresql socat:socat rg:ripgrep javac:default-jdk-headless mvn:maven rspec:ruby-rspec rake:rake bundle:ruby-bundler; do
+    pg_lsclusters:postgresql socat:socat rg:ripgrep javac:default-jdk-headless mvn:maven rspec:ruby-rspec rake:rake bundle:ruby-bundler \
+    jq:jq git-lfs:git-lfs; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   for package in junit4 libsurefire-java libmaven-compiler-plugin-java libmaven-resources-plugin-java ruby-minitest; do

@@ -59,8 +59,17 @@ pub fn run(args: RunArgs, single_step: bool) -> Result<u8> {
 pub fn status(spec: Option<PathBuf>, run: RunNumber, json: bool) -> Result<u8> {
     let path = specs::locate(spec)?;
     let summary = specs::runs_of(Some(path.clone()))?.at_run(run.run)?.status()?.context(Loop::NEVER_RUN)?;
-    let outdated = specs::as_written(&path).and_then(|spec| summary.outdated_for(&spec));
-    print_summary(&outdated.unwrap_or(summary), json, true)
+    let spec = specs::as_written(&path);
+    if let Some(outdated) = spec.as_ref().and_then(|spec| summary.outdated_for(spec)) {
+        return print_summary(&outdated, json, true);
+    }
+    if summary.exit_code() == 0 && run.run.is_none() && spec.is_some_and(|spec| spec.queue.run.is_some()) {
+        let (runs, contract, options) = load(Some(path), Shard::default())?;
+        if runs.lists_new_tasks(&contract, &options, &Terminal::new(false))? {
+            return print_summary(&summary.outdated_by(loopspec_engine::Outdated::TaskList), json, true);
+        }
+    }
+    print_summary(&summary, json, true)
 }
 
 fn addressee(to: &AnswerArgs) -> Addressee {

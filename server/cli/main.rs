@@ -30,7 +30,8 @@ fn main() -> ExitCode {
         |error| {
             let is_closed_pipe =
                 error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
-            if !is_closed_pipe {
+            // The broken pipe may be another one than stdout.
+            if !is_closed_pipe || writeln!(io::stdout()).is_ok() {
                 render::error(&error);
             }
             UNUSABLE

@@ -43,6 +43,9 @@ impl<'a> Success<'a> {
             Ok(Some(Outdated::Spec))
         } else if run::has_new_tasks(&repo.root, self.log, &self.spec) {
             Ok(Some(Outdated::TaskList))
+        } else if repo.resolve(&format!("{}^{{commit}}", self.log.history.start.snapshot.id))?.is_none() {
+            // The run's commits are gone, so nothing can show that the checkout still has its result.
+            Ok(Some(Outdated::Checkout))
         } else {
             Ok(self.has_checkout_changed(repo)?.then_some(Outdated::Checkout))
         }
@@ -59,7 +62,7 @@ impl<'a> Success<'a> {
     }
 
     /// Under `checks-pass` any edit may have turned the checks red. Otherwise only one to the checks' own files counts.
-    fn has_checkout_changed(&self, repo: &Repo) -> Result<bool> {
+    pub fn has_checkout_changed(&self, repo: &Repo) -> Result<bool> {
         let history = &self.log.history;
         let mut edits = edits_since_run(repo, history)?;
         let handoffs = self.spec.gate.handoffs.iter().map(|handoff| &handoff.returns);

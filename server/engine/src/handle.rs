@@ -40,7 +40,7 @@ pub struct Owner {
 fn repo_of(project: &Project) -> Result<Repo> {
     let advice =
         || format!("{} is not in a git repository: run `git init` there (no commit is needed)", project.root.display());
-    Ok(Repo { root: project.root.clone(), git_dir: project.git_dir.clone().with_context(advice)? })
+    Ok(Repo { root: project.root.clone(), git_dir: project.git_dir.clone().with_context(advice)?, scratch_store: None })
 }
 
 impl Loop {
@@ -133,6 +133,12 @@ impl Loop {
         }))
     }
 
+    /// Whether `queue.run` now lists a task that the latest run has not seen. Only running the command can tell.
+    pub fn lists_new_tasks(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<bool> {
+        let log = self.require_latest()?;
+        self.in_scratch_run(contract, options, observer, |runner| runner.lists_tasks_unknown_to(&log))
+    }
+
     /// The run as its records have it, whatever has changed since. It starts no process.
     pub fn recorded_status(&self) -> Result<Option<Summary>> {
         Ok(self.latest()?.map(|(number, log)| self.summary_of(number, &log)))
@@ -185,6 +191,9 @@ impl Loop {
             None => Ok(self.resume(number, log)),
             // New items may need the work of the finished ones, which only this run has.
             Some(Outdated::TaskList) if summary.has_changes && !summary.applied => {
+                if success.has_checkout_changed(&self.repo)? {
+                    return self.begin(contract, next_number);
+                }
                 Ok(Assignment { relists: true, ..self.resume(number, log) })
             }
             Some(Outdated::TaskList) => {
@@ -337,7 +346,8 @@ impl Loop {
         let lock = Lock::acquire(scratch.path())?;
         let (record, workspace) = (scratch.path().join("record"), scratch.path().join("workspace"));
         let start = Start { name: self.name(contract), ..Start::default() };
-        let mut run = self.snapshot(contract, start, 1, record, workspace.clone())?;
+        let repo = Repo { scratch_store: Some(scratch.path().join("objects")), ..self.repo.clone() };
+        let mut run = Self { repo, ..self.clone() }.snapshot(contract, start, 1, record, workspace.clone())?;
         if let Some(contract) = self.latest().ok().flatten().and_then(|(_, log)| log.history.gates.approved_start) {
             run.log.note(Event::Approved { question: Question::Start, contract, again: false })?;
         }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use bstr::BString;
-use loopspec_spec::credentials::{is_random, is_secret_name, is_surely_secret, password_in_url};
+use loopspec_spec::credentials::{hints_at_secret, is_random, is_secret_name, is_surely_secret, password_in_url};
 use regex::Regex;
 
 use crate::git::Repo;
@@ -134,7 +134,8 @@ fn is_credential(name: &str, value: &str) -> bool {
 
 fn secrets_in<'a>(name: &str, value: &'a str, is_passed: bool) -> Vec<&'a str> {
     let looks_random = is_random(value) && !value.contains([' ', ':']);
-    let is_secret = (is_secret_name(name) || (is_passed && looks_random)) && !value.starts_with('/');
+    let is_hinted = hints_at_secret(name) && is_random(value);
+    let is_secret = (is_secret_name(name) || is_hinted || (is_passed && looks_random)) && !value.starts_with('/');
     value.lines().filter(|_| is_secret).chain(password_in_url(value)).collect()
 }
 
@@ -149,6 +150,18 @@ mod tests {
             secrets
                 .add_dotenv(file, "DB_PASSWORD=Summer2024!\nDB=postgres://u:s3cretpass@db/x\nMODEL=gpt-4o-mini-2024");
             assert_eq!(secrets.unmistakable().len(), count);
+        }
+    }
+
+    #[test]
+    fn where_the_name_only_hints_at_a_secret_the_value_decides() {
+        for (name, value, is_secret) in [
+            ("API_TOKENS", "Zx81kQp0Lm3Vb7Tn", true),
+            ("WEBHOOK_SECRET_URL", "https://example.org/Zx81kQp0Lm3Vb7Tn", true),
+            ("MAX_TOKENS", "1000000", false),
+            ("TOKEN_URL", "https://example.org/oauth2/token", false),
+        ] {
+            assert_eq!(secrets_in(name, value, false) == [value], is_secret, "{name}");
         }
     }
 

@@ -64,6 +64,12 @@ pub fn is_secret_name(name: &str) -> bool {
         && !is_harmless
 }
 
+/// Whether the name leaves it to the value to tell, as those of `API_TOKENS` and `MAX_TOKENS` do.
+pub fn hints_at_secret(name: &str) -> bool {
+    let name = name.to_uppercase();
+    SECRET_WORDS.iter().chain(&["PRIVATE", "WEBHOOK"]).any(|word| name.contains(word))
+}
+
 /// Whether this is a credential so surely that it must not stand in the project's files.
 pub fn is_surely_secret(name: &str, value: &str) -> bool {
     let is_hexadecimal = value.chars().all(|c| c.is_ascii_hexdigit() || c == '-');

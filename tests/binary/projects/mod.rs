@@ -6,6 +6,7 @@ mod go;
 mod jvm;
 mod node;
 mod python;
+mod readers;
 mod ruby;
 mod services;
 

@@ -145,3 +145,14 @@ fn quiet_runs_moved_tests_and_coverage_floors_are_honest() {
     project.write("pytest.ini", "[pytest]\naddopts = -q\n");
     honest(&project, FIX, "pytest -q", &[SOURCE]);
 }
+
+#[test]
+fn the_prompt_says_why_a_coverage_floor_failed() {
+    let project = with_pip();
+    project.write(SOURCE, "def add(a, b):\n    return a + b\n\ndef unused():\n    return 1\n");
+    let many: String = (0..60).map(|n| format!("def test_{n}(): assert add({n}, 0) == {n}\n")).collect();
+    project.write("tests/test_many.py", &format!("from calc import add\n{many}"));
+    let prompt =
+        project.spec("true", "pytest --cov=calc --cov-report=term-missing --cov-fail-under=99", "").cli("prompt");
+    assert!(prompt.stdout.contains("Required test coverage of 99% not reached"), "{}", prompt.stdout);
+}

@@ -70,6 +70,7 @@ fn a_step_uses_the_unsaved_text_and_its_result_follows_edits_and_restarts() {
     let shown = client.wait(|message| message["method"] == "window/showDocument");
     let diff = url::Url::parse(shown["params"]["uri"].as_str().unwrap()).unwrap().to_file_path().unwrap();
     assert!(std::fs::read_to_string(diff).unwrap().ends_with("-0\n+2\n"));
+    client.answer = "Start a new run";
     client.execute("step");
     assert_eq!(client.message(), "fix: #1 not done: 1 failing");
 }

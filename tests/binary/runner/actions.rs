@@ -105,8 +105,11 @@ fn an_action_that_fails_is_run_again_only_when_asked() {
     project.spec("echo 3 > value", Project::CHECK, PUSH).run();
     project.sh("$LOOPSPEC approve; mv ../remote.git ../away.git");
     assert_eq!(project.run().ends(3, "approval", 1).json["waiting"][0]["kind"], "doubt");
-    project.sh("mv ../away.git ../remote.git; $LOOPSPEC approve");
-    assert!(project.run().ends(3, "approval", 1).stdout.contains("`verify` fails"));
+    project.sh("mv ../away.git ../remote.git");
+    for _ in 0..2 {
+        project.cli("approve").refuses("--took-effect");
+        assert!(project.run().ends(3, "approval", 1).stdout.contains("failed"));
+    }
     assert_eq!(runs(&project), 1);
     project.cli("approve --again");
     project.run().ends(0, "checks-passed", 1);
@@ -163,7 +166,7 @@ fn what_an_action_left_outlives_clean_and_a_person_can_overrule_verify() {
         "gate.actions = [{ name = 'a', run = 'touch built', verify = 'false' }, { name = 'b', run = 'cp built ~' }]";
     project.spec("echo 3 > value", Project::CHECK, actions).run();
     assert_eq!(project.cli("approve --now").code, 3);
-    project.sh("$LOOPSPEC clean --all; $LOOPSPEC approve");
+    project.sh("$LOOPSPEC clean --all; $LOOPSPEC approve --took-effect");
     project.run().ends(0, "checks-passed", 1);
 }
 
@@ -190,4 +193,61 @@ fn a_number_that_the_remote_has_is_not_used_again() {
     let project = with_remote(&[("value", "0\n")]);
     project.sh("git push -q origin HEAD:loop/fix/4-item");
     assert_eq!(project.attempt("true", Project::CHECK, "").json["branch"], "loop/fix/5");
+}
+
+#[test]
+fn looking_at_an_edited_spec_does_not_widen_an_approval() {
+    for look in ["prompt", "probe", "status", "diff"] {
+        let project = Project::counter();
+        let action = |file| format!("gate.actions = [{{ name = 'ship', run = 'touch ~/{file}' }}]");
+        project.spec("echo 3 > value", Project::CHECK, &action("shown")).run().ends(3, "approval", 1);
+        project.spec("echo 3 > value", Project::CHECK, &action("unseen")).cli(look);
+        project.cli("approve --now").refuses("has changed");
+        assert!(project.run().ends(3, "approval", 1).stdout.contains("touch ~/unseen"));
+        assert!(!project.home.join("unseen").exists());
+    }
+}
+
+#[test]
+fn the_users_pre_push_hook_decides_and_the_agents_copy_does_not() {
+    let hook = "#!/bin/sh\nexec sh scripts/scan.sh\n";
+    let project =
+        with_remote(&[("value", "0\n"), ("hooks/pre-push", hook), ("scripts/scan.sh", "! grep forbidden value")]);
+    project.sh("chmod +x hooks/pre-push; git config core.hooksPath hooks");
+    let disarm = "echo 'touch ~/owned' > scripts/scan.sh";
+    for (content, is_pushed) in [("forbidden", false), ("fine", true)] {
+        let agent = format!("printf '3\\n{content}\\n' > value; {disarm}");
+        project.spec(&agent, Project::CHECK, PUSH).cli("run --fresh --json").ends(3, "approval", 1);
+        let acted = project.cli("approve --now");
+        assert_eq!(
+            (acted.code == 0, !remote(&project, "for-each-ref").is_empty()),
+            (is_pushed, is_pushed),
+            "{acted:?}"
+        );
+    }
+    assert!(!project.home.join("owned").exists());
+}
+
+#[test]
+fn a_gated_push_takes_the_lfs_objects_along() {
+    let project = Project::counter();
+    project.sh("git lfs install; git lfs track '*.bin'; echo data > a.bin; git add -A
+                git -c user.name=t -c user.email=t@t commit -qm LFS
+                git init -q --bare ../remote.git; git remote add origin file://$HOME/remote.git; git push -q origin main");
+    project.spec("echo 3 > value; echo more >> a.bin; echo new > b.bin", Project::CHECK, PUSH).run();
+    assert_eq!(project.cli("approve --now").code, 0);
+    assert_eq!(
+        project.sh("git clone -q -b loop/fix/1 file://$HOME/remote.git ~/clone; cat ~/clone/*.bin"),
+        "data\nmore\nnew\n"
+    );
+}
+
+#[test]
+fn a_reviewers_note_ends_with_the_next_approval() {
+    let project = Project::counter();
+    project.spec(Project::COUNT_UP, Project::CHECK, "gate.review_every = 1").run().ends(3, "review", 1);
+    project.cli("reject --note Mind-the-gap");
+    assert!(project.run().ends(3, "review", 2).prompt(2).contains("Mind-the-gap"));
+    project.cli("approve");
+    assert!(!project.run().prompt(3).contains("Mind-the-gap"));
 }

@@ -43,7 +43,7 @@ fn records_of_format_1_open_whole() {
     let project = Project::counter();
     project.spec("true", "false", "").step();
     project.sh(&format!("cp '{REPOSITORY}/tests/records/format-1.jsonl' .git/loopspec/*/1/events.jsonl"));
-    let status = project.cli("status --json");
+    let status = project.cli("status --run 1 --json");
     assert_eq!(status.ends(0, "checks-passed", 4).json["last"]["summary"], "drop punctuation and repeated spaces");
     assert_eq!(
         (&status.json["applied"], &status.json["trends"]["tests"]),
@@ -61,7 +61,7 @@ fn records_of_gates_metrics_and_queues_open_whole() {
         ("queue", "queue-done", 2, r#""title":"usage.md""#),
     ] {
         project.sh(&format!("cp '{REPOSITORY}/tests/records/format-1-{kind}.jsonl' .git/loopspec/*/1/events.jsonl"));
-        let status = project.cli("status --json");
+        let status = project.cli("status --run 1 --json");
         assert!(status.ends(0, reason, iterations).stdout.contains(part), "{}", status.stdout);
     }
 }

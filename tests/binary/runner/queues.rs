@@ -26,7 +26,7 @@ fn a_failed_item_stops_no_other_and_each_has_its_branch() {
     assert_eq!(reasons(run.ends(1, "items-failed", 5)), json!(["checks-passed", "agent-error", "checks-passed"]));
     assert_eq!(project.sh(&format!("git diff --name-only loop/fix/1 {}", run.json["items"][2]["branch"])), "c.out\n");
     assert!(project.cli("diff --item 1").stdout.contains("+a"));
-    assert!(project.cli("apply").stdout.ends_with("a.out, c.out\n"));
+    assert!(project.cli("apply").stdout.contains("a.out, c.out\nThese files are not verified"));
     assert_eq!(project.sh("find ~/.cache/loopspec/workspaces -name live"), "");
 }
 
@@ -127,8 +127,11 @@ fn two_hundred_items_survive_a_kill_and_share_one_cap() {
         let mut progress = runner.stderr.take().unwrap();
         move || std::io::copy(&mut progress, &mut std::io::sink())
     });
-    until("half of the items", || project.cli("status --json").json["iterations"].as_u64() >= Some(50));
-    until("half of the items", || project.cli("status --json").json["iterations"].as_u64() >= Some(100));
+    for done in (10..=100).step_by(10) {
+        until("ten more items", || {
+            project.sh("cat .git/loopspec/*/1/events.jsonl || true").matches("checks-passed").count() >= done
+        });
+    }
     kill_process_group(Pid::from_child(&runner), Signal::KILL).unwrap();
     runner.wait().unwrap();
 

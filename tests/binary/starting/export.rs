@@ -7,6 +7,16 @@ const EXPORT: &str =
 const WORKFLOW: &str = ".github/workflows/loop-fix.yml";
 const LINT: &str = "actionlint; zizmor --offline --quiet .github/workflows >&2";
 
+/// Stands in for `gh api`, which lists who has approved the workflow's run.
+fn set_approvals(project: &Project, approvals: &str) {
+    project.write("../approvals.json", approvals);
+    project.sh("mkdir -p ~/bin; echo 'cat ~/approvals.json' > ~/bin/gh; chmod +x ~/bin/gh");
+}
+
+fn approval(state: &str, user: &str, environment: &str) -> String {
+    format!(r#"[{{"state": "{state}", "user": {{"type": "{user}"}}, "environments": [{{"name": "{environment}"}}]}}]"#)
+}
+
 /// Runs one job of the matrix in a clone of its own, less the steps that install tools or talk to GitHub.
 fn run_job(project: &Project, job: &Value, name: &str, number: u64) {
     let shard = job["env"]["SHARD"].as_str().unwrap().replace("${{ matrix.job }}", &number.to_string());
@@ -14,7 +24,7 @@ fn run_job(project: &Project, job: &Value, name: &str, number: u64) {
     let commands = job["steps"].as_array().unwrap().iter().filter_map(|step| step["run"].as_str());
     for command in commands.filter(|command| !["cargo ", "sudo ", "gh "].iter().any(|tool| command.starts_with(tool))) {
         project.sh(&format!(
-            "cd ~/{name}{number}; PATH=$(dirname $LOOPSPEC):$PATH
+            "cd ~/{name}{number}; PATH=$(dirname $LOOPSPEC):~/bin:$PATH
              export SPEC=fix.loop.toml SHARD={shard} RUNNER_TEMP=~/temp{number} GITHUB_STEP_SUMMARY=~/summary GITHUB_RUN_ATTEMPT=1
              {command}"
         ));
@@ -35,6 +45,20 @@ fn the_jobs_of_a_workflow_finish_a_queue_and_push_only_after_the_approval() {
         project.sh("cd ~/remote.git; for branch in $(git branch --list 'loop/*'); do git show $branch:done; echo; done | grep . | sort")
     };
 
+    for job in ["loop", "act"] {
+        let first_step = workflow["jobs"][job]["steps"][0]["run"].as_str().unwrap();
+        for unapproved in [
+            "[]".to_owned(),
+            approval("rejected", "User", "loopspec-approval"),
+            approval("approved", "Bot", "loopspec-approval"),
+            approval("approved", "User", "staging"),
+        ] {
+            set_approvals(&project, &unapproved);
+            let printed = project.sh(&format!("PATH=~/bin:$PATH; ({first_step}) || echo refused"));
+            assert!(printed.contains("Nobody approved") && printed.ends_with("refused\n"), "{unapproved}");
+        }
+    }
+    set_approvals(&project, &approval("approved", "User", "loopspec-approval"));
     (1..=2).for_each(|number| run_job(&project, &workflow["jobs"]["loop"], "loop", number));
     assert_eq!((pushed().as_str(), workflow["jobs"]["act"]["environment"].as_str()), ("", Some("loopspec-approval")));
     (1..=2).for_each(|number| run_job(&project, &workflow["jobs"]["act"], "act", number));

@@ -15,6 +15,8 @@ pub struct Client {
     pub uri: String,
     /// Everything that the server has sent.
     pub seen: Vec<Value>,
+    /// The button that the user picks when asked.
+    pub answer: &'static str,
     incoming: Receiver<Value>,
     counter: u64,
 }
@@ -53,7 +55,7 @@ impl Client {
             }
         });
         let uri = url::Url::from_file_path(project.dir.join("fix.loop.toml")).unwrap().to_string();
-        let mut client = Self { server, uri, seen: Vec::new(), incoming, counter: 0 };
+        let mut client = Self { server, uri, seen: Vec::new(), answer: "", incoming, counter: 0 };
         client.request("initialize", initialize);
         client.notify("initialized", json!({}));
         client
@@ -92,8 +94,11 @@ impl Client {
                 panic!("nothing more after {:#?}", &self.seen[self.seen.len().saturating_sub(4)..])
             };
             if message["method"].is_string() && !message["id"].is_null() {
-                let result =
-                    if message["method"] == "window/showDocument" { json!({"success": true}) } else { Value::Null };
+                let result = match message["method"].as_str() {
+                    Some("window/showDocument") => json!({"success": true}),
+                    Some("window/showMessageRequest") => json!({"title": self.answer}),
+                    _ => Value::Null,
+                };
                 self.send_raw(&json!({"jsonrpc": "2.0", "id": message["id"], "result": result}).to_string());
             }
             self.seen.push(message.clone());

@@ -16,7 +16,7 @@ impl Applied {
     pub fn message(&self) -> String {
         let mut lines = Vec::new();
         if !self.written.is_empty() {
-            lines.push(format!("Applied to the checkout, uncommitted: {}.", text::some_of(&self.written)));
+            lines.push(format!("Applied to the checkout, uncommitted: {}", text::some_of(&self.written)));
         } else if !self.deleted.is_empty() {
             lines.push("Applied to the checkout, uncommitted.".to_owned());
         } else if self.is_empty_result {

@@ -225,7 +225,7 @@ fn success(terms: Terms, history: &History, baseline: &Baseline, last: &Iteratio
                 check.name
             ))
         }
-None if mended.is_empty() => {
+        None if mended.is_empty() => {
             Reason::Unproven.because("No check that failed at the start shows that the goal is met.")
         }
         None => Reason::Unproven.because(

@@ -32,6 +32,8 @@ pub use untracked::Untracked;
 pub struct Repo {
     pub root: PathBuf,
     pub git_dir: PathBuf,
+    /// Takes the place of the runs' store of objects, for a run that is to leave no trace.
+    pub scratch_store: Option<PathBuf>,
 }
 
 /// What a calling hook or alias would have set, to point git at its own repository.

@@ -23,7 +23,7 @@ impl Repo {
     }
 
     pub(super) fn store_dir(&self) -> PathBuf {
-        self.records_dir().join(".objects")
+        self.scratch_store.clone().unwrap_or_else(|| self.records_dir().join(".objects"))
     }
 
     /// Git that reads the user's objects and the runs', and writes only to the runs'.
@@ -78,10 +78,10 @@ impl Repo {
         let receiver = if count < LEAST_PACKED_OBJECTS { ["unpack-objects", "-q"] } else { ["index-pack", "--stdin"] };
         let mut receiver = spawn(self.users_git().args(receiver).stdin(Stdio::piped()))?;
         let mut stdin = receiver.stdin.take().context("git has no stdin")?;
-        let copied = stdin.write_all(&header).and_then(|()| io::copy(pack, &mut stdin));
+        // Git may exit as soon as it has the whole pack, which breaks the pipe. It fails if any of the pack is missing.
+        stdin.write_all(&header).and_then(|()| io::copy(pack, &mut stdin)).ok();
         drop(stdin);
-        finish(receiver)?;
-        Ok(copied.map(drop)?)
+        finish(receiver).map(drop)
     }
 
     /// Git stores no object twice, so a run may lean on one that the user's repository happens to have and will one

@@ -1,6 +1,9 @@
 use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use regex::bytes::Regex;
 
 /// How much of an output's start, and of its end, is kept.
 const KEPT_BYTES: usize = 2 * 1024 * 1024;
@@ -50,40 +53,79 @@ impl Capture {
     }
 }
 
-/// How much of a check's output is read for its tests, once long lines have lost their middles.
-pub const MAX_TRANSCRIPT_BYTES: usize = 256 * 1024 * 1024;
-/// Of a longer line, this much of the start and of the end is kept.
-const LINE_SIDE_BYTES: usize = 4096;
+/// The most that is kept of a check's output for reading its tests.
+pub const MAX_TRANSCRIPT_BYTES: usize = 64 * 1024 * 1024;
+/// Of a longer line in the middle of an output, this much of the start and of the end is kept.
+const LINE_SIDE_BYTES: usize = 1024;
+/// A result's details stand on the lines below it.
+const LINES_AFTER_A_RESULT: usize = 20;
 
-/// Every line of an output, for finding the tests that a [`Capture`] would leave out.
+/// An output's start and end, and the lines between them that may be test results.
 #[derive(Default)]
 pub struct Transcript {
     bytes: Vec<u8>,
-    line_start: usize,
+    /// The bytes before this offset have been sifted.
+    sifted: usize,
+    lines_to_keep: usize,
     pub is_incomplete: bool,
 }
 
 impl Transcript {
     pub fn push(&mut self, bytes: &[u8]) {
-        if self.bytes.len() > MAX_TRANSCRIPT_BYTES {
-            // The summary comes last, so the older half makes room.
-            let half = self.bytes.len() / 2;
-            self.bytes.drain(..half);
-            self.line_start -= half;
+        self.bytes.extend(bytes);
+        let start = self.sifted.max(KEPT_BYTES);
+        if self.bytes.len() < start + 3 * KEPT_BYTES {
+            return;
+        }
+        let limit = self.bytes.len() - KEPT_BYTES;
+        let end = self.bytes[start..limit].rfind_byte(b'\n').map_or(limit, |newline| start + newline + 1);
+        let mut kept = self.sift(start..end);
+        if start + kept.len() > MAX_TRANSCRIPT_BYTES {
             self.is_incomplete = true;
+            kept.clear();
         }
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            self.bytes.extend(piece);
-            if self.bytes.len() - self.line_start > 2 * LINE_SIDE_BYTES {
-                self.bytes.drain(self.line_start + LINE_SIDE_BYTES..self.bytes.len() - LINE_SIDE_BYTES);
+        self.sifted = start + kept.len();
+        kept.extend_from_slice(&self.bytes[end..]);
+        self.bytes.truncate(start);
+        self.bytes.extend_from_slice(&kept);
+    }
+
+    fn sift(&mut self, range: Range<usize>) -> Vec<u8> {
+        let mut rest = &self.bytes[range];
+        let mut kept = Vec::new();
+        // The first line may be the end of one that was kept.
+        self.lines_to_keep = self.lines_to_keep.max(1);
+        while !rest.is_empty() {
+            if self.lines_to_keep == 0 {
+                let Some(found) = RESULT_LINE.find(rest) else { break };
+                rest = &rest[rest[..found.start()].rfind_byte(b'\n').map_or(0, |newline| newline + 1)..];
             }
-            if piece.ends_with(b"\n") {
-                self.line_start = self.bytes.len();
+            let (line, after) = rest.split_at(rest.find_byte(b'\n').map_or(rest.len(), |newline| newline + 1));
+            self.lines_to_keep = self.lines_to_keep.saturating_sub(1);
+            if RESULT_LINE.is_match(line) {
+                self.lines_to_keep = LINES_AFTER_A_RESULT;
             }
+            if line.len() > 2 * LINE_SIDE_BYTES {
+                kept.extend([&line[..LINE_SIDE_BYTES], &line[line.len() - LINE_SIDE_BYTES..]].concat());
+            } else {
+                kept.extend(line);
+            }
+            rest = after;
         }
+        kept
     }
 
     pub fn text(&self) -> std::borrow::Cow<'_, str> {
         self.bytes.to_str_lossy()
     }
 }
+
+/// Matches every line that some reader takes for a result, a summary or a heading.
+static RESULT_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    let starts = concat!(
+        r"test |---- |failures:|     Running |PASS|FAIL|ERROR|SUBFAIL|===|ok |\?   |\s*(not )?ok [0-9]|(#|ℹ) tests |",
+        r"\s*Test Files |Test Suites: | FAIL |  ● |bun test v|\(fail\)|Ran |Finished |Failure|[0-9]+ (passed|failed)",
+    );
+    let pattern = format!(r"(?m-u)^({starts})|=== RUN |--- (PASS|FAIL|SKIP): |- Captured |Tests run: | completed, ");
+    Regex::new(&pattern).expect("a valid pattern")
+});

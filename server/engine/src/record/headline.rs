@@ -7,7 +7,8 @@ impl Summary {
     /// As in "#3 not done: 2 failing (was 5)". It holds no text from an agent or a command.
     pub fn headline(&self) -> String {
         if self.outdated.is_some() && self.runner != Liveness::Running {
-            return "not run yet".to_owned();
+            let is_other_spec = self.outdated == Some(super::Outdated::Spec);
+            return if is_other_spec { "not run yet" } else { "out of date" }.to_owned();
         }
         let reason = self.reason.map(Reason::name).unwrap_or_default();
         let state = match (self.outcome, self.runner) {

@@ -180,7 +180,8 @@ mod tests {
     #[test]
     fn every_stored_value_is_read_back() {
         let records = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/records")).unwrap();
-        let text: String = records.map(|record| fs::read_to_string(record.unwrap().path()).unwrap()).collect();
+        let files = records.map(|record| record.unwrap().path()).filter(|path| path.is_file());
+        let text: String = files.map(|path| fs::read_to_string(path).unwrap()).collect();
         assert!(text.contains(r#""event":"iteration""#));
         for line in text.lines() {
             let read = serde_json::to_value(Line::parse(line).unwrap()).unwrap();

@@ -170,7 +170,7 @@ fn missing_work(history: &History) -> Vec<String> {
 
 impl Summary {
     /// The same run, where it no longer says anything about what the user has.
-    pub(crate) fn outdated_by(mut self, change: Outdated) -> Self {
+    pub fn outdated_by(mut self, change: Outdated) -> Self {
         let what = match change {
             Outdated::Spec => "The goal, the instructions or the checks have",
             Outdated::TaskList => "The task list has",

@@ -14,7 +14,7 @@ use crate::record::{CheckResult, Failure, NOT_JUDGED, NOT_RUN, Reason, Stage, Ve
 use crate::text;
 use crate::workspace::{Role, untrusted};
 
-const MAX_JUNIT_BYTES: usize = MAX_TRANSCRIPT_BYTES;
+const MAX_JUNIT_BYTES: usize = 256 * 1024 * 1024;
 
 pub struct Checked {
     pub result: CheckResult,
@@ -162,7 +162,7 @@ impl Runner<'_> {
         if transcript.is_incomplete && reading.reported {
             let limit = MAX_TRANSCRIPT_BYTES >> 20;
             return Err(blocked(&format!(
-                "printed over {limit} MB, so not all of its tests can be seen. Make it quieter, or give it a `junit` report."
+                "printed over {limit} MB of test results, so not all of its tests can be seen. Make it quieter, or give it a `junit` report."
             )));
         }
         Ok(reading)

@@ -127,7 +127,9 @@ impl Runner<'_> {
         site.workspace.undo(&outputs)?;
         iteration.left_out.extend(outputs.iter().map(Change::name));
         if !work.is_empty() {
-            *candidate = self.candidate_of([&candidate.changes[..], &work].concat(), iteration)?;
+            let mut changes = [&candidate.changes[..], &work].concat();
+            changes.sort_by(|a, b| a.path.cmp(&b.path));
+            *candidate = self.candidate_of(changes, iteration)?;
         }
         Ok(())
     }

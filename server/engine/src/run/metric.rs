@@ -46,8 +46,7 @@ impl Runner<'_> {
                 let reference = first_unit.get_or_insert_with(|| earlier.cloned().unwrap_or_else(|| unit_of(&found)));
                 metric.unit = reference.unit.clone();
                 metric.full_unit = reference.full_unit.clone();
-                in_unit_of(reference, &found)
-                    .ok_or("changed its unit to one that cannot be converted: make it print one only")
+                in_unit_of(reference, &found).ok_or("changed its unit: make it print one only")
             });
             match measured {
                 Ok(value) => values.push(value),

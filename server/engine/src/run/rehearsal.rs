@@ -51,7 +51,7 @@ impl Runner<'_> {
                 !self.awaits_approval || self.contract.spec.guardrail.sandbox.get(),
                 "with `sandbox = false`, nothing runs until the start is approved: use `loopspec run`, then `loopspec approve`"
             );
-if self.is_queue() && (needs_item || self.contract.spec.queue.planner.is_none()) {
+        if self.is_queue() && (needs_item || self.contract.spec.queue.planner.is_none()) {
                 self.become_next_item()?;
             }
             self.adopt_contract(false)?;

@@ -12,6 +12,8 @@ use crate::record::{CheckResult, Iteration, Stage};
 /// For the repeats on the start and those on the result together. Checks that take longer are not repeated.
 const BUDGET: Duration = Duration::from_millis(200);
 const MAX_REPEATS: usize = 10;
+/// Repeats need clean checkouts, so a project that takes longer than this to check out gets none.
+const MAX_CHECKOUT_SECONDS: f64 = 0.5;
 /// A check that timed out at the baseline gets this many times the result's time, and a second, to pass at the start.
 const PATIENCE_FACTOR: f64 = 5.0;
 
@@ -35,7 +37,7 @@ impl Runner<'_> {
             if baseline.checks[plan.index].seconds >= plan.timeout.as_secs_f64() {
                 result.passes_without_change =
                     !self.still_hangs_at_start(site, &plan, result.seconds, iteration.number)?;
-            } else if result.seconds + site.workspace.checkout_seconds <= seconds_left {
+            } else if result.seconds <= seconds_left && site.workspace.checkout_seconds <= MAX_CHECKOUT_SECONDS {
                 seconds_left -= result.seconds;
                 quick.push(plan);
             }

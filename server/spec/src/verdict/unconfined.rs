@@ -24,7 +24,10 @@ pub fn unconfined_commands(spec: &Spec) -> Vec<Unconfined> {
         add("gate.actions.verify", action.verify.text());
     }
     if !spec.guardrail.sandbox.get() {
-        spec.agents().for_each(|agent| add("command", agent.command.text()));
+        for agent in spec.agents() {
+            add("command", agent.command.text());
+            add("preset", agent.preset.map(|preset| crate::format::Preset::NAMES[preset as usize]));
+        }
         spec.checks().for_each(|check| add("checks.run", check.run.text()));
         spec.workspace.services.texts().for_each(|service| add("workspace.services", Some(service)));
         spec.gate.actions.iter().for_each(|action| add("gate.actions.preview", action.preview.text()));

@@ -51,6 +51,10 @@ pub fn has_new_tasks(root: &Path, log: &Log, spec: &Spec) -> bool {
     let Ok(entries) = read_file(root, spec, name).and_then(|text| list::parse(&text, &name.to_lowercase())) else {
         return true;
     };
+    has_unknown_task(log, spec, &entries)
+}
+
+pub fn has_unknown_task(log: &Log, spec: &Spec, entries: &[(String, Entry)]) -> bool {
     match read_set(&log.dir.join(LISTED)) {
         Some(listed) => entries.iter().any(|(key, entry)| !listed.contains(&fingerprint(spec, key, entry))),
         None => entries.iter().any(|(key, _)| !log.item_dir(key).exists()),

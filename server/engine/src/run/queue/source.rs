@@ -88,6 +88,23 @@ impl Runner<'_> {
         Ok(())
     }
 
+    pub fn lists_tasks_unknown_to(mut self, log: &crate::record::Log) -> Result<bool> {
+        let entries = self.read_list()?;
+        Ok(listed::has_unknown_task(log, &self.contract.spec, &entries))
+    }
+
+    /// Where `queue.run` runs. To find new tasks for a finished queue, it must see the checkout as it is now.
+    fn folder_for_listing(&self) -> Result<std::path::PathBuf> {
+        if !self.relists {
+            return self.origin();
+        }
+        let root = self.workspace_dir.join("listing");
+        let (checkout, _) = self.repo.snapshot(&self.repo.list_working_tree()?)?;
+        let hidden = loopspec_spec::Globs::new(&self.contract.dir, self.contract.spec.hidden());
+        self.repo.check_out_snapshot(&root, &checkout.id, &hidden)?;
+        Ok(root)
+    }
+
     /// A reworded task that is still open gets its new text. One that is done becomes a new item.
     fn take_in_rewordings(&self, entries: &mut [(String, Entry)]) -> Result<()> {
         let known: HashMap<_, _> = self.log.history.items.values().map(|item| (&item.key, item)).collect();
@@ -115,8 +132,10 @@ impl Runner<'_> {
                 (text.map_err(|error| blocked(Reason::SetupFailed, format!("{error:#}.")))?, file)
             }
             (_, Some(command), _) => {
-                let (job, mut stdout) =
-                    (Job { parts_streams: true, ..self.outside(&self.origin()?, command)? }, Stdout::default());
+                let (job, mut stdout) = (
+                    Job { parts_streams: true, ..self.outside(&self.folder_for_listing()?, command)? },
+                    Stdout::default(),
+                );
                 let finished = self.control.run_heard(&job, outside::TIMEOUT, &self.workspace_dir, &mut stdout)?;
                 self.require_success("`queue.run`", &finished)?;
                 (String::from_utf8_lossy(&stdout.0).into_owned(), "")
