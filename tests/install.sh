@@ -3,6 +3,7 @@
 
 export LOOPSPEC_TEST_TOOLS=${LOOPSPEC_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/loopspec-tools}
 export PATH=$LOOPSPEC_TEST_TOOLS/tools/bin:$LOOPSPEC_TEST_TOOLS/editor/bin:$LOOPSPEC_TEST_TOOLS/extras/bin:$PATH
+PATH=$LOOPSPEC_TEST_TOOLS/nextest/bin:$PATH
 
 # once STAMP KEY COMMAND...: runs the command unless it has succeeded with this key before.
 once() {
@@ -18,7 +19,7 @@ install_debian() {
   local missing=() pair package sudo=()
   for pair in bwrap:bubblewrap chromium:chromium tmux:tmux git:git curl:curl make:make cc:build-essential \
     pg_lsclusters:postgresql socat:socat rg:ripgrep javac:default-jdk-headless mvn:maven rspec:ruby-rspec rake:rake bundle:ruby-bundler \
-    jq:jq git-lfs:git-lfs; do
+    jq:jq git-lfs:git-lfs php:php-cli composer:composer phpunit:phpunit bats:bats; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   for package in junit4 libsurefire-java libmaven-compiler-plugin-java libmaven-resources-plugin-java ruby-minitest; do
@@ -67,6 +68,7 @@ install_conda tools nvim=0.12.2 go=1.26.3 uv=0.12.21 python=3.12 pip taplo=0.10.
   stylua=2.5.2 selene=0.29.0 lua-language-server=3.17.1 shellcheck=0.11.0 go-shfmt=3.13.1
 install_conda extras helix=25.07.1 actionlint=1.7.12 zizmor=1.23.1 bun=1.3.11
 install_conda gradle gradle=9.3.1
+install_conda nextest cargo-nextest=0.9.132
 install_wheels pytest==9.2.0 pytest-cov==7.1.0 setuptools==84.2.1
 install_npm editors/vscode
 install_npm tests/editors
