@@ -79,7 +79,7 @@ pub fn run(dir: Option<PathBuf>, family: Family) -> Result<u8> {
         out,
         "\nThose commands work in the demo's folder. To see the result inline, open the spec with the extension or plugin:\n  \
          cd {}\n  code . {spec}    # then use the buttons above its first line\n  nvim {spec}      # then :Loop",
-        loopspec_spec::shell::quote(&dir.to_string_lossy())
+        loopspec_shell::quote(&dir.to_string_lossy())
     )?;
     Ok(code)
 }

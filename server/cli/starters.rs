@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use loopspec_engine::{Contract, Export, Loop, Project, Schedule, text};
-use loopspec_spec::starter::Draft;
-use loopspec_spec::starter::import::{Import, MAX_SCRIPT_BYTES, Remark};
-use loopspec_spec::{Analysis, is_spec_name, shell};
+use loopspec_shell as shell;
+use loopspec_spec::{Analysis, is_spec_name};
+use loopspec_starter::Draft;
+use loopspec_starter::import::{Import, MAX_SCRIPT_BYTES, Remark};
 
 use crate::args::{ExportArgs, ExportTarget, ImportArgs, InitArgs};
 use crate::{check, render, specs};

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use loopspec_sandbox::{Backend, Confinement, Job, Network, find_program};
+use loopspec_shell as shell;
+use loopspec_spec::Spec;
 use loopspec_spec::format::Agent;
-use loopspec_spec::{Spec, shell};
 use serde::Serialize;
 
 use crate::agents::Preset;

@@ -77,7 +77,7 @@ impl<'a> Success<'a> {
         let protection = SnapshotFiles::with(repo, &snapshot, |files| {
             Protection::infer(&self.spec, &history.start.spec, files, &tools)
         })?;
-        let agent_files = loopspec_spec::Globs::new("", loopspec_spec::tools::AGENT_FILES.split_whitespace());
+        let agent_files = loopspec_spec::Globs::new("", loopspec_stacks::tools::AGENT_FILES.split_whitespace());
         Ok(edits.iter().filter(|path| !agent_files.matches(path)).any(|path| {
             !matches!(
                 protection.access(path, !snapshot.contains_key(path.as_bytes())),

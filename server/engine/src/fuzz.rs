@@ -1,13 +1,14 @@
 //! Hands any bytes to each of the project's parsers. `tests/fuzz/run` explores them, and a seeded test damages examples.
 
-use loopspec_spec::starter::import::Import;
 use loopspec_spec::verdict::Assessment;
 use loopspec_spec::{Analysis, Files, NoFiles, edit, syntax};
+use loopspec_stacks::sources::{self, ChangedSource};
 
 use crate::agents::Meter;
-use crate::guard::{Roster, RustChanges};
+use crate::guard::Roster;
 use crate::record::{History, Liveness, Log, Summary};
-use crate::{output, run};
+use crate::run;
+use loopspec_stacks::output;
 
 type Parser = fn(&str);
 
@@ -17,7 +18,6 @@ pub const PARSERS: &[(&str, Parser)] = &[
     ("output", test_output),
     ("stream", agent_stream),
     ("list", |text| drop(["a.md", "a.json", ""].map(|name| run::parse_list(text, name)))),
-    ("import", import),
     ("log", event_log),
     ("rust", rust_source),
 ];
@@ -68,7 +68,7 @@ fn command(text: &str) {
 fn test_output(text: &str) {
     let reading = output::Reading::of(text);
     Roster::default().absentees(&reading, &Default::default());
-    drop((output::read_junit(text), output::last_number(text), output::fingerprint(text), output::tail(text)));
+    drop((output::read_junit(text), output::last_number(text), crate::text::fingerprint(text), output::tail(text)));
 }
 
 fn agent_stream(text: &str) {
@@ -80,13 +80,6 @@ fn agent_stream(text: &str) {
     }
 }
 
-fn import(text: &str) {
-    if let Ok(import) = Import::of(text, "", None, &NoFiles) {
-        let analysis = Analysis::new(import.draft.finish(&NoFiles, ""), &NoFiles);
-        assert!(analysis.is_toml(), "{}", analysis.text);
-    }
-}
-
 fn event_log(text: &str) {
     let mut history = History::default();
     text.lines().flat_map(crate::record::Line::parse).for_each(|line| history.absorb(line));
@@ -94,8 +87,8 @@ fn event_log(text: &str) {
 }
 
 fn rust_source(text: &str) {
-    let changes = RustChanges::new(vec![text.split_at(text.floor_char_boundary(text.len() / 2))]);
-    drop((changes.users_version(0), changes.unlinked_modules(0, "src/lib.rs")));
+    let (before, after) = text.split_at(text.floor_char_boundary(text.len() / 2));
+    sources::compare_inline_tests(&[ChangedSource { path: "src/lib.rs", before, after }], &NoFiles);
 }
 
 #[cfg(test)]

@@ -8,10 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::freshness::Success;
 use crate::git::{self, Repo, Untracked};
+use crate::machine::workspaces_dir;
 use crate::os;
+use crate::paths::as_path;
 use crate::record::{Event, FORMAT, Liveness, Lock, Log, Outcome, Outdated, Question, Reason, Start, Summary};
 use crate::run::{Assignment, Runner};
-use crate::workspace::{Workspace, as_path, workspaces_dir};
+use crate::workspace::Workspace;
 use crate::{Contract, Observer, Options, Probe, Project, abandoned, text};
 
 const STOP_PATIENCE: Duration = Duration::from_secs(30);

@@ -16,8 +16,9 @@ pub mod fuzz;
 mod git;
 mod guard;
 mod handle;
+mod machine;
 mod os;
-mod output;
+mod paths;
 mod project;
 mod prompt;
 mod record;
@@ -34,6 +35,7 @@ pub use contract::Contract;
 pub use doctor::{Diagnosis, doctor, installed_presets};
 pub use export::{Export, Schedule};
 pub use handle::{Loop, Owner, Revision};
+pub use machine::cache_dir;
 pub use project::Project;
 pub use record::{
     CheckResult, Failure, Item, Iteration, Liveness, Outcome, Outdated, Question, Reason, Stage, Summary, Verdict,
@@ -41,4 +43,3 @@ pub use record::{
 };
 pub use results::Sides;
 pub use run::{Observer, Options, Probe};
-pub use workspace::cache_dir;

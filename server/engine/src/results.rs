@@ -12,9 +12,10 @@ use serde::Serialize;
 use crate::contract::work_digest;
 use crate::freshness::{self, Success};
 use crate::git::{self, Mode, Repo, Source, Tree, Version};
+use crate::paths::as_path;
 use crate::record::{Event, History, Item, Liveness, Lock, Log, Question, Reason, Summary};
 use crate::secrets::Secrets;
-use crate::workspace::{Folder, as_path};
+use crate::workspace::Folder;
 use crate::{Applied, Loop, apply, text};
 
 /// One changed file, and copies of it before and after. A side on which it is absent or a link has none.

@@ -9,8 +9,8 @@ use loopspec_spec::credentials::{hints_at_secret, is_random, is_secret_name, is_
 use regex::Regex;
 
 use crate::git::Repo;
+use crate::paths::as_path;
 use crate::text;
-use crate::workspace::as_path;
 
 /// A shorter value would be found all over ordinary output.
 const MIN_LENGTH: usize = 6;
@@ -45,7 +45,7 @@ impl Secrets {
     pub fn add_files<'p>(&self, repo: &Repo, paths: impl Iterator<Item = &'p BString>) {
         for path in paths.map(|path| as_path(path)) {
             let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-            if name.starts_with(".env") || name.ends_with(".env") || [".npmrc", ".pypirc", ".dev.vars"].contains(&name)
+            if name.starts_with(".env") || name.ends_with(".env") || loopspec_stacks::packages::is_credential_file(name)
             {
                 self.add_dotenv(name, &std::fs::read_to_string(repo.root.join(path)).unwrap_or_default());
             }

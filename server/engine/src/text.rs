@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+pub use loopspec_stacks::output::shorten;
 use regex::Regex;
 use sha2::{Digest, Sha256};
 
@@ -21,13 +22,6 @@ pub fn plain(text: &str) -> String {
 pub fn one_line(text: &str, limit: usize) -> String {
     let start = &text[..text.floor_char_boundary(limit * 4)];
     shorten(&plain(start).split_whitespace().collect::<Vec<_>>().join(" "), limit)
-}
-
-pub fn shorten(text: &str, limit: usize) -> String {
-    match text.len() <= limit {
-        true => text.to_owned(),
-        false => format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]),
-    }
 }
 
 /// One line of Markdown that shows `text` as it is.
@@ -83,6 +77,11 @@ pub fn some_of(items: &[String]) -> String {
 
 pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The same for two outputs that differ only in times, addresses and temporary paths.
+pub(crate) fn fingerprint(output: &str) -> String {
+    digest(loopspec_stacks::output::without_noise(output).as_bytes())
 }
 
 /// A name that is safe as a folder and as part of a branch.

@@ -3,8 +3,8 @@
 use crate::edit::Change;
 use crate::format::Place;
 use crate::syntax::quote;
-use crate::tools::packages;
 use crate::{Analysis, Fix, Globs, is_spec_name};
+use loopspec_stacks::packages;
 
 impl Analysis {
     /// For a locked file. There are none for one that the spec itself locks.

@@ -6,33 +6,26 @@ mod allow;
 mod analysis;
 pub mod credentials;
 pub mod edit;
-mod files;
 mod finding;
 mod fix_all;
 pub mod forecast;
 pub mod format;
-mod globs;
 pub mod manual;
 pub mod prices;
 pub mod protection;
 pub mod rules;
 pub mod schema;
-pub mod shell;
-mod span;
-pub mod starter;
 pub mod syntax;
 pub mod template;
 #[cfg(test)]
 mod testing;
-pub mod tools;
 pub mod verdict;
 
 pub use analysis::Analysis;
-pub use files::{Files, NoFiles, join};
 pub use finding::{Allowance, Finding, Fix, Severity};
 pub use format::Spec;
-pub use globs::Globs;
-pub use span::Span;
+pub use loopspec_shell::Span;
+pub use loopspec_stacks::{Files, Globs, NoFiles, join};
 
 /// Whether a file of this name is a loop spec.
 pub fn is_spec_name(file_name: &str) -> bool {

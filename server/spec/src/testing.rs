@@ -3,28 +3,14 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{Analysis, Files, Severity, edit, template};
+use crate::{Analysis, Severity, edit, template};
 
 pub const SOUND: &str = "[agent]\ncommand = \"my-agent\"\n\n[goal]\nobjective = \"Make the tests pass.\"\n\n\
     [backstop]\nmax_iterations = 10\n\n[[evaluation.checks]]\nrun = \"cargo test\"\n\n[gate]\nnone = \"It stays on a branch.\"\n";
 
 type FileList = &'static [(&'static str, &'static str)];
 
-pub struct Project(pub FileList);
-
-impl Files for Project {
-    fn exists(&self, path: &str) -> bool {
-        self.any(&|file| std::path::Path::new(file).starts_with(path))
-    }
-
-    fn read(&self, path: &str) -> Option<String> {
-        self.0.iter().find(|file| file.0 == path).map(|file| file.1.to_owned())
-    }
-
-    fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool {
-        self.0.iter().any(|file| condition(file.0))
-    }
-}
+pub use loopspec_stacks::ListedFiles as Project;
 
 pub fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }

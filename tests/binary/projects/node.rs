@@ -177,6 +177,6 @@ fn yarn_finds_the_packages_that_it_keeps_in_the_home_folder() {
     );
     let path = format!("{REPOSITORY}/tests/toolchains/node_modules/.bin:{}", std::env::var("PATH").unwrap());
     project.env.push(("PATH".to_owned(), path));
-    project.sh(&format!("yarn install; $LOOPSPEC init --goal 'Mend add' --agent {}", loopspec_spec::shell::quote(FIX)));
+    project.sh(&format!("yarn install; $LOOPSPEC init --goal 'Mend add' --agent {}", loopspec_shell::quote(FIX)));
     project.step().ends(0, "checks-passed", 1);
 }

@@ -68,7 +68,7 @@ impl Home {
 
         let words =
             [preset.program].into_iter().chain(launch.args.iter().map(String::as_str)).chain(call.agent.args.texts());
-        let command = words.map(loopspec_spec::shell::quote).collect::<Vec<_>>().join(" ");
+        let command = words.map(loopspec_shell::quote).collect::<Vec<_>>().join(" ");
         let allowed = launch.addresses.iter().filter_map(|address| destination(address)).collect();
         let login = login.and_then(|(users_bytes, users, place)| {
             Some(Login { copy_bytes: fs::read(call.home.join(&place)).ok()?, users, place, users_bytes })

@@ -146,7 +146,7 @@ fn words(line: &str) -> Vec<String> {
 
 /// The folder that a variable names, or else one in the user's home.
 fn folder(variable: &str, default: &str) -> PathBuf {
-    std::env::var_os(variable).map_or_else(|| crate::workspace::home().join(default), PathBuf::from)
+    std::env::var_os(variable).map_or_else(|| crate::machine::home().join(default), PathBuf::from)
 }
 
 fn files_in(dir: &Path, place: &str, names: &str) -> Vec<(PathBuf, String)> {

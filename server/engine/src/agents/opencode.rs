@@ -103,7 +103,7 @@ fn settings_in(dirs: impl IntoIterator<Item = PathBuf>) -> Result<Value> {
 /// The user's settings that override a project's. The agent gets them all in one variable.
 fn overriding_settings() -> Result<Value> {
     let named = variable("OPENCODE_CONFIG_DIR").map(PathBuf::from);
-    let mut all = settings_in([crate::workspace::home().join(".opencode")].into_iter().chain(named))?;
+    let mut all = settings_in([crate::machine::home().join(".opencode")].into_iter().chain(named))?;
     if let Some(inline) = variable("OPENCODE_CONFIG_CONTENT").and_then(|text| settings::parse_json(&text).ok()) {
         merge(&mut all, inline);
     }

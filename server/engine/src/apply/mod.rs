@@ -15,8 +15,9 @@ pub use outcome::Applied;
 use transaction::Write;
 
 use crate::git::{Entry, Repo, Version, merge, read_version};
+use crate::paths::as_path;
 use crate::text;
-use crate::workspace::{as_path, untrusted};
+use crate::workspace::untrusted;
 
 /// Brings the change from the snapshot to the head into the working tree.
 /// `commits` are the snapshot, what an earlier call has applied, and the head.

@@ -5,7 +5,7 @@ mod github_actions;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use loopspec_spec::shell;
+use loopspec_shell as shell;
 
 pub use github_actions::Schedule;
 

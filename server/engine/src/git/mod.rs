@@ -94,9 +94,9 @@ pub fn finish_search(git: Child) -> Result<Option<Vec<u8>>> {
 }
 
 /// Starts git with a short text on stdin.
-pub fn spawn_with(git: &mut Command, input: &str) -> Result<Child> {
+pub fn spawn_with(git: &mut Command, input: &(impl AsRef<[u8]> + ?Sized)) -> Result<Child> {
     let mut child = spawn(git.stdin(Stdio::piped()))?;
-    child.stdin.take().context("git has no stdin")?.write_all(input.as_bytes())?;
+    child.stdin.take().context("git has no stdin")?.write_all(input.as_ref())?;
     Ok(child)
 }
 
@@ -170,7 +170,7 @@ impl Repo {
     /// The user's own ignore files, outside the working tree, the more specific first.
     pub fn excludes(&self) -> Vec<Gitignore> {
         let named = run(self.git().args(["config", "--path", "core.excludesFile"])).ok();
-        let named = named.map(|path| self.root.join(crate::workspace::as_path(path.trim())));
+        let named = named.map(|path| self.root.join(crate::paths::as_path(path.trim())));
         let files = [self.common_dir().join("info/exclude")].into_iter().chain(named.or_else(gitconfig_excludes_path));
         files.map(|file| ignore_rules(&fs::read(file).unwrap_or_default())).collect()
     }

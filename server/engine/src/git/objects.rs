@@ -164,6 +164,12 @@ impl Repo {
         outcome.and(finished.map(drop))
     }
 
+    /// The id that a file with this content has. Nothing is stored.
+    pub fn blob_id(&self, content: &[u8]) -> Result<String> {
+        let hasher = super::spawn_with(self.git().args(["hash-object", "--stdin", "--no-filters"]), content)?;
+        Ok(finish(hasher)?.trim().to_str_lossy().into_owned())
+    }
+
     pub fn read_blob(&self, entry: &Entry) -> Result<Vec<u8>> {
         run(self.git().args(["cat-file", "blob", &entry.blob]))
     }

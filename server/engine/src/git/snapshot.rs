@@ -10,7 +10,8 @@ use loopspec_spec::{Files, Globs};
 
 use super::{Commit, Mode, Repo, Source, Tree, Untracked, git_in};
 use crate::os;
-use crate::workspace::{as_path, is_litter};
+use crate::paths::as_path;
+use crate::paths::is_byproduct;
 
 /// The working tree's paths. Those of folders end in `/`.
 #[derive(Default)]
@@ -138,7 +139,7 @@ fn list(root: &Path, prefix: &[u8], is_in_untracked_folder: bool, listing: &mut 
         }
         let is_untracked = line[0] == b'?';
         let cache =
-            dirs.find(|dir| is_untracked && *litter.entry(dir.to_vec()).or_insert_with(|| is_litter(root, dir)));
+            dirs.find(|dir| is_untracked && *litter.entry(dir.to_vec()).or_insert_with(|| is_byproduct(root, dir)));
         let full = root.join(as_path(&path));
         match (cache, full.symlink_metadata().ok().as_ref().and_then(Mode::of)) {
             (Some(cache), _) => listing.ignored.push(cache.into()),

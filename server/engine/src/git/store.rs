@@ -105,7 +105,7 @@ impl Repo {
         if !borrowed.is_empty() {
             let mut packer = self.git();
             packer.args(["pack-objects", "-q", "--window=0"]).arg(self.store_dir().join("pack/pack"));
-            finish(spawn_with(&mut packer, &borrowed.concat().to_str_lossy())?)?;
+            finish(spawn_with(&mut packer, &borrowed.concat())?)?;
         }
         Ok(())
     }

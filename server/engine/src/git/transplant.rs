@@ -8,7 +8,7 @@ use anyhow::Result;
 use bstr::{BString, ByteSlice};
 
 use super::{Change, Commit, Entry, Mode, Repo, Source, merge, run};
-use crate::workspace::as_path;
+use crate::paths::as_path;
 
 /// Two files that are shorter may be alike by chance.
 const LEAST_TELLING_BYTES: usize = 8;

@@ -22,7 +22,7 @@ pub struct PrePush<'a> {
 
 impl PrePush<'_> {
     pub fn install(&self, root: &Path) -> Result<()> {
-        let quoted = |path: &Path| loopspec_spec::shell::quote(&path.to_string_lossy());
+        let quoted = |path: &Path| loopspec_shell::quote(&path.to_string_lossy());
         // Git gives the refs on stdin, and both steps need them.
         let mut script = "#!/bin/sh\nrefs=$(cat; echo .)\n".to_owned();
         if let Some((hook, dir)) = self.hook {
@@ -62,7 +62,7 @@ impl Repo {
         // The last value is the one that turns hooks off for the runner's own git.
         let configured =
             listed.split_str("\0").filter(|value| !value.is_empty()).collect::<Vec<_>>().into_iter().nth_back(1);
-        let dir = configured.map_or(self.common_dir().join("hooks"), |dir| self.root.join(untrusted::as_path(dir)));
+        let dir = configured.map_or(self.common_dir().join("hooks"), |dir| self.root.join(crate::paths::as_path(dir)));
         let hook = dir.join("pre-push");
         Ok(hook.metadata().is_ok_and(|found| Mode::of(&found) == Some(Mode::Executable)).then_some(hook))
     }
@@ -74,7 +74,7 @@ impl Repo {
         self.lend_git_folder(root, commit, "work", true)?;
         run(git_in(root).args(["read-tree", "HEAD"]))?;
         // Or `git diff` would show them as deleted, with their text.
-        overlook(root, left_out.keys().map(|path| untrusted::as_path(path)))
+        overlook(root, left_out.keys().map(|path| crate::paths::as_path(path)))
     }
 
     /// A commit on a branch, as `git clone` would give it.

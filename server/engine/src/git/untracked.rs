@@ -9,7 +9,7 @@ use bstr::{BString, ByteSlice};
 
 use super::{Change, Repo, Tree};
 use crate::os;
-use crate::workspace::as_path;
+use crate::paths::as_path;
 
 /// In the run's folder. Each entry is a blob or nothing, a space, and a path.
 const FILE: &str = "untracked";

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
 use loopspec_spec::protection::{Access, Protection};
-use loopspec_spec::tools::packages;
+use loopspec_stacks::packages;
 
 use crate::git::{Change, Entry, Mode, Repo, Tree};
 use crate::record::{Violation, ViolationKind};

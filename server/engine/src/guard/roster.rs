@@ -4,11 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{UsersTests, rust_tests};
-use crate::output::Reading;
+use loopspec_stacks::sources::{self, short_test_name as own_name};
+
+use super::UsersTests;
 use crate::record::Failure;
 use crate::text;
 use crate::workspace::Folder;
+use loopspec_stacks::output::Reading;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Roster {
@@ -25,8 +27,9 @@ pub struct Roster {
 impl Roster {
     pub fn new(reading: &Reading, failures: &[Failure], folder: &Folder) -> Self {
         let enclosing_test = |failure: &Failure| {
-            let file = failure.file.as_ref().filter(|file| file.ends_with(".rs") && !reading.reported)?;
-            rust_tests::test_around(&folder.read_text(file, loopspec_spec::syntax::MAX_BYTES)?, failure.line?)
+            let file =
+                failure.file.as_ref().filter(|file| sources::may_have_inline_tests(file) && !reading.reported)?;
+            sources::test_around(file, &folder.read_text(file, loopspec_spec::syntax::MAX_BYTES)?, failure.line?)
         };
         Self {
             reported: reading.reported,
@@ -61,14 +64,16 @@ impl Roster {
                 gone.into_iter()
                     .map(|name| absent(name, "this test was there at the start, and is now gone or skipped")),
             );
-            let is_silent =
-                |file: &&String| file.ends_with(".py") && !reading.names.iter().any(|name| name.starts_with(*file));
+            let is_silent = |file: &&String| {
+                (reading.names_start_with_file || reading.ran == 0)
+                    && !reading.names.iter().any(|name| name.starts_with(*file))
+            };
             let unloaded = self.unloaded.iter().filter(is_silent).filter(|_| changes.freed_text.is_empty());
             let unmet = self.uncompiled.iter().filter(is_gone).chain(unloaded).filter(|_| !reading.is_filtered);
             failures.extend(unmet.map(|name| absent(name, "this did not load at the start, and now runs no test")));
         }
         let expected = self.count + usize::from(!self.unloaded.is_empty() && !reading.is_filtered);
-        let has_freed_tests = ["test", "Test", "it("].iter().any(|sign| changes.freed_text.contains(sign));
+        let has_freed_tests = sources::may_define_tests(&changes.freed_text);
         if failures.is_empty() && reading.ran < expected && !has_freed_tests {
             let message =
                 format!("{} ran, of at least {expected}: some are gone or skipped", text::count(reading.ran, "test"));
@@ -76,9 +81,4 @@ impl Roster {
         }
         failures
     }
-}
-
-/// A test's name without its file or module, which an honest move changes.
-fn own_name(name: &str) -> &str {
-    name.rsplit("::").next().and_then(|last| last.rsplit(".rs - ").next()).unwrap_or(name)
 }

@@ -1,6 +1,6 @@
 //! The agent's result with the user's tests put back, and its own tests taken out.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 
 use anyhow::Result;
@@ -8,8 +8,10 @@ use bstr::{BString, ByteSlice};
 use loopspec_spec::protection::Access;
 
 use super::Bounds;
-use super::rust_tests::{self, RustChanges};
-use crate::git::{Change, Entry, Mode, Repo, Source};
+use loopspec_stacks::calls::Expander;
+use loopspec_stacks::sources::{self, ChangedSource};
+
+use crate::git::{Change, Entry, Mode, Repo, SnapshotFiles, Source};
 
 const MAX_SOURCE_BYTES: u64 = 32 * 1024 * 1024;
 
@@ -23,11 +25,9 @@ pub struct UsersTests {
     pub has_deletions: bool,
     /// The original text of the changed files that `unprotect` frees. The tests in it may go.
     pub freed_text: String,
-    /// Rust tests in modules whose declaration was removed or made conditional. They must still run, under a name that
-    /// holds the first part and ends in the second.
+    /// See [`sources::InlineChanges`].
     pub unlinked: Vec<(String, String)>,
-    /// Python files in which a doctest was changed or removed.
-    pub altered_doctests: Vec<String>,
+    pub altered_examples: Vec<String>,
 }
 
 /// Texts by blob.
@@ -57,50 +57,45 @@ impl UsersTests {
     /// `changes` lead from the start snapshot to the result.
     pub fn find(repo: &Repo, bounds: &Bounds, changes: &[Change]) -> Result<Self> {
         let is_freed = |change: &Change| bounds.protection.is_freed(&change.name());
-        let is_read =
-            |change: &&Change| change.path.ends_with(b".rs") || change.path.ends_with(b".py") || is_freed(change);
+        let is_read = |change: &&Change| sources::may_have_inline_tests(&change.name()) || is_freed(change);
         let versions = changes.iter().filter(is_read).flat_map(|change| change.before.iter().chain(&change.after));
-        let parents = changes.iter().flat_map(|change| rust_tests::possible_parents(&change.name()));
-        let texts = Texts::read(repo, versions.chain(parents.filter_map(|path| bounds.snapshot.get(path.as_bytes()))))?;
-        let pair = |change: &Change| (texts.of(change.before.as_ref()), texts.of(change.after.as_ref()));
-        let is_test_file = |change: &Change| {
-            matches!(bounds.access(&change.path), Access::Test | Access::FreedTest)
-                || rust_tests::is_test_module(&change.name(), |parent| texts.of(bounds.snapshot.get(parent.as_bytes())))
-        };
+        let texts = Texts::read(repo, versions)?;
+        let mut visible = bounds.snapshot.clone();
+        visible.retain(|path, _| !bounds.hidden.contains(path));
+        let snapshot = SnapshotFiles::new(repo, &visible);
+        // It reads each file only once.
+        let original = Expander::new(&snapshot);
 
-        let (freed, guarded): (Vec<_>, Vec<_>) = changes.iter().partition(|change| is_freed(change));
-        let (files, others): (Vec<_>, Vec<_>) = guarded.into_iter().partition(|change| is_test_file(change));
-        let mut found = Self { freed_text: freed.iter().map(|change| pair(change).0).collect(), ..Self::default() };
-        for change in files {
-            found.has_deletions |= change.after.is_none();
-            found.add(change, change.before.clone().into(), change.before.is_some());
-        }
-        let is_altered =
-            |(old, new): (&str, &str)| doctests(old).iter().any(|example| !doctests(new).contains(example));
-        let python = others.iter().filter(|change| change.path.ends_with(b".py") && is_altered(pair(change)));
-        found.altered_doctests = python.map(|change| change.name()).collect();
-
-        let sources: Vec<_> = others.into_iter().filter(|change| change.path.ends_with(b".rs")).collect();
-        let rust = RustChanges::new(sources.iter().map(|change| pair(change)).collect());
-        for (index, change) in sources.iter().enumerate() {
-            if let Some((after, (text, had_tests))) = change.after.as_ref().zip(rust.users_version(index)) {
-                found.add(change, Source::Bytes(text.into_bytes(), after.mode), had_tests);
-            }
-            for module in rust.unlinked_modules(index, &change.name()) {
-                let is_inside = |path: &BString| {
-                    path.ends_with(b".rs")
-                        && (path.starts_with_str(format!("{module}/")) || *path == format!("{module}.rs"))
-                };
-                let entries = bounds
-                    .snapshot
-                    .iter()
-                    .filter(|(path, _)| is_inside(path) && !bounds.hidden.contains(*path))
-                    .map(|(_, entry)| entry);
-                let tests = Texts::read(repo, entries)?.0.into_values().flat_map(|text| rust_tests::plain_tests(&text));
-                found.unlinked.extend(tests.map(|test| (rust.expected_path(&module, &test), test)));
+        let mut found = Self::default();
+        let mut others = BTreeMap::new();
+        for change in changes {
+            let name = change.name();
+            if is_freed(change) {
+                found.freed_text += texts.of(change.before.as_ref());
+            } else if bounds.access(&change.path) == Access::Test || sources::is_test_module(&name, &original) {
+                found.has_deletions |= change.after.is_none();
+                found.add(change, change.before.clone().into(), change.before.is_some());
+            } else {
+                others.insert(name, change);
             }
         }
-        Ok(found)
+        let changed: Vec<_> = others
+            .iter()
+            .map(|(path, change)| ChangedSource {
+                path,
+                before: texts.of(change.before.as_ref()),
+                after: texts.of(change.after.as_ref()),
+            })
+            .collect();
+        let inline = sources::compare_inline_tests(&changed, &original);
+        snapshot.finish()?;
+        for file in inline.restored {
+            let change = others[&file.path];
+            if let Some(after) = &change.after {
+                found.add(change, Source::Bytes(file.text.into_bytes(), after.mode), file.had_tests);
+            }
+        }
+        Ok(Self { unlinked: inline.unlinked, altered_examples: inline.altered_examples, ..found })
     }
 
     fn add(&mut self, change: &Change, source: Source, had_tests: bool) {
@@ -110,11 +105,4 @@ impl UsersTests {
     pub fn edited(&self) -> Vec<String> {
         self.restored.iter().map(|(path, _)| path.to_string()).collect()
     }
-}
-
-/// Each `>>>` line with the lines that it expects.
-fn doctests(source: &str) -> Vec<Vec<&str>> {
-    let examples = source.split(">>> ").skip(1);
-    let is_expected = |line: &&str| !line.is_empty() && !line.starts_with("\"\"\"") && !line.starts_with("'''");
-    examples.map(|example| example.lines().map(str::trim).take_while(is_expected).collect()).collect()
 }

@@ -1,10 +1,6 @@
 //! Chooses, mechanically, what the next iteration is shown.
 
-use std::sync::LazyLock;
-
 use loopspec_spec::format::Carry;
-use loopspec_spec::join;
-use regex::Regex;
 
 use super::blocks::Block;
 use crate::Contract;
@@ -133,38 +129,8 @@ fn telling_files(failing: &[&CheckResult], last: Option<&Iteration>, folder: &Fo
     files
 }
 
-static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-    let script = r#"(?:from |require\(|import\(|import )['"](\.[^'"\n]*)['"]"#;
-    let python = r"^(?:from|import) ([A-Za-z0-9_.]+)(?: import ([A-Za-z0-9_]+))?";
-    let rust = r"^ *use [A-Za-z0-9_]+::([a-z0-9_]*)";
-    Regex::new(&format!("(?m){script}|{python}|{rust}")).expect("a valid pattern")
-});
-
-/// Paths that a source file's imports might mean. Most do not exist.
 fn imports(path: &str, folder: &Folder) -> Vec<String> {
-    let source = folder.read_text(path, 16 * 1024).unwrap_or_default();
-    let dir = path.rsplit_once('/').map_or("", |(dir, _)| dir);
-    let mut candidates: Vec<String> =
-        path.strip_suffix("_test.go").map(|stem| format!("{stem}.go")).into_iter().collect();
-    for found in IMPORT.captures_iter(&source) {
-        let part = |group| found.get(group).map(|part| part.as_str());
-        if let Some(module) = part(1) {
-            let stem = module.trim_end_matches(".js");
-            let endings = ["", ".js", ".ts", ".tsx", ".jsx", ".mjs", "/index.js", "/index.ts"];
-            candidates.extend(endings.iter().filter_map(|ending| join(dir, &format!("{stem}{ending}"))));
-        } else if let Some(module) = part(2).map(|module| module.trim_start_matches('.').replace('.', "/")) {
-            let files = [
-                format!("{module}/{}.py", part(3).unwrap_or_default()),
-                format!("{module}.py"),
-                format!("{module}/__init__.py"),
-            ];
-            candidates.extend(files.iter().flat_map(|file| [dir, "", "src"].map(|base| join(base, file))).flatten());
-        } else if let Some(module) = part(4) {
-            let files = [format!("../src/{module}.rs"), format!("../src/{module}/mod.rs"), "../src/lib.rs".to_owned()];
-            candidates.extend(files.iter().filter_map(|file| join(dir, file)));
-        }
-    }
-    candidates
+    loopspec_stacks::sources::imports(path, &folder.read_text(path, 16 * 1024).unwrap_or_default())
 }
 
 /// A file's label and text; of a long one with a failure in it, the lines around that.

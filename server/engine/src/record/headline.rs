@@ -76,7 +76,7 @@ impl Summary {
 
     /// The commands that make sense now, each with what it does.
     pub fn next_steps(&self) -> Vec<(String, &'static str)> {
-        let spec = loopspec_spec::shell::quote(&self.spec);
+        let spec = loopspec_shell::quote(&self.spec);
         let is_running = self.runner == Liveness::Running;
         if self.outdated.is_some() && !is_running {
             return vec![(format!("loopspec run {spec}"), "run the loop as it stands now")];

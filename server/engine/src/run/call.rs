@@ -12,8 +12,9 @@ use super::{Halt, Runner, Site};
 use crate::agents::{Call, Home, Meter, Preset, Trouble};
 use crate::prompt::Prompt;
 use crate::record::{AgentEnding, Reason, Spend};
+use crate::text;
 use crate::workspace::Role;
-use crate::{output, text};
+use loopspec_stacks::output;
 
 pub const REPORT: &str = "report.json";
 const MAX_RETRIES: u32 = 2;

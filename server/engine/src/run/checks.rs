@@ -9,10 +9,10 @@ use super::control::{Finished, Listener};
 use super::plan::Plan;
 use super::{Halt, Runner, Site};
 use crate::guard::{Roster, UsersTests};
-use crate::output::{self, Capture, Found, MAX_FAILURES, MAX_TRANSCRIPT_BYTES, Reading, Transcript};
 use crate::record::{CheckResult, Failure, NOT_JUDGED, NOT_RUN, Reason, Stage, Verdict};
 use crate::text;
 use crate::workspace::{Role, untrusted};
+use loopspec_stacks::output::{self, Capture, Found, MAX_FAILURES, MAX_TRANSCRIPT_BYTES, Reading, Transcript};
 
 const MAX_JUNIT_BYTES: usize = 256 * 1024 * 1024;
 
@@ -113,7 +113,7 @@ impl Runner<'_> {
             .filter(|_| number > 0)
             .and_then(|baseline| baseline.rosters.get(&plan.name));
         // Configuration can mute pytest's summary, and its progress line then shows that it ran to the end.
-        let is_muted = finished.output.contains("[100%]") && !roster.is_some_and(|roster| roster.reported);
+        let is_muted = output::ran_to_end(&finished.output) && !roster.is_some_and(|roster| roster.reported);
         let must_report =
             (plan.must_report && !is_muted) || roster.is_some_and(|roster| roster.reported && !plan.is_captured);
         let fail = |problem: &str| (Verdict::Fail, Some(problem.to_owned()));
@@ -144,7 +144,7 @@ impl Runner<'_> {
             };
             result.output = output::explanation(&finished.output);
             result.no_test_failed = reading.reported && reading.has_only_loose_failures;
-            result.fingerprint = output::fingerprint(&finished.output);
+            result.fingerprint = crate::text::fingerprint(&finished.output);
         }
         Ok((Checked { result, reading }, printed.unwrap_or(finished.output)))
     }
@@ -155,7 +155,7 @@ impl Runner<'_> {
         let output = whole.as_ref().unwrap_or(&finished.output);
         let blocked =
             |problem: &str| Halt::blocked(Reason::CheckError.because(format!("The check `{}` {problem}", plan.name)));
-        let reading = std::panic::catch_unwind(|| Reading::of_runner(output, plan.sole_runner.as_deref()));
+        let reading = std::panic::catch_unwind(|| Reading::of_runner(output, plan.sole_runner.as_ref()));
         let reading = reading.map_err(|_| {
             blocked("printed something that made loopspec's reader fail. Give the check a `junit` report, which is read instead.")
         })?;
@@ -177,15 +177,9 @@ impl Runner<'_> {
         finished: &Finished,
     ) -> Option<(Verdict, Option<String>)> {
         let Finished { exit, output, .. } = finished;
-        let names = |path: &str| {
-            output.split(|c: char| c.is_whitespace() || "\"'`():,".contains(c)).any(|word| word.ends_with(path))
-        };
+
         let hidden = site.bounds.hidden.iter().filter(|_| number == 0 && !plan.is_holdout && *exit != Exit::Code(0));
-        let needed = hidden.map(|path| path.to_string()).find(|path| {
-            let declared = path.strip_suffix(".rs").and_then(|stem| stem.rsplit('/').next());
-            (path.contains('/') && names(path))
-                || declared.is_some_and(|name| output.contains(&format!("can't find `{name}` test")))
-        });
+        let needed = hidden.map(|path| path.to_string()).find(|path| output::names_file(output, path));
         let (verdict, problem) = match () {
             _ if output.starts_with(SERVICE_COMPLAINT) && is_launch_failure(*exit, output) => {
                 let places =
@@ -197,7 +191,7 @@ impl Runner<'_> {
             _ if is_launch_failure(*exit, output) || lacks_tool(*exit, output) => {
                 (Verdict::Error, "could not start".to_owned())
             }
-            _ if plan.is_holdout && number == 0 && output.contains("ERROR: file or directory not found") => {
+            _ if plan.is_holdout && number == 0 && output::misses_given_path(output) => {
                 (Verdict::Error, "names a path that is not there".to_owned())
             }
             _ => (Verdict::Error, format!("needs {}, which `hidden` keeps out of the workspace", needed?)),
@@ -218,7 +212,7 @@ impl Runner<'_> {
 pub fn hold_to_roster(Checked { result, reading }: &mut Checked, plan: &Plan, roster: &Roster, changes: &UsersTests) {
     let is_silent = plan.is_captured && !reading.reported;
     let mut absentees = if is_silent { Vec::new() } else { roster.absentees(reading, changes) };
-    absentees.extend(changes.altered_doctests.iter().filter(|_| plan.runs_doctests).map(|file| Failure {
+    absentees.extend(changes.altered_examples.iter().filter(|_| plan.runs_doctests).map(|file| Failure {
         name: file.clone(),
         message: "a doctest that was there at the start has been changed or removed".to_owned(),
         ..Failure::default()
@@ -231,9 +225,8 @@ pub fn hold_to_roster(Checked { result, reading }: &mut Checked, plan: &Plan, ro
 
 /// A program that the machine lacks, as opposed to a file that the agent has yet to write.
 fn lacks_tool(exit: Exit, output: &str) -> bool {
-    let last = output.trim_end().lines().next_back().unwrap_or_default();
     let is_unfound =
         |line: &str| line.ends_with("not found") && !line.rsplit(": ").nth(1).unwrap_or_default().contains('/');
     (exit == Exit::Code(127) && output.lines().any(is_unfound))
-        || (exit == Exit::Code(1) && last.ends_with(": No module named pytest"))
+        || (exit == Exit::Code(1) && output::misses_runner(output))
 }

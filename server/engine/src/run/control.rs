@@ -12,10 +12,10 @@ use loopspec_sandbox::{Exit, Job, Watcher};
 
 use super::Observer;
 use crate::os;
-use crate::output::{Capture, Transcript};
 use crate::record::{Ending, Lock, Pulse, Spend};
 use crate::secrets::Secrets;
 use crate::text;
+use loopspec_stacks::output::{Capture, Transcript};
 
 const PULSE_INTERVAL: Duration = Duration::from_millis(40);
 const MIN_FREE_BYTES: u64 = 256 * 1024;

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use loopspec_sandbox::Exit;
-use loopspec_spec::tools::packages;
+use loopspec_stacks::packages;
 
 use super::iteration::Candidate;
 use super::site::SETUP_TIMEOUT;
 use super::{Runner, Site};
 use crate::git::{SnapshotFiles, Tree};
 use crate::record::{Iteration, Violation, ViolationKind};
+use crate::text;
 use crate::workspace::{Installation, Role};
-use crate::{output, text};
+use loopspec_stacks::output;
 
 impl Runner<'_> {
     /// `workspace.setup`; with `dependencies`, by default the install command for the project in `tree`.
@@ -71,9 +72,11 @@ impl Site {
     /// The Python packages that the workspace's `requirements*.txt` name.
     fn requirements(&self) -> BTreeSet<String> {
         let folder = &self.workspace.folder;
-        let paths = folder.paths().filter(|path| path.ends_with(b".txt")).map(|path| path.to_string());
+        let paths = folder.paths().map(|path| path.to_string());
         let lists = paths.filter(|path| self.bounds.protection.names_dependencies(path));
-        lists.flat_map(|path| folder.read_text(&path, 1 << 20)).flat_map(|text| packages::requirements(&text)).collect()
+        lists
+            .flat_map(|path| packages::lingering_names(&path, || folder.read_text(&path, 1 << 20).unwrap_or_default()))
+            .collect()
     }
 
     /// Changes with any manifest or lock file in the workspace.

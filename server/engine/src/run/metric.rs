@@ -5,9 +5,9 @@ use loopspec_spec::format::{Better, Check};
 
 use super::Runner;
 use super::checks::Checked;
-use crate::output::{self, Measurement};
 use crate::record::{CheckResult, Metric, Verdict};
 use crate::text;
+use loopspec_stacks::output::{self, Measurement};
 
 /// With no `samples` and no `min_gain`, the baseline is measured this often to learn how noisy it is.
 const NOISE_SAMPLES: usize = 7;
@@ -42,17 +42,24 @@ impl Runner<'_> {
             // Where the baseline gave no number, the best so far sets the unit.
             let best = self.log.history.standing.best_metric(&result.name).filter(|_| !is_baseline);
             let earlier = start.map(|(_, start)| start).or(best);
-            let measured = output::last_number(&printed).and_then(|found| {
-                let reference = first_unit.get_or_insert_with(|| earlier.cloned().unwrap_or_else(|| unit_of(&found)));
-                metric.unit = reference.unit.clone();
-                metric.full_unit = reference.full_unit.clone();
-                in_unit_of(reference, &found).ok_or("changed its unit: make it print one only")
-            });
+            let measured = output::last_number(&printed)
+                .map_err(|problem| match problem {
+                    output::NumberProblem::Missing => "printed no number on its last line",
+                    output::NumberProblem::Several => "printed several numbers on its last line",
+                    output::NumberProblem::NotPlain => "printed a number that is not plain, like 1234.5",
+                })
+                .and_then(|found| {
+                    let reference =
+                        first_unit.get_or_insert_with(|| earlier.cloned().unwrap_or_else(|| unit_of(&found)));
+                    metric.unit = reference.unit.clone();
+                    metric.full_unit = reference.full_unit.clone();
+                    in_unit_of(reference, &found).ok_or("changed its unit: make it print one only")
+                });
             match measured {
                 Ok(value) => values.push(value),
                 Err(problem) => {
                     (result.verdict, result.problem) = (Verdict::Fail, Some(problem.to_owned()));
-                    (result.output, result.fingerprint) = (output::tail(&printed), output::fingerprint(&printed));
+                    (result.output, result.fingerprint) = (output::tail(&printed), crate::text::fingerprint(&printed));
                     return Ok(checked);
                 }
             }

@@ -10,8 +10,8 @@ use loopspec_spec::Globs;
 
 use super::control::Finished;
 use super::{Halt, Runner};
-use crate::output;
 use crate::record::{Reason, Summary};
+use loopspec_stacks::output;
 
 pub const TIMEOUT: Duration = Duration::from_mins(10);
 const NOTIFY_TIMEOUT: Duration = Duration::from_mins(1);

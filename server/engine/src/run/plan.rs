@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use loopspec_spec::shell::Call;
-use loopspec_spec::{Files, Globs, join, tools};
+use loopspec_spec::{Files, Globs, join};
+use loopspec_stacks::calls::Call;
+use loopspec_stacks::tools;
 
 use crate::Contract;
 
@@ -31,7 +32,7 @@ pub struct Plan {
     pub junit: Option<String>,
     pub must_report: bool,
     /// The one test runner that it calls, once, if it calls nothing else that does any work.
-    pub sole_runner: Option<String>,
+    pub sole_runner: Option<loopspec_shell::Words>,
     /// It turns a test runner's status around, as `! pytest` does, so it wants failures.
     pub expects_failures: bool,
     /// The runner's output is held back, perhaps to be shown only if it fails.
@@ -70,7 +71,7 @@ impl Plan {
                 timeout: check.timeout.0,
                 junit: check.junit.text().and_then(|path| join(&contract.dir, path)),
                 must_report: check.direction().is_none() && calls.iter().any(tools::must_report),
-                sole_runner: tools::sole_runner(calls).map(str::to_owned),
+                sole_runner: tools::sole_runner(calls).cloned(),
                 expects_failures: calls.iter().any(|call| call.context.negated && tools::is_test_runner(call)),
                 is_captured: calls.iter().any(|call| tools::runs_tests(call) && call.context.captured),
                 listing: tools().filter_map(|tool| tool.listing).collect(),

@@ -8,18 +8,19 @@ use bstr::{BString, ByteSlice};
 use loopspec_sandbox::Service;
 use loopspec_spec::format::When;
 use loopspec_spec::protection::{Access, Protection};
-use loopspec_spec::shell::Expander;
-use loopspec_spec::tools::AGENT_FILES;
 use loopspec_spec::{Files, Globs};
+use loopspec_stacks::calls::Expander;
+use loopspec_stacks::tools::AGENT_FILES;
 
 use super::checks::Checked;
 use super::plan::Plan;
 use super::{Halt, Runner};
 use crate::git::{Change, Mode, SnapshotFiles};
 use crate::guard::{Bounds, Roster};
+use crate::paths::as_path;
 use crate::record::{Baseline, CheckResult, Event, Log, Reason, Stage};
 use crate::text;
-use crate::workspace::{Launcher, Registries, Role, Workspace, as_path};
+use crate::workspace::{Launcher, Registries, Role, Workspace};
 
 const SERVICE_PATIENCE: Duration = Duration::from_mins(2);
 pub const SETUP_TIMEOUT: Duration = Duration::from_mins(60);
@@ -42,8 +43,8 @@ impl Site {
         let tree = repo.tree(&snapshot)?;
         let files = SnapshotFiles::new(repo, &tree);
         runner.control.secrets.add_files(repo, tree.keys());
-        let mut expander = Expander::new(&files);
-        let mut expand = |command: Option<&str>| expander.expand(command.unwrap_or_default(), &contract.dir);
+        let expander = Expander::new(&files);
+        let expand = |command: Option<&str>| expander.expand(command.unwrap_or_default(), &contract.dir);
         let spec = &contract.spec;
         let calls: Vec<_> = spec.checks().map(|check| expand(check.run.text())).collect();
         let agent: Vec<_> = spec.agents().flat_map(|agent| expand(agent.command.text())).collect();
@@ -63,7 +64,7 @@ impl Site {
         launcher.services.extend(services.iter().map(|(command, calls)| Service {
             command: command.to_string(),
             patience,
-            must_exit: calls.iter().any(|call| call.context.fate.is_unawaited && !call.context.dormant),
+            must_exit: calls.iter().any(|call| call.context.status.is_unawaited && !call.context.dormant),
         }));
         let plans = Plan::all(contract, &calls, &files);
         let heard = history.baseline.as_ref().map(|baseline| baseline.tools.clone()).unwrap_or_default();
@@ -213,13 +214,7 @@ impl Site {
     /// For a file that a runner took tests from under an unusual name. Doctests and in-source tests live in the very
     /// code that the agent must change.
     fn holds_only_tests(&self, path: &str) -> bool {
-        let is_test_source = |source: String| match path.rsplit('.').next() {
-            Some("py") => {
-                let first = source.lines().find_map(|line| line.strip_prefix("def ").or(line.strip_prefix("class ")));
-                first.is_some_and(|name| name.to_lowercase().starts_with("test")) || source.contains("import pytest")
-            }
-            _ => !source.contains("export"),
-        };
+        let is_test_source = |source: String| loopspec_stacks::sources::holds_only_tests(path, &source);
         self.bounds.access(path.as_bytes()) == Access::Free
             && self.workspace.folder.read_text(path, 1 << 20).is_some_and(is_test_source)
     }
@@ -261,7 +256,9 @@ impl Site {
     /// Removes those of the `ignored` paths that are of a locked kind and were not there at the start, and gives them.
     pub fn remove_planted(&self, ignored: &[BString]) -> Result<Vec<BString>> {
         let is_planted = |path: &&BString| {
-            !self.workspace.provided().contains(*path) && self.bounds.is_locked(path) && !self.workspace.is_litter(path)
+            !self.workspace.provided().contains(*path)
+                && self.bounds.is_locked(path)
+                && !self.workspace.is_byproduct(path)
         };
         let planted: Vec<_> = ignored.iter().filter(is_planted).cloned().collect();
         planted.iter().try_for_each(|path| self.workspace.delete(path))?;

@@ -6,13 +6,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use loopspec_sandbox::{Backend, Confinement, Destination, Job, Mount, Network, Service, toolchains};
-use loopspec_spec::shell::Call;
+use loopspec_stacks::calls::Call;
 
-use super::environment::{self, Cache, Variables, home, workspaces_dir};
-use super::provision::NODE_SCRATCH;
-use super::{Registries, Workspace, as_path, untrusted};
+use loopspec_stacks::environment::Cache;
+use loopspec_stacks::packages;
+
+use super::environment::{self, Variables};
+use super::{Registries, Workspace, untrusted};
 use crate::Contract;
 use crate::git::Repo;
+use crate::machine::{home, workspaces_dir};
+use crate::paths::as_path;
 
 /// Where a confined agent finds the folder for its report.
 const EXCHANGE: &str = "/run/loopspec/exchange";
@@ -45,6 +49,7 @@ pub struct Launcher {
     path: Vec<PathBuf>,
     shown: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
+    tool_homes: Vec<PathBuf>,
     /// Each cache, and whether `setup` fills it.
     caches: Vec<(Cache, bool)>,
     pub registries: Registries,
@@ -75,9 +80,10 @@ impl Launcher {
         let named: Vec<_> = named.map(in_home).filter(|file| file.is_absolute() && file.is_file()).collect();
         let named_bins =
             named.iter().filter_map(|file| file.parent()).filter(|dir| dir.ends_with("bin")).map(Path::to_owned);
-        let venvs = [".venv", "venv"].map(|name| repo.root.join(&contract.dir).join(name).join("bin"));
-        let mut shown = toolchains(path.iter().cloned().chain(named_bins).chain(venvs), &home);
-        for extra in environment::toolchain_homes().into_iter().chain(named) {
+        let project_bins = environment::project_bins(repo.root.join(&contract.dir));
+        let mut shown = toolchains(path.iter().cloned().chain(named_bins).chain(project_bins), &home);
+        let locations = environment::locations();
+        for extra in locations.toolchains.into_iter().chain(named) {
             if !loopspec_sandbox::is_system(&extra) && !shown.iter().any(|outer| extra.starts_with(outer)) {
                 shown.push(extra);
             }
@@ -95,7 +101,8 @@ impl Launcher {
         }
 
         let uses = |call: &Call, cache: &Cache| call.words.is(cache.tool);
-        let caches = environment::caches()
+        let caches = locations
+            .caches
             .into_iter()
             .filter(|cache| cache.path.exists() || all_calls().any(|call| uses(call, cache)));
         let destination = |(host, port): (&str, _)| Destination { host: host.to_owned(), port };
@@ -114,6 +121,7 @@ impl Launcher {
                     (cache, is_filled)
                 })
                 .collect(),
+            tool_homes: locations.tool_homes,
             registries: Registries::default(),
             may_install: spec.guardrail.dependencies.get(),
             services: Vec::new(),
@@ -162,17 +170,16 @@ impl Launcher {
         let installed =
             if is_setup { provisions.provided.iter().collect() } else { Vec::from_iter(&provisions.dependencies) };
         let mut bins: Vec<PathBuf> = Vec::new();
-        for packages in installed.into_iter().map(|path| as_path(path)) {
-            let is_in_scope = packages.parent().is_some_and(|owner| Path::new(&self.dir).starts_with(owner));
-            let is_venv = ["live/tree", "pristine/tree"]
-                .iter()
-                .any(|tree| workspace.base.join(tree).join(packages).join("pyvenv.cfg").exists());
-            if is_in_scope && is_venv {
-                env.entry("VIRTUAL_ENV".into()).or_insert(root.join(packages).into());
-                bins.push(root.join(packages).join("bin"));
-            } else if is_in_scope && packages.ends_with("node_modules") {
-                bins.push(root.join(packages).join(".bin"));
+        for path in installed.into_iter().map(|path| as_path(path)) {
+            if !path.parent().is_some_and(|owner| Path::new(&self.dir).starts_with(owner)) {
+                continue;
             }
+            let copies = ["live/tree", "pristine/tree"].map(|tree| workspace.base.join(tree).join(path));
+            let Some(kind) = copies.iter().find_map(|copy| packages::folder_at(copy)) else { continue };
+            if let Some(variable) = kind.variable {
+                env.entry(variable.into()).or_insert(root.join(path).into());
+            }
+            bins.extend(kind.bin.map(|bin| root.join(path).join(bin)));
         }
         bins.retain(|dir| env::join_paths([dir]).is_ok());
         env.insert("PATH".into(), env::join_paths(bins.iter().chain(&self.path))?);
@@ -210,9 +217,7 @@ impl Launcher {
     fn confinement(&self, workspace: &Workspace, role: Role, root: &Path) -> Result<Confinement> {
         let live = &workspace.folder.root;
         let mut mounts = vec![Mount::Scratch(home())];
-        if !environment::cargo_home().starts_with(home()) && environment::cargo_home().exists() {
-            mounts.push(Mount::Scratch(environment::cargo_home()));
-        }
+        mounts.extend(self.tool_homes.iter().cloned().map(Mount::Scratch));
         mounts.extend(self.shown.iter().map(Mount::shown));
         let is_judge = matches!(role, Role::Agent { judged: Some(_), .. });
         for (cache, is_filled_by_setup) in self.caches.iter().filter(|_| !is_judge) {
@@ -253,8 +258,8 @@ impl Launcher {
             {
                 untrusted::remove(&live.join(path))?;
             }
-            if path.ends_with("node_modules") {
-                mounts.extend(NODE_SCRATCH.iter().map(|name| Mount::Scratch(to.join(name))));
+            if let Some(kind) = packages::folder_at(&from) {
+                mounts.extend(kind.scratch.iter().map(|name| Mount::Scratch(to.join(name))));
             }
             mounts.push(Mount::ReadOnly { from, to });
         }

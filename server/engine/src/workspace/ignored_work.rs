@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::{Scan, Workspace, as_path, is_litter};
+use super::{Scan, Workspace};
 use crate::os;
+use crate::paths::as_path;
+use crate::paths::is_byproduct;
 
 /// How far one ignored folder is searched.
 const MAX_ENTRIES: usize = 5000;
@@ -14,7 +16,7 @@ impl Workspace {
     pub fn ignored_work(&self, scan: &Scan, since: SystemTime) -> Vec<String> {
         let mut work = Vec::new();
         for path in
-            scan.ignored.iter().filter(|path| !self.is_litter(path) && !self.provisions.read_only.contains(path))
+            scan.ignored.iter().filter(|path| !self.is_byproduct(path) && !self.provisions.read_only.contains(path))
         {
             let is_folder = path.ends_with(b"/");
             let mut written = self.written_files(as_path(path), since).into_iter();
@@ -35,7 +37,7 @@ impl Workspace {
         walk.standard_filters(false).filter_entry(move |entry| {
             let inner = entry.path().strip_prefix(&root).unwrap_or(entry.path()).to_string_lossy();
             let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
-            !is_litter(&root, format!("{inner}{slash}").as_bytes())
+            !is_byproduct(&root, format!("{inner}{slash}").as_bytes())
         });
         // The walk would follow a link at its very start.
         if self.folder.root.join(path).is_symlink() {

@@ -7,7 +7,7 @@ mod confinement;
 mod environment;
 mod folder;
 mod ignored_work;
-mod litter;
+
 mod private_git;
 mod provision;
 mod registries;
@@ -23,14 +23,14 @@ use bstr::{BString, ByteSlice};
 use ignore::gitignore::Gitignore;
 
 pub use confinement::{Launcher, Role};
-pub use environment::{cache_dir, home, workspaces_dir};
+
 pub use folder::Folder;
-pub use litter::{is_dependencies, is_litter};
+
+use crate::paths::{as_path, is_byproduct};
 pub use provision::Installation;
 use provision::Provisions;
 pub use registries::Registries;
 pub use scan::{MAX_FILE_BYTES, Scan};
-pub use untrusted::as_path;
 
 use crate::git::{Change, Commit, Mode, Repo, Source, Tree};
 
@@ -108,18 +108,20 @@ impl Workspace {
             .root)
     }
 
-    /// Also removes Python's bytecode, which hides a quick edit of the same size.
+    /// Also removes the caches that can hide a quick edit of the same size.
     pub fn scan(&self) -> Result<Scan> {
         let mut scan =
             self.folder.scan(scan::Ignored { patterns: &self.excludes, paths: &self.provisions.provided })?;
-        for path in scan.ignored.extract_if(.., |path| path.ends_with_str("__pycache__/")) {
+        for path in
+            scan.ignored.extract_if(.., |path| loopspec_stacks::byproducts::is_stale_cache(&path.to_str_lossy()))
+        {
             self.delete(&path)?;
         }
         Ok(scan)
     }
 
-    pub fn is_litter(&self, path: &[u8]) -> bool {
-        is_litter(&self.folder.root, path)
+    pub fn is_byproduct(&self, path: &[u8]) -> bool {
+        is_byproduct(&self.folder.root, path)
     }
 
     pub fn delete(&self, path: &[u8]) -> Result<()> {
@@ -135,6 +137,10 @@ impl Workspace {
             if let Some(entry) = self.folder.entry(path).filter(|_| !found.is_empty()) {
                 let before = self.repo.read_blob(entry)?;
                 found.retain(|(value, _)| !before.contains_str(value));
+            }
+            // A file that was only moved or copied is still the user's, and must stay whole.
+            if !found.is_empty() && self.holds_copy_of(&bytes)? {
+                continue;
             }
             // A value that the project has committed is no secret, and the agent may have moved the code that holds it.
             let mut committed = Vec::new();
@@ -153,6 +159,11 @@ impl Workspace {
             }
         }
         Ok(scrubbed)
+    }
+
+    fn holds_copy_of(&self, content: &[u8]) -> Result<bool> {
+        let blob = self.repo.blob_id(content)?;
+        Ok(self.folder.paths().any(|path| self.folder.entry(path).is_some_and(|entry| entry.blob == blob)))
     }
 
     /// Stores what a scan found as a commit on `parent`, which the folder then holds. With no change that is `parent`.

@@ -9,13 +9,14 @@ use anyhow::{Context, Result, ensure};
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
-use super::litter::is_dependencies;
-use super::{Folder, Scan, Workspace, as_path, untrusted};
+use loopspec_stacks::packages;
+
+use super::{Folder, Scan, Workspace, untrusted};
 use crate::os;
+use crate::paths::as_path;
+use crate::paths::{is_byproduct, is_dependencies};
 
 pub(super) const FILE: &str = "provisions";
-/// Folders inside `node_modules` that test runners write to.
-pub(super) const NODE_SCRATCH: &[&str] = &[".vite", ".vite-temp", ".vitest-cache", ".cache", ".tmp"];
 
 /// The paths of folders end in `/`.
 #[derive(Default, Serialize, Deserialize)]
@@ -84,8 +85,10 @@ impl Workspace {
             let Ok(source) = checkout.join(as_path(&path)).canonicalize() else { continue };
             let target = self.folder.root.join(as_path(&path));
             copy_all(&source, &target)?;
-            if !has_mounts && target.join("pyvenv.cfg").is_file() {
-                repoint(&target, checkout, &self.folder.root)?;
+            if !has_mounts
+                && let Some(holds_paths) = packages::folder_at(&target).and_then(|kind| kind.holds_absolute_paths)
+            {
+                repoint(&target, holds_paths, checkout, &self.folder.root)?;
             }
             let is_dir = target.is_dir() && !path.ends_with(b"/");
             self.provisions.provided.insert(if is_dir { [&path[..], b"/"].concat().into() } else { path });
@@ -106,16 +109,13 @@ impl Workspace {
             if !has_mounts
                 || live.is_symlink()
                 || (is_packages && may_install)
-                || !(is_packages || (is_locked(path) && !super::is_litter(&self.folder.root, path)))
+                || !(is_packages || (is_locked(path) && !is_byproduct(&self.folder.root, path)))
             {
                 continue;
             }
-            if live.ends_with("node_modules") {
-                let scratch = |name: &&str| live.join(name);
-                NODE_SCRATCH
-                    .iter()
-                    .map(scratch)
-                    .try_for_each(|dir| untrusted::remove(&dir).and_then(|()| fs::create_dir(dir)))?;
+            for name in packages::folder_at(&live).iter().flat_map(|kind| kind.scratch) {
+                untrusted::remove(&live.join(name))?;
+                fs::create_dir(live.join(name))?;
             }
             untrusted::make_parents(&pristine, as_path(path))?;
             fs::rename(live, pristine.join(as_path(path)))?;
@@ -183,7 +183,9 @@ impl Workspace {
         untrusted::remove(&self.base.join("pristine/caches"))?;
         self.copy_provided("live", "pristine")?;
         self.leave_clean(agents)?;
-        let is_installed = |path: &&BString| self.provisions.dependencies.contains(path) || path.contains_str("lock");
+        let is_installed = |path: &&BString| {
+            self.provisions.dependencies.contains(path) || packages::is_lock_file(&path.to_str_lossy())
+        };
         copies
             .iter()
             .filter(is_installed)
@@ -231,16 +233,14 @@ fn copy_all(source: &Path, target: &Path) -> Result<()> {
     Ok(())
 }
 
-/// With no mounts the workspace is not at the checkout's path, and a virtual environment's scripts and editable
-/// installs would go on running the checkout's code.
-fn repoint(venv: &Path, checkout: &Path, workspace: &Path) -> Result<()> {
-    let entries = ignore::WalkBuilder::new(venv).standard_filters(false).max_depth(Some(4)).build().flatten();
+/// With no mounts the workspace is not at the checkout's path, and installed packages that name that path would go on
+/// running the checkout's code.
+fn repoint(folder: &Path, holds_paths: fn(&Path) -> bool, checkout: &Path, workspace: &Path) -> Result<()> {
+    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).max_depth(Some(4)).build().flatten();
     for entry in entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
-        let name = entry.file_name().to_string_lossy();
-        let is_script = entry.path().parent() == Some(&venv.join("bin"));
-        let holds_paths =
-            is_script || name.ends_with(".pth") || name.ends_with(".egg-link") || name.starts_with("__editable__");
-        if let Some(text) = holds_paths.then(|| fs::read_to_string(entry.path()).ok()).flatten() {
+        if holds_paths(entry.path().strip_prefix(folder)?)
+            && let Ok(text) = fs::read_to_string(entry.path())
+        {
             fs::write(entry.path(), text.replace(&*checkout.to_string_lossy(), &workspace.to_string_lossy()))?;
         }
     }

@@ -4,22 +4,13 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 use loopspec_sandbox::Destination;
-use loopspec_spec::shell::Call;
-use loopspec_spec::tools::packages::ECOSYSTEMS;
 use loopspec_spec::{Files, join};
+use loopspec_stacks::calls::Call;
+use loopspec_stacks::packages::{self, Packages};
 use regex::Regex;
 
-use super::environment::{cargo_home, home};
-
-/// A variable that names a registry, and the user's file that may hold the same setting.
-const USERS_SETTINGS: &[(&str, &str)] = &[
-    ("npm_config_registry", ".npmrc"),
-    ("NPM_CONFIG_REGISTRY", ""),
-    ("UV_DEFAULT_INDEX", ".config/uv/uv.toml"),
-    ("UV_INDEX_URL", ""),
-    ("PIP_INDEX_URL", ".config/pip/pip.conf"),
-    ("GOPROXY", ""),
-];
+use super::environment;
+use crate::machine::home;
 
 /// A setting's line, with the address in it. One that holds a login is left out, as the agent would get that too.
 static SETTING: LazyLock<Regex> = LazyLock::new(|| {
@@ -40,28 +31,27 @@ pub struct Registries {
 impl Registries {
     /// `calls` tell the kind of a project that has no files yet.
     pub fn find(files: &dyn Files, dir: &str, calls: &[&Call]) -> Self {
-        let (mut found, mut settings) =
-            (Self::default(), fs::read_to_string(cargo_home().join("config.toml")).unwrap_or_default());
-        let has_project = ECOSYSTEMS.iter().any(|kind| kind.install_command(files, dir).is_some());
-        let is_called = |commands| calls.iter().any(|call| call.words.is(commands));
-        let is_unknown = !has_project && !ECOSYSTEMS.iter().any(|kind| is_called(kind.commands));
-        for kind in ECOSYSTEMS
-            .iter()
-            .filter(|kind| is_unknown || is_called(kind.commands) || kind.install_command(files, dir).is_some())
-        {
+        let mut found = Self::default();
+        let users_files = environment::locations().registry_settings.into_iter();
+        let mut settings: String = users_files.filter_map(|path| fs::read_to_string(path).ok()).collect();
+        let is_used = |kind: &&Packages| {
+            kind.install_command(files, dir).is_some() || calls.iter().any(|call| call.words.is(kind.commands))
+        };
+        let mut kinds: Vec<_> = packages::all().filter(is_used).collect();
+        if kinds.is_empty() {
+            kinds.extend(packages::all());
+        }
+        for kind in kinds {
             found
                 .hosts
                 .extend(kind.registries.split(' ').map(|host| Destination { host: host.to_owned(), port: None }));
-            for path in kind.settings.split_whitespace().flat_map(|name| [join(dir, name), join("", name)]).flatten() {
-                let text = files.read(&path).unwrap_or_default();
-                // Elsewhere in a manifest, `url` and `source` lead to the project's own pages.
-                let tables = text.split("\n[").filter(|table| {
-                    !path.ends_with("pyproject.toml") || table.trim_start_matches('[').starts_with("tool.")
-                });
-                settings.extend(tables.flat_map(|table| ["\n", table]));
+            for source in kind.settings.split_whitespace() {
+                settings.extend(
+                    [dir, ""].map(|dir| "\n".to_owned() + &read_settings(files, dir, source).unwrap_or_default()),
+                );
             }
         }
-        for (variable, file) in USERS_SETTINGS {
+        for (variable, file) in packages::all().flat_map(|kind| kind.user_settings) {
             let in_file = || Some(SETTING.captures(&fs::read_to_string(home().join(file)).ok()?)?[1].to_owned());
             if let Some(address) = env::var(variable).ok().filter(|address| !address.contains('@')).or_else(in_file) {
                 settings.extend(address.split(',').map(|one| format!("\nurl = {one}")));
@@ -75,4 +65,11 @@ impl Registries {
         }));
         found
     }
+}
+
+/// `source` is a file's name, or `FILE:TABLE` for one table of a TOML file.
+fn read_settings(files: &dyn Files, dir: &str, source: &str) -> Option<String> {
+    let Some((name, table)) = source.split_once(':') else { return files.read(&join(dir, source)?) };
+    let manifest: toml::Table = files.read(&join(dir, name)?)?.parse().ok()?;
+    toml::to_string(manifest.get(table)?).ok()
 }

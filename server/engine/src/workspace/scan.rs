@@ -12,10 +12,11 @@ use ignore::gitignore::Gitignore;
 use rustc_hash::FxHashSet;
 
 use super::folder::{Folder, Stamp};
-use super::is_litter;
-use super::untrusted::{as_path, read_beneath};
+use super::untrusted::read_beneath;
 use crate::git::Mode;
 use crate::os;
+use crate::paths::as_path;
+use crate::paths::is_byproduct;
 
 pub const MAX_FILE_BYTES: u64 = 512 * 1024 * 1024;
 const FILES_PER_THREAD: usize = 2000;
@@ -146,7 +147,7 @@ impl Scanner<'_> {
 
     fn is_ignored(&mut self, path: &BString) -> bool {
         let root = &self.folder.root;
-        if self.also_ignored.paths.contains(path) || is_litter(root, path) {
+        if self.also_ignored.paths.contains(path) || is_byproduct(root, path) {
             return true;
         }
         let is_dir = path.ends_with(b"/");

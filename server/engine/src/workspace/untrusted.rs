@@ -11,11 +11,6 @@ use cap_std::fs::{Dir, OpenOptions};
 use crate::git::Mode;
 use crate::os;
 
-pub fn as_path(bytes: &[u8]) -> &Path {
-    // Only Windows has bytes that are no path.
-    bytes.strip_suffix(b"/").unwrap_or(bytes).to_path().unwrap_or(Path::new("?"))
-}
-
 /// A regular file below `root`.
 pub fn open_beneath(root: &Path, path: &Path) -> io::Result<File> {
     let root = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
@@ -38,7 +33,7 @@ pub fn has_real_parents(root: &Path, path: &Path) -> bool {
     path.ancestors().skip(1).all(|dir| root.join(dir).symlink_metadata().is_ok_and(|found| found.is_dir()))
 }
 
-/// Removes a file or a whole folder, even one made read-only, as Go's module cache is. It may be missing.
+/// Removes a file or a whole folder, even one made read-only, as some package caches are. It may be missing.
 pub fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(()),

@@ -3,7 +3,8 @@
 use loopspec_spec::format::{Key, Kind, keys_of, lookup};
 use loopspec_spec::syntax::{Cursor, EntryKind, quote};
 use loopspec_spec::template::{self, TEMPLATES};
-use loopspec_spec::{Files, Span, Spec, edit, join, manual, tools};
+use loopspec_spec::{Files, Span, Spec, edit, join, manual};
+use loopspec_stacks::detection;
 
 use super::markdown;
 use crate::document::View;
@@ -169,7 +170,7 @@ fn values(view: &View, path: &[&str], span: Span, in_array: bool) -> Vec<Offer> 
         Kind::Boolean => plain(vec!["true".into(), "false".into()]),
         Kind::Duration => plain(DURATIONS.iter().map(|duration| duration.to_string()).collect()),
         Kind::Command if path.ends_with(&["checks", "run"]) => {
-            plain(project.map(|files| tools::project_checks(files, &dir)).unwrap_or_default())
+            plain(project.map(|files| detection::possible_checks(files, &dir)).unwrap_or_default())
         }
         Kind::Text if key.name == "model" => plain(models(view, span).iter().map(|model| model.to_string()).collect()),
         Kind::Path | Kind::Glob => {

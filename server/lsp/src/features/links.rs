@@ -1,9 +1,9 @@
 //! Links and go-to-definition: the files that a spec names, and the scripts that its commands run.
 
 use loopspec_spec::format::{Kind, lookup};
-use loopspec_spec::shell::Expander;
 use loopspec_spec::syntax::{Cursor, EntryKind};
 use loopspec_spec::{Span, join};
+use loopspec_stacks::calls::Expander;
 
 use crate::document::View;
 use crate::lsp::{DocumentLink, Location, Position, Range, Url};

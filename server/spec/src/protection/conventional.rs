@@ -2,28 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use crate::shell::Call;
-use crate::tools::{AGENT_FILES, TOOLS, Tool};
 use crate::{Files, Globs};
+use loopspec_stacks::calls::Call;
+use loopspec_stacks::tools::{self, AGENT_FILES, Tool};
 
 fn used(calls: &[Call]) -> impl Iterator<Item = &'static Tool> {
-    TOOLS.iter().filter(|tool| calls.iter().any(|call| call.words.is(tool.command)))
+    tools::all().filter(|tool| calls.iter().any(|call| call.words.is(tool.command)))
 }
 
 /// Specs, agents' files, and the tools' manifests and settings. A project that has none yet may be given its first.
 pub fn configuration(calls: &[Call], tests: &Globs, files: &dyn Files) -> Globs {
-    let is_there = |patterns: &str| {
-        let globs = Globs::new("", patterns.split_whitespace());
+    let is_there = |patterns: Vec<&str>| {
+        let globs = Globs::new("", patterns);
         files.any(&|path| globs.matches(path))
     };
-    let has_project = || files.any(&|path| tests.matches(path)) || used(calls).any(|tool| is_there(tool.manifests));
+    let has_manifest = |tool: &Tool| is_there(tool.manifests.split_whitespace().collect());
+    let has_project = || files.any(&|path| tests.matches(path)) || used(calls).any(has_manifest);
     let established = used(calls).filter(|tool| match tool.manifests {
-        "" => !tool.config.is_empty() && (is_there(tool.config) || has_project()),
-        manifests => is_there(manifests),
+        "" => !tool.config.is_empty() && (is_there(tool.config_files()) || has_project()),
+        _ => has_manifest(tool),
     });
-    let lists =
-        established.flat_map(|tool| [tool.manifests, tool.config]).chain([AGENT_FILES, "loop.toml *.loop.toml"]);
-    Globs::new("", lists.flat_map(str::split_whitespace))
+    let of_tools = established.flat_map(|tool| tool.manifests.split_whitespace().chain(tool.config_files()));
+    Globs::new("", of_tools.chain(AGENT_FILES.split_whitespace()).chain(["loop.toml", "*.loop.toml"]))
 }
 
 /// New files that would stand in for a tool, or make `make` skip a recipe.

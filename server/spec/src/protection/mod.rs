@@ -9,9 +9,10 @@ use std::collections::BTreeSet;
 pub(crate) use named::says_it_verifies;
 pub use verifiers::Verifiers;
 
-use crate::shell::{Call, Expander};
-use crate::tools::{TEST_FILES, packages};
 use crate::{Files, Globs, Spec, join};
+use loopspec_stacks::calls::{Call, Expander};
+use loopspec_stacks::packages;
+use loopspec_stacks::sources::test_files;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -46,13 +47,6 @@ pub struct Protection {
     writable: Option<Globs>,
 }
 
-fn test_files(dir: &str) -> Globs {
-    let tests = Globs::new("", TEST_FILES.split_whitespace());
-    // A project that lives below a folder called `test` is not all tests.
-    let is_below = !dir.is_empty() && tests.matches(&format!("{dir}/"));
-    if is_below { Globs::new(dir, TEST_FILES.split_whitespace()) } else { tests }
-}
-
 /// What a spec's commands lead to.
 struct Calls {
     /// Of the checks and the gated actions.
@@ -67,8 +61,8 @@ struct Calls {
 
 impl Calls {
     fn of(spec: &Spec, files: &dyn Files, heard: &BTreeSet<String>) -> Self {
-        let (dir, mut expander) = (spec.dir(), Expander::new(files));
-        let mut expand = |commands: &mut dyn Iterator<Item = &str>| {
+        let (dir, expander) = (spec.dir(), Expander::new(files));
+        let expand = |commands: &mut dyn Iterator<Item = &str>| {
             Vec::from_iter(commands.flat_map(|command| expander.expand(command, &dir)))
         };
         let own_scripts =
@@ -152,8 +146,7 @@ impl Protection {
     }
 
     pub fn is_lock_file(&self, path: &str) -> bool {
-        self.names_dependencies(path)
-            && path.rsplit('/').next().is_some_and(|name| name.contains("lock") || name == "go.sum")
+        self.names_dependencies(path) && packages::is_lock_file(path)
     }
 
     pub fn is_freed(&self, path: &str) -> bool {

@@ -1,7 +1,8 @@
 //! The files that a check's commands name, told apart by the part that they play.
 
-use crate::shell::Call;
-use crate::{Files, join, tools};
+use crate::{Files, join};
+use loopspec_stacks::calls::Call;
+use loopspec_stacks::{sources, tools};
 
 const VERIFYING: &[&str] = &["test", "tests", "check", "checks", "verify", "lint", "assert", "compare", "ci"];
 const HELPING: &[&str] = &["helper", "helpers", "common"];
@@ -19,10 +20,8 @@ const GRADING: &[&str] = &[
     "benchmark",
 ];
 const STAGING: &[&str] = &["mock", "fake", "stub", "seed", "fixture", "fixtures"];
-const CODE: &[&str] = &["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "c", "cc", "cpp", "lua"];
+
 const CONFIG_OPTIONS: &[&str] = &["--config", "--config-file", "-c", "--project", "-p", "-f", "--require", "--rcfile"];
-const JS_CONFIGS: &[&str] = &["jest.config", "vitest.config", "vite.config", "package.json"];
-const SETUP_KEYS: &[&str] = &["setupFiles", "globalSetup", "testEnvironment", "testRunner", "testSequencer"];
 
 fn has_word(path: &str, words: &[&str]) -> bool {
     path.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| words.contains(&word))
@@ -38,7 +37,7 @@ pub fn is_verifier(call: &Call) -> bool {
     let path = call.script.as_deref().unwrap_or_default();
     let is_further_script = path.ends_with(".sh") && !call.context.captured && !call.words.is("source|.");
     let is_subject = call.context.compared || (call.in_shell_script && !is_further_script);
-    let is_module = crate::shell::python_module(&call.words).is_some();
+    let is_module = loopspec_stacks::calls::module_call(&call.words).is_some();
     says_it_verifies(path) || (!is_subject && (!is_module || has_word(path, GRADING)))
 }
 
@@ -70,37 +69,23 @@ pub fn verifying_code(calls: &[Call], files: &dyn Files) -> Vec<String> {
         let modules = join(&call.dir, &format!("{}.py", call.words.program()));
         paths.chain(modules).chain(call.script.clone())
     });
-    let is_code = |path: &str| path.rsplit_once('.').is_some_and(|(_, extension)| CODE.contains(&extension));
+
     let is_outside_source =
         |path: &str| !path.contains('/') || has_word(path.split('/').next().unwrap_or_default(), &["scripts", "tools"]);
     let verifies = |path: &String| {
-        is_code(path) && is_outside_source(path) && (has_word(path, VERIFYING) || has_word(path, HELPING))
+        sources::is_source_file(path)
+            && is_outside_source(path)
+            && (has_word(path, VERIFYING) || has_word(path, HELPING))
     };
     mentioned.filter(verifies).filter(|path| files.exists(path)).collect()
 }
 
 /// Configuration that a known tool is given on its command line, and the set-up files that any of it names.
 pub fn configuration(calls: &[Call], files: &dyn Files) -> Vec<String> {
-    let is_js_config = |path: &str| JS_CONFIGS.iter().any(|name| path.contains(name));
-    let runs_js_tests = calls.iter().any(|call| call.words.is("jest|vitest"));
-    let conventional = if runs_js_tests { files.all(&is_js_config) } else { Vec::new() };
     let of_tools = calls.iter().filter(|call| tools::tools_of(&call.words).any(|tool| !tool.config.is_empty()));
     let given = of_tools
         .flat_map(|call| CONFIG_OPTIONS.iter().filter_map(|option| join(&call.dir, call.words.value_of(&[option])?)));
     let mut found: Vec<_> = given.filter(|path| files.exists(path)).collect();
-    for config in found.clone().iter().chain(&conventional) {
-        let (text, dir) = (files.read(config).unwrap_or_default(), config.rsplit_once('/').map_or("", |(dir, _)| dir));
-        let values = SETUP_KEYS.iter().flat_map(|key| text.split(key).skip(1)).map(|after| {
-            let is_list = after.lines().next().is_some_and(|line| line.contains('['));
-            after.split(if is_list { ']' } else { '\n' }).next().unwrap_or_default()
-        });
-        let paths = values.flat_map(|value| value.split(['"', '\''])).map(|path| path.trim_start_matches("<rootDir>/"));
-        found.extend(
-            paths
-                .flat_map(|path| [join(dir, path), join("", path)])
-                .flatten()
-                .filter(|path| path.contains('.') && files.exists(path)),
-        );
-    }
+    found.extend(sources::setup_files(calls, &found, files));
     found
 }

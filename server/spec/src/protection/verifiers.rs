@@ -1,8 +1,8 @@
 //! What a project's checks rest on, to tell how much of that a glob frees.
 
 use super::{named, test_files};
-use crate::shell::Call;
 use crate::{Files, Globs, join};
+use loopspec_stacks::calls::Call;
 
 pub struct Verifiers<'a> {
     /// The scripts that the checks run.

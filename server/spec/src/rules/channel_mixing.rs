@@ -29,7 +29,7 @@ fn check(subject: &Subject, report: &mut Report) {
     }
     for site in subject.sites.iter().filter(|site| matches!(site.role, Role::Agent)) {
         let splices = |word: &String| word.split("$(").skip(1).any(|inner| !HARMLESS.iter().any(|start| inner.starts_with(start)));
-        let is_agent = |call: &&crate::shell::Call| call.via.is_none() && !call.words.is("test");
+        let is_agent = |call: &&loopspec_stacks::calls::Call| call.via.is_none() && !call.words.is("test");
         if let Some(call) = site.workers().filter(is_agent).find(|call| call.words.args().iter().any(splices)) {
             let message = "this splices a command's output into the agent's orders: use `instructions_file` for your own \
                            text, and `[[channels.data]]` for the rest";

@@ -5,10 +5,10 @@ use std::ops::Range;
 use crate::edit::Change;
 use crate::format::{Check, Command, Setting};
 use crate::protection::says_it_verifies;
-use crate::shell::{Call, Expander};
 use crate::syntax::{quote, source_span};
-use crate::tools::{self, Found, Habit, Remedy};
 use crate::{Files, Span, Spec};
+use loopspec_stacks::calls::{Call, Expander};
+use loopspec_stacks::forms::{Effect, Found, Remedy};
 
 const ONLY_WITH_FIX: &[&str] = &[" --allow-dirty", " --allow-staged", " --allow-no-vcs"];
 
@@ -42,7 +42,7 @@ pub struct Site<'a> {
 }
 
 pub fn sites<'a>(spec: &'a Spec, files: &dyn Files) -> Vec<Site<'a>> {
-    let (mut expander, dir, mut sites) = (Expander::new(files), spec.dir(), Vec::new());
+    let (expander, dir, mut sites) = (Expander::new(files), spec.dir(), Vec::new());
     let mut add = |role, command: Option<&'a str>, value, removable| {
         sites.extend(command.map(|command| Site {
             role,
@@ -114,9 +114,9 @@ impl<'a> Site<'a> {
         self.steps().filter(|call| !call.is_plumbing)
     }
 
-    /// The calls with this habit, at most one for each part of the command. Of a wrapper and its tool, the tool.
-    pub fn with_habit(&self, habit: Habit) -> Vec<(&Call, Found)> {
-        let has = |call: &Call| call.habits.iter().find(|found| found.habit == habit).cloned();
+    /// The calls with this effect, at most one for each part of the command. Of a wrapper and its tool, the tool.
+    pub fn with_habit(&self, effect: Effect) -> Vec<(&Call, Found)> {
+        let has = |call: &Call| call.effects.iter().find(|found| found.effect == effect).cloned();
         let mut found: Vec<_> = self.calls.iter().rev().filter_map(|call| Some((call, has(call)?))).collect();
         found.dedup_by_key(|(call, _)| call.origin.clone());
         found.reverse();
@@ -127,8 +127,9 @@ impl<'a> Site<'a> {
     /// The irreversible acts, each with its verb.
     pub fn acts(&self) -> Vec<(&Call, &'static str)> {
         let reached = self.calls.iter().filter(|call| !(call.context.dormant && call.via.is_some()));
-        let mut acts: Vec<_> =
-            reached.filter_map(|call| Some((call, tools::act_among(&call.words, &call.habits)?))).collect();
+        let mut acts: Vec<_> = reached
+            .filter_map(|call| Some((call, loopspec_stacks::irreversible::act_among(&call.words, &call.effects)?)))
+            .collect();
         acts.dedup_by_key(|(call, _)| call.origin.clone());
         acts
     }
@@ -168,7 +169,7 @@ impl<'a> Site<'a> {
     /// Takes out the top-level steps that hold one of `parts`. Nothing is taken from inside a larger construct,
     /// where it would change meaning.
     pub fn split_off(&self, parts: &[Range<usize>]) -> Option<Split> {
-        let script = crate::shell::parse(self.command);
+        let script = loopspec_shell::parse(self.command);
         let holds_part = |step: &Range<usize>| parts.iter().any(|part| step.contains(&part.start));
         if script.commands.iter().any(|command| command.context.conditional && parts.contains(&command.span)) {
             return None;

@@ -1,6 +1,6 @@
 use super::commands::{Role, Split, describe};
 use super::{Report, Rule, Subject, gate_entry};
-use crate::tools::Habit;
+use loopspec_stacks::forms::Effect;
 
 pub const RULE: Rule = Rule {
     code: "human-wait",
@@ -15,9 +15,9 @@ pub const RULE: Rule = Rule {
 
 fn check(subject: &Subject, report: &mut Report) {
     for site in subject.sites.iter().filter(|site| !matches!(site.role, Role::Service)) {
-        for (call, found) in site.with_habit(Habit::Waits) {
+        for (call, found) in site.with_habit(Effect::Waits) {
             // A script may well keep such a step behind an option that the spec does not give.
-            if call.context.fate.is_unawaited || (call.context.conditional && call.via.is_some()) {
+            if call.context.status.is_unawaited || (call.context.conditional && call.via.is_some()) {
                 continue;
             }
             let mended = site.mended(call, &found);

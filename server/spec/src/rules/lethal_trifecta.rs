@@ -1,6 +1,7 @@
 use super::{Report, Rule, Subject};
 use crate::format::{RepoPath, Setting};
-use crate::{Span, join, shell};
+use crate::{Span, join};
+use loopspec_shell as shell;
 
 pub const RULE: Rule = Rule {
     code: "lethal-trifecta",

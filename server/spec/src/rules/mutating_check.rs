@@ -1,7 +1,7 @@
 use super::commands::describe;
 use super::{Report, Rule, Subject};
-use crate::shell::Call;
-use crate::tools::Habit;
+use loopspec_stacks::calls::Call;
+use loopspec_stacks::forms::Effect;
 
 pub const RULE: Rule = Rule {
     code: "mutating-check",
@@ -18,7 +18,7 @@ fn check(subject: &Subject, report: &mut Report) {
             || (call.words.is("git diff*|status") && (call.words.has(&["--exit-code", "--quiet"]) || call.context.captured))
     };
     for site in subject.sites.iter().filter(|site| site.check().is_some()) {
-        for (call, found) in site.with_habit(Habit::Rewrites) {
+        for (call, found) in site.with_habit(Effect::Rewrites) {
             // Another script may well tidy what it has generated.
             let is_formatting = call.via.as_ref().is_some_and(|script| ["format", "fmt", "fix"].iter().any(|word| script.contains(word)));
             let is_its_job = || is_formatting || site.steps().any(|step| call.leads_to(step));

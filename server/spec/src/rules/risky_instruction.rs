@@ -1,7 +1,7 @@
 use super::prose::{self, Prose};
 use super::{Report, Rule, Subject};
-use crate::shell::{self, Words};
-use crate::tools::{self, Habit};
+use loopspec_shell::{self as shell, Words};
+use loopspec_stacks::forms::{Effect};
 
 pub const RULE: Rule = Rule {
     code: "risky-instruction",
@@ -78,10 +78,10 @@ fn advice(clause: &str) -> Option<&'static str> {
     let is_order = starts(VERBS) || spans.first().is_some_and(|span| prose::words(span)[1..] == *rest);
     let scripts: Vec<_> = spans.iter().filter(|_| is_order).map(|span| shell::parse(span)).collect();
     let mut commands = scripts.iter().flat_map(|script| &script.commands).map(|command| &command.words);
-    let waits = |words: &Words| tools::habits(words).any(|found| found.habit == Habit::Waits && found.words.start > 0);
+    let waits = |words: &Words| loopspec_stacks::forms::effects(words).any(|found| found.effect == Effect::Waits && found.words.start > 0);
     let names_act = spans.is_empty() && starts(VERBS) && ACTS.iter().any(|act| rest.split_once(' ').is_some_and(|(_, after)| after.starts_with(act)));
     let is_subject = spans.first().is_some_and(|span| rest.starts_with(&prose::words(span)[1..]));
-    if (starts(ACTS) && !is_subject && !rest.contains(" onto ")) || names_act || commands.clone().any(|words| tools::irreversible_act(words).is_some()) {
+    if (starts(ACTS) && !is_subject && !rest.contains(" onto ")) || names_act || commands.clone().any(|words| loopspec_stacks::irreversible::irreversible_act(words).is_some()) {
         return Some("do what cannot be undone: move that to `[[gate.actions]]`");
     }
     (starts(WAITS) || commands.any(waits)).then_some("wait, and nobody is there: use `[gate]`")

@@ -42,7 +42,7 @@ fn check(subject: &Subject, report: &mut Report) {
         }) else {
             continue;
         };
-        let is_remote = host.contains('.') && crate::tools::is_remote(host);
+        let is_remote = host.contains('.') && loopspec_stacks::irreversible::is_remote(host);
         if is_remote && password.len() >= 6 && password != user && !password.contains(['$', '<', '*']) && !is_made_up(password) {
             found(at + 4 + user.len(), password.len());
         }

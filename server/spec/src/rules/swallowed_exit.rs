@@ -1,7 +1,8 @@
 use super::commands::{Site, describe};
 use super::{Report, Rule, Subject};
-use crate::shell::Call;
-use crate::tools::{self, Habit};
+use loopspec_stacks::calls::Call;
+use loopspec_stacks::forms::{Effect};
+use loopspec_stacks::tools;
 
 pub const RULE: Rule = Rule {
     code: "swallowed-exit",
@@ -16,32 +17,32 @@ pub const RULE: Rule = Rule {
 fn check(subject: &Subject, report: &mut Report) {
     // A metric's verdict is its number.
     for site in subject.sites.iter().filter(|site| site.check().is_some_and(|check| check.direction().is_none())) {
-        let flagged = site.with_habit(Habit::IgnoresFailure);
+        let flagged = site.with_habit(Effect::IgnoresFailure);
         let flag = |call: &Call| flagged.iter().find(|(owner, _)| owner.leads_to(call));
         let is_lost = |call: &&Call| {
-            !call.words.is("exit") && (call.context.fate.is_lost || flag(call).is_some() || only_lists(call))
+            !call.words.is("exit") && (call.context.status.is_lost || flag(call).is_some() || only_lists(call))
         };
         let (lost, heard): (Vec<_>, Vec<_>) = site.workers().partition(is_lost);
         let test = lost.iter().find(|call| tools::is_test_runner(call));
         // Beside something that can fail, an ignored linter or clean-up is most likely meant.
-        let is_covered = |call: &&Call| tools::is_test_runner(call) || !(call.context.fate.is_unawaited || tools::only_inspects(std::slice::from_ref(call)));
+        let is_covered = |call: &&Call| tools::is_test_runner(call) || !(call.context.status.is_unawaited || tools::only_inspects(std::slice::from_ref(call)));
         let fatal = test.filter(|_| !heard.iter().any(is_covered)).or(lost.last().filter(|_| heard.is_empty()));
         let lister = || lost.iter().find(|call| only_lists(call) && call.via.is_none() && !heard.iter().any(|call| call.words.is("test")));
         // A script with no `set -e` runs on past its tests. What follows may read their report, and so decide.
-        let passed_over = || test.filter(|test| test.in_shell_script && test.context.fate.needs_strict_shell && !heard.iter().any(|call| tools::is_test_runner(call)));
+        let passed_over = || test.filter(|test| test.in_shell_script && test.context.status.needs_strict_shell && !heard.iter().any(|call| tools::is_test_runner(call)));
         let Some(&call) = fatal.or_else(lister).or_else(passed_over) else {
             continue;
         };
-        let (text, excuse) = (subject.text, call.context.fate.excuse.map(|excuse| excuse.range()));
+        let (text, lost_by) = (subject.text, call.context.status.lost_by.map(|lost_by| lost_by.range()));
         let name = flag(call).map_or_else(|| describe(call, None), |(owner, found)| describe(owner, Some(found)));
         let message = format!("a failure of {name} cannot fail this check: let its exit status through");
-        let span = site.span(text, &excuse.clone().map_or(call.origin.clone(), |e| trim(site, e)));
+        let span = site.span(text, &lost_by.clone().map_or(call.origin.clone(), |e| trim(site, e)));
         let finding = if fatal.is_some() { report.error(span, message) } else { report.warning(span, message) };
         let mended = flag(call).and_then(|(owner, found)| site.mended(owner, found)).or_else(|| {
             (only_lists(call) && call.via.is_none()).then(|| format!("{} | (! grep .)", &site.command[call.origin.clone()]))
         });
-        match (excuse, mended) {
-            (Some(excuse), _) => finding.fix("Let the failure through", vec![site.rewrite(text, &excuse, "")]),
+        match (lost_by, mended) {
+            (Some(lost_by), _) => finding.fix("Let the failure through", vec![site.rewrite(text, &lost_by, "")]),
             (_, Some(mended)) => finding.fix(format!("Change to {mended}"), vec![site.rewrite(text, &call.origin, &mended)]),
             _ => finding,
         };

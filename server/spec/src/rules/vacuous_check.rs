@@ -1,7 +1,8 @@
 use super::commands::{Role, Site, describe};
 use super::{Report, Rule, Subject};
-use crate::shell::Call;
-use crate::tools::{self, Habit};
+use loopspec_stacks::calls::Call;
+use loopspec_stacks::forms::{Effect};
+use loopspec_stacks::tools;
 
 pub const RULE: Rule = Rule {
     code: "vacuous-check",
@@ -18,7 +19,7 @@ const MARKERS: &[&str] = &["done", "complete", "completed", "finished", "exit_si
 fn check(subject: &Subject, report: &mut Report) {
     let checks = || subject.sites.iter().filter(|site| site.check().is_some() && !site.calls.is_empty());
     let runs_tests = |call: &Call| {
-        tools::is_test_runner(call) && !call.habits.iter().any(|found| found.habit == Habit::SkipsTests)
+        tools::is_test_runner(call) && !call.effects.iter().any(|found| found.effect == Effect::SkipsTests)
     };
     let has_tests = checks().any(|site| site.calls.iter().any(runs_tests));
     for site in checks() {
@@ -29,7 +30,7 @@ fn check(subject: &Subject, report: &mut Report) {
                            `stop.when = \"signal\"` to wait for its word as well";
             report.error(site.span(subject.text, &call.origin), message);
         } else if matches!(site.role, Role::Evaluation(_)) && !has_tests && site.acts().is_empty() {
-            let skipping = site.with_habit(Habit::SkipsTests);
+            let skipping = site.with_habit(Effect::SkipsTests);
             let is_all = site.workers().all(|call| skipping.iter().any(|(owner, _)| owner.leads_to(call)));
             for (call, found) in skipping.iter().filter(|_| is_all) {
                 let message = format!("{} runs no test, and no other check does", describe(call, Some(found)));

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::markdown::code;
 use crate::format::Check;
 use crate::rules::commands::Site;
-use crate::{Analysis, Span, tools};
+use crate::{Analysis, Span};
+use loopspec_stacks::tools;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

@@ -9,7 +9,8 @@ use loopspec_spec::format::Action;
 
 use crate::record::{ActionStage, Ending, Event, Proposal, Question};
 use crate::run::Runner;
-use crate::{output, text};
+use crate::text;
+use loopspec_stacks::output;
 
 pub(super) const TIMEOUT: Duration = Duration::from_mins(60);
 

@@ -7,12 +7,14 @@ use std::path::Path;
 use anyhow::Result;
 use bstr::ByteSlice;
 use loopspec_spec::Files;
-use loopspec_spec::shell::Expander;
+use loopspec_stacks::calls::Expander;
 
 use crate::git::{self, PrePush, SnapshotFiles, Tree};
+use crate::paths::as_path;
+use crate::paths::is_dependencies;
 use crate::record::Proposal;
 use crate::run::Runner;
-use crate::workspace::{as_path, is_dependencies, untrusted};
+use crate::workspace::untrusted;
 use crate::{Project, os};
 
 /// Files that say what a hook manager's pre-push hook does.
@@ -53,7 +55,7 @@ impl Runner<'_> {
     /// The hook judges the commit that is pushed, but by the user's copies of its own scripts and settings.
     fn bring_users_scripts(&self, root: &Path, hook: &Path, tree: &Tree) -> Result<()> {
         let checkout = Project::around(&self.repo.root);
-        let mut expander = Expander::new(&checkout);
+        let expander = Expander::new(&checkout);
         let mut sources = vec![fs::read(hook)?.to_str_lossy().into_owned()];
         for text in HOOK_SETTINGS.iter().filter_map(|path| checkout.read(path)) {
             let commands = text.lines().filter_map(|line| line.split_once("entry: ").or(line.split_once("run: ")));

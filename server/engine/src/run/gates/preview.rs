@@ -7,8 +7,9 @@ use loopspec_spec::format::Action;
 use super::actions::{TIMEOUT, name};
 use crate::record::Proposal;
 use crate::run::{Runner, Site};
+use crate::text;
 use crate::workspace::Role;
-use crate::{output, text};
+use loopspec_stacks::output;
 
 impl Runner<'_> {
     /// What to show of each action's preview. It is empty for an action that has none.

@@ -1,7 +1,7 @@
 //! Makes the commit that gated actions get, and verifies it as such.
 
 use anyhow::Result;
-use loopspec_spec::shell::Expander;
+use loopspec_stacks::calls::Expander;
 
 use crate::git::{Change, SnapshotFiles, Transplant};
 use crate::record::{Proposal, Reason, Stage};
@@ -80,7 +80,7 @@ impl Runner<'_> {
     fn script_among(&self, commit: &str, paths: &[String]) -> Result<Option<String>> {
         let tree = self.repo.tree(commit)?;
         let files = SnapshotFiles::new(&self.repo, &tree);
-        let mut expander = Expander::new(&files);
+        let expander = Expander::new(&files);
         let calls = self.contract.spec.gate.commands().flat_map(|command| expander.expand(command, &self.contract.dir));
         let mut scripts = calls.flat_map(|call| [call.script, call.via]).flatten();
         let found = scripts.find(|script| paths.contains(script));

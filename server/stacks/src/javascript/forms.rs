@@ -1,0 +1,51 @@
+//! The ways of calling these tools that matter in a loop. [`Form`] explains the columns.
+
+use crate::forms::Effect::*;
+use crate::forms::Form;
+use crate::forms::Remedy::*;
+
+#[rustfmt::skip]
+pub const FORMS: &[Form] = &[
+    Form(IgnoresFailure, "mocha", "--pass-on-failing-test-suite", "", Drop),
+    Form(IgnoresFailure, "jest", "--testFailureExitCode=0", "", Drop),
+    Form(IgnoresFailure, "newman", "--suppress-exit-code -x", "", Drop),
+    Form(SkipsTests, "jest", "--listTests", "", Drop),
+    Form(SkipsTests, "playwright test", "--list", "", Drop),
+    Form(SkipsTests, "vitest list", "", "", Unknown),
+    Form(Rewrites, "jest|vitest|ava|react-scripts|playwright|bun", "-u --update --updateSnapshot --update-snapshots", "", Drop),
+    Form(Rewrites, "npm|pnpm|yarn test|run", "-u --updateSnapshot", "", Drop),
+    Form(Rewrites, "prettier", "--write -w", "", Swap("--check")),
+    Form(Rewrites, "biome", "--apply --apply-unsafe", "", Drop),
+    Form(Rewrites, "vue-cli-service lint", "", "--no-fix", Add("--no-fix")),
+    Form(Rewrites, "node", "--test-update-snapshots", "", Drop),
+    Form(Rewrites, "tap", "--snapshot", "", Drop),
+    Form(Rewrites, "markdownlint", "-f", "", Drop),
+    Form(Rewrites, "nx format|format:write", "", "", Swap("format:check")),
+    Form(Rewrites, "pretty-quick", "", "--check", Add("--check")),
+    Form(Waits, "vitest", "watch dev", "--run", Swap("run")),
+    Form(Waits, "tsc|vue-tsc|mocha|rollup|webpack|esbuild|babel|sass|vitest|tailwindcss|tsup|bunchee|vite", "-w", "--run", Drop),
+    Form(Waits, "node|jest|vitest|mocha", "--inspect-brk", "", Drop),
+    Form(Waits, "playwright test", "--ui --debug", "", Drop),
+    Form(Waits, "playwright show-report|show-trace|codegen", "", "", Unknown),
+    Form(Waits, "cypress open", "", "", Swap("run")),
+    Form(Waits, "karma start", "--no-single-run --auto-watch", "--single-run", Swap("--single-run")),
+    Form(Waits, "vite", "", "build optimize", Swap("vite build")),
+    Form(Waits, "next|nuxt|nuxi|astro|gatsby|docusaurus|vitepress|react-scripts dev|develop|start|serve|preview", "", "", Swap("build")),
+    Form(Waits, "nodemon|webpack-dev-server|http-server|live-server|serve|ts-node-dev|start-storybook|browser-sync", "", "", Unknown),
+    Form(Waits, "parcel", "", "build", Unknown),
+    Form(Waits, "eleventy|esbuild", "--serve", "", Drop),
+    Form(Waits, "vitest", "--ui", "run --run", Drop),
+    Form(Waits, "prisma|drizzle-kit studio", "", "", Unknown),
+    Form(Waits, "cypress run", "--no-exit", "", Drop),
+    Form(Waits, "npm adduser", "", "", Unknown),
+    Form(Waits, "ncu|npm-check-updates|npm-check|taze", "-i --interactive -I", "", Drop),
+    Form(Waits, "yarn upgrade-interactive", "", "", Unknown),
+    Form(Acts("push"), "lerna version", "", "--no-push --no-git-tag-version", Unknown),
+    Form(Acts("publish"), "yarn npm publish", "", "", Unknown),
+    Form(Acts("publish"), "semantic-release|release-it|np", "", "-d --noop --preview", Unknown),
+    Form(Acts("publish"), "npm|pnpm|yarn deprecate", "", "", Unknown),
+    Form(Acts("publish"), "npm|pnpm|yarn dist-tag add|rm", "", "", Unknown),
+    Form(Acts("publish"), "nx release", "", "version plan changelog -d", Unknown),
+    Form(Acts("publish"), "electron-builder", "--publish=always -p=always", "", Unknown),
+    Form(Acts("deploy"), "gh-pages", "", "-n --no-push", Unknown),
+];

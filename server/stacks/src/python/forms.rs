@@ -1,0 +1,34 @@
+//! The ways of calling these tools that matter in a loop. [`Form`] explains the columns.
+
+use crate::forms::Effect::*;
+use crate::forms::Form;
+use crate::forms::Remedy::*;
+
+#[rustfmt::skip]
+pub const FORMS: &[Form] = &[
+    Form(IgnoresFailure, "black|isort", "--diff", "--check --check-only -c", Add("--check")),
+    Form(IgnoresFailure, "robot", "--nostatusrc", "", Drop),
+    Form(IgnoresFailure, "pytest|py.test", "--suppress-tests-failed-exit-code", "", Drop),
+    Form(IgnoresFailure, "autopep8", "--diff -d", "--exit-code -i --in-place", Add("--exit-code")),
+    Form(SkipsTests, "pytest|py.test", "--collect-only --co --setup-plan", "", Drop),
+    Form(SkipsTests, "tox", "--notest", "", Drop),
+    Form(SkipsTests, "nox", "--install-only --list -l", "", Drop),
+    Form(SkipsTests, "behave|robot", "--dry-run --dryrun", "", Drop),
+    Form(Rewrites, "ruff format", "", "--check --diff", Add("--check")),
+    Form(Rewrites, "pytest|py.test", "--snapshot-update --force-regen --inline-snapshot=fix", "", Drop),
+    Form(Rewrites, "cog", "-r -rP", "--check", Unknown),
+    Form(Rewrites, "pytest|py.test", "--inline-snapshot=create --inline-snapshot=update --inline-snapshot=create,fix --regen-all --update-golden", "", Drop),
+    Form(Waits, "pytest|py.test", "--pdb --trace --looponfail -f", "", Drop),
+    Form(Waits, "flask|streamlit run", "", "", Unknown),
+    Form(Waits, "python|manage.py|django-admin", "runserver runserver_plus", "", Unknown),
+    Form(Waits, "jupyter lab|notebook", "", "build clean", Unknown),
+    Form(Waits, "celery", "worker beat flower", "--detach -D multi", Unknown),
+    Form(Waits, "django-admin|manage.py|python", "createsuperuser", "--noinput --no-input", Unknown),
+    Form(Waits, "marimo edit|run", "", "", Unknown),
+    Form(Acts("publish"), "uv|poetry|hatch|flit|pdm|rye publish", "", "", Unknown),
+    Form(Acts("publish"), "twine|maturin upload|publish", "", "", Unknown),
+    Form(Acts("publish"), "python setup.py", "upload", "", Unknown),
+    Form(Acts("deploy"), "mkdocs gh-deploy", "", "", Unknown),
+    Form(Acts("deploy"), "mike deploy|set-default", "--push -p", "", Unknown),
+    Form(Acts("deploy"), "ghp-import", "-p --push -np -nfp -fp", "", Unknown),
+];
