@@ -43,14 +43,23 @@ mod tests {
 
     #[test]
     fn a_plan_must_be_strictly_below_its_cap() {
-        marks(CODE, "backstop = { max_iterations = 5, max_cost_usd = 5 }\nbudget = { iterations = «5», cost_usd = «6.0» }");
-        marks(CODE, "backstop = { max_iterations = 5, max_cost_usd = 5 }\nbudget = { iterations = 4, cost_usd = 4.99 }");
+        marks(
+            CODE,
+            "backstop = { max_iterations = 5, max_cost_usd = 5 }\nbudget = { iterations = «5», cost_usd = «6.0» }",
+        );
+        marks(
+            CODE,
+            "backstop = { max_iterations = 5, max_cost_usd = 5 }\nbudget = { iterations = 4, cost_usd = 4.99 }",
+        );
     }
 
     #[test]
     fn the_fix_plans_below_the_cap() {
         assert!(fixed(CODE, "backstop.max_cost_usd = 25\nbudget.cost_usd = 30").ends_with("cost_usd = 20.0"));
         assert!(fixed(CODE, "backstop.max_iterations = 10\nbudget.iterations = 30").ends_with("iterations = 8"));
-        assert_eq!(fixed(CODE, "backstop.max_iterations = 1\nbudget.iterations = 3\n"), "backstop.max_iterations = 1\n");
+        assert_eq!(
+            fixed(CODE, "backstop.max_iterations = 1\nbudget.iterations = 3\n"),
+            "backstop.max_iterations = 1\n"
+        );
     }
 }

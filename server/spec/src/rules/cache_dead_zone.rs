@@ -12,7 +12,8 @@ pub const RULE: Rule = Rule {
 fn check(subject: &Subject, report: &mut Report) {
     let cadence = &subject.spec.budget.cadence;
     if (270..1200).contains(&cadence.0.0.as_secs()) {
-        let message = "this pause just outlasts the prompt cache: keep it under 270 seconds, or make it 20 minutes or more";
+        let message =
+            "this pause just outlasts the prompt cache: keep it under 270 seconds, or make it 20 minutes or more";
         report.warning(cadence.value_span(), message).replace_with("\"4m\"").replace_with("\"20m\"");
     }
 }

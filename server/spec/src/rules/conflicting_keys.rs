@@ -53,7 +53,11 @@ fn check(subject: &Subject, report: &mut Report) {
         let commands = [written("run", &check.run), written("junit", &check.junit), written("hidden", &check.hidden)];
         exclude(report, written("rubric", &check.rubric), &commands);
         let thresholds = [written("at_least", &check.at_least), written("at_most", &check.at_most)];
-        exclude(report, written("better", &check.better).filter(|_| check.better.get() != check.direction()), &thresholds);
+        exclude(
+            report,
+            written("better", &check.better).filter(|_| check.better.get() != check.direction()),
+            &thresholds,
+        );
         let metric = [thresholds[0], thresholds[1], written("better", &check.better)];
         exclude(report, written("rubric", &check.rubric).filter(|_| commands.iter().all(Option::is_none)), &metric);
         exclude(report, written("junit", &check.junit), &metric);
@@ -88,8 +92,14 @@ mod tests {
 
     #[test]
     fn removal_keeps_comments_in_any_spelling() {
-        assert_eq!(fixed("conflicting-keys", "[gate]\nnone = 'x' # why\nreview_every = 2"), "[gate]\n# why\nreview_every = 2");
+        assert_eq!(
+            fixed("conflicting-keys", "[gate]\nnone = 'x' # why\nreview_every = 2"),
+            "[gate]\n# why\nreview_every = 2"
+        );
         assert_eq!(fixed("conflicting-keys", "gate = { none = 'x', review_every = 2 }"), "gate = { review_every = 2 }");
-        assert_eq!(fixed("conflicting-keys", "gate.none = 'x'\r\ngate.review_every = 2\r\n"), "gate.review_every = 2\r\n");
+        assert_eq!(
+            fixed("conflicting-keys", "gate.none = 'x'\r\ngate.review_every = 2\r\n"),
+            "gate.review_every = 2\r\n"
+        );
     }
 }

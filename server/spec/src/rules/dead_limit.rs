@@ -16,7 +16,10 @@ fn check(subject: &Subject, report: &mut Report) {
     for check in spec.checks() {
         let Some((warning, place)) = check.warn_at.get().zip(check.warn_at.place) else { continue };
         if check.at_least.is_some_and(|least| warning <= least) || check.at_most.is_some_and(|most| warning >= most) {
-            report.warning(place.value, "`warn_at` can never fire, as the check fails first: move it to the passing side");
+            report.warning(
+                place.value,
+                "`warn_at` can never fire, as the check fails first: move it to the passing side",
+            );
         }
     }
     let mut dead = |name: &str, place: Place, cap: String, lower: String| {

@@ -14,7 +14,9 @@ fn check(subject: &Subject, report: &mut Report) {
     let spec = subject.spec;
     let has_rubric = || spec.checks().any(|check| !check.rubric.is_empty());
     let lack = match spec.family.get() {
-        Family::HumanCheckpointed if !spec.gate.has_review() => "no person ever reviews the work: add `gate.review_every`",
+        Family::HumanCheckpointed if !spec.gate.has_review() => {
+            "no person ever reviews the work: add `gate.review_every`"
+        }
         Family::MultiAgent if !spec.has("queue") && !has_rubric() => "only one agent works: add a `[queue]` or a judge",
         Family::SelfRefinement if !has_rubric() && spec.checks().all(|check| check.direction().is_none()) => {
             "nothing says what is better: add a metric or a rubric"

@@ -21,12 +21,16 @@ fn check(subject: &Subject, report: &mut Report) {
     let mut compare = |name: &str, place: Option<Place>, cap: f64, each: f64, count: f64, show: fn(f64) -> String| {
         if let Some(place) = place.filter(|_| each * count > cap) {
             let (total, last) = (show(each * count), (cap / each).floor() + 1.0);
-            let message = format!("{planned} iterations need about {total}, so `{name}` ends the run at iteration {last}: raise it, or plan fewer");
+            let message = format!(
+                "{planned} iterations need about {total}, so `{name}` ends the run at iteration {last}: raise it, or plan fewer"
+            );
             report.warning(place.value, message);
         }
     };
     if let Some((cap, each)) = backstop.max_tokens.get().zip(forecast.tokens_each()).filter(|_| has_plan) {
-        compare("max_tokens", backstop.max_tokens.place, cap.0 as f64, each, planned, |total| prices::tokens(total) + " tokens");
+        compare("max_tokens", backstop.max_tokens.place, cap.0 as f64, each, planned, |total| {
+            prices::tokens(total) + " tokens"
+        });
     }
     if let Some(cap) = backstop.max_cost_usd.get().filter(|_| has_plan)
         && let Some(each) = forecast.cost_each()
@@ -35,7 +39,14 @@ fn check(subject: &Subject, report: &mut Report) {
     }
     if let Some(cap) = backstop.max_time.get().filter(|_| has_plan) {
         let minutes = |seconds: f64| format!("{:.0} minutes", (seconds / 60.0).ceil());
-        compare("max_time", backstop.max_time.place, cap.0.as_secs_f64(), forecast.seconds_each(), planned - 1.0, minutes);
+        compare(
+            "max_time",
+            backstop.max_time.place,
+            cap.0.as_secs_f64(),
+            forecast.seconds_each(),
+            planned - 1.0,
+            minutes,
+        );
     }
 }
 
@@ -55,7 +66,10 @@ mod tests {
         marks(CODE, &format!("{priced}backstop.max_cost_usd = 2.1\nbackstop.max_tokens = «999_999»"));
         marks(CODE, &format!("{priced}backstop.max_cost_usd = «2.1»\nevaluation.checks = [{{ rubric = ['a'] }}]"));
         marks(CODE, &format!("{PLAN}agent.preset = 'claude'\nbackstop.max_cost_usd = «1»"));
-        marks(CODE, "budget = { iterations = 5, cadence = '1h' }\nbackstop = { max_iterations = 9, max_time = «'3h'» }");
+        marks(
+            CODE,
+            "budget = { iterations = 5, cadence = '1h' }\nbackstop = { max_iterations = 9, max_time = «'3h'» }",
+        );
     }
 
     #[test]
@@ -63,6 +77,10 @@ mod tests {
         let measured = Some(Measured { tokens: Some(400_000.0), cost_usd: None, seconds: 1.0 });
         let analysis = Analysis::with_measured(format!("{PLAN}backstop.max_tokens = 1_000_000"), &NoFiles, measured);
         let finding = analysis.findings.iter().find(|finding| finding.code == CODE).unwrap();
-        assert!(finding.message.starts_with("10 iterations need about 4.0M tokens, so `max_tokens` ends the run at iteration 3"));
+        assert!(
+            finding
+                .message
+                .starts_with("10 iterations need about 4.0M tokens, so `max_tokens` ends the run at iteration 3")
+        );
     }
 }

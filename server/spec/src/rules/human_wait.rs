@@ -27,7 +27,9 @@ fn check(subject: &Subject, report: &mut Report) {
             if let Some(mended) = mended {
                 finding.fix(format!("Change to {mended}"), vec![site.rewrite(subject.text, &call.origin, &mended)]);
             }
-            if let Some(Split { removal, moved, is_harmless }) = site.split_off(std::slice::from_ref(&call.origin)).filter(|_| site.check().is_some()) {
+            if let Some(Split { removal, moved, is_harmless }) =
+                site.split_off(std::slice::from_ref(&call.origin)).filter(|_| site.check().is_some())
+            {
                 let name = gate_entry::free_name(subject, "by-hand");
                 let action = format!("Run `{moved}`, and write down what you found.");
                 let pairs = [("name", &*name), ("action", &action), ("returns", &format!("{name}.md"))];
@@ -73,14 +75,21 @@ mod tests {
         assert_eq!(fixed(CODE, &in_check("npm test -- --watch")), in_check("npm test"));
         assert_eq!(fixed(CODE, &in_check("npx jest --watchAll true")), in_check("npx jest"));
         assert_eq!(fixed(CODE, &in_check("npx cypress open")), in_check("npx cypress run"));
-        let analysis = analyse_in(&in_check("npm run tdd"), &[("package.json", r#"{"scripts": {"tdd": "jest --watch src"}}"#)]);
-        assert_eq!(analysis.findings.iter().find(|found| found.code == CODE).unwrap().fixes[0].title, "Change to npx jest src");
+        let analysis =
+            analyse_in(&in_check("npm run tdd"), &[("package.json", r#"{"scripts": {"tdd": "jest --watch src"}}"#)]);
+        assert_eq!(
+            analysis.findings.iter().find(|found| found.code == CODE).unwrap().fixes[0].title,
+            "Change to npx jest src"
+        );
     }
 
     #[test]
     fn a_step_with_no_batch_form_becomes_a_handoff() {
         let result = fixed(CODE, &SOUND.replace("cargo test", "cargo test && xdg-open report.html"));
-        assert!(result.contains("run = \"cargo test\"\n") && result.contains("action = \"Run `xdg-open report.html`"), "{result}");
+        assert!(
+            result.contains("run = \"cargo test\"\n") && result.contains("action = \"Run `xdg-open report.html`"),
+            "{result}"
+        );
         assert_eq!(codes(&result), [""; 0]);
     }
 }

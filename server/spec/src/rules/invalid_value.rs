@@ -17,7 +17,9 @@ fn check(subject: &Subject, report: &mut Report) {
         let written = place.value.of(subject.text);
         let is_header = place.value.start() <= place.key.start() && written.starts_with('[');
         let problem = problem.clone().unwrap_or_else(|| match expected {
-            Kind::List(Kind::Table(_)) if is_header => "is a list of tables: write its header with `[[` and `]]`".to_owned(),
+            Kind::List(Kind::Table(_)) if is_header => {
+                "is a list of tables: write its header with `[[` and `]]`".to_owned()
+            }
             _ => format!("must be {}", expected.describe()),
         });
         let finding = report.error(place.value, format!("`{name}` {problem}"));
@@ -120,8 +122,14 @@ mod tests {
 
     #[test]
     fn hosts_variables_and_paths_are_held_to_their_form() {
-        marks("invalid-value", "guardrail.network = ['a.example:8443', '*.example', «'https://a.example'», «'localhost'»]");
+        marks(
+            "invalid-value",
+            "guardrail.network = ['a.example:8443', '*.example', «'https://a.example'», «'localhost'»]",
+        );
         marks("invalid-value", "guardrail.env = ['KEY', «'KEY=value'»]");
-        marks("invalid-value", "workspace.dir = 'a'\nstate.schema = '../s.json'\nchannels.instructions_file = «'../../x'»");
+        marks(
+            "invalid-value",
+            "workspace.dir = 'a'\nstate.schema = '../s.json'\nchannels.instructions_file = «'../../x'»",
+        );
     }
 }

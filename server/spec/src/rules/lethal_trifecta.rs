@@ -32,7 +32,9 @@ const PROVIDERS: &[(&str, &str)] = &[
 ];
 
 fn check(subject: &Subject, report: &mut Report) {
-    let Some((way_out, private)) = way_out(subject).and_then(|span| Some((span, private_data(subject)?))) else { return };
+    let Some((way_out, private)) = way_out(subject).and_then(|span| Some((span, private_data(subject)?))) else {
+        return;
+    };
     let Some(untrusted) = untrusted_input(subject) else { return };
     let message = "with this way out, untrusted input could make the agent leak private data: remove one of the three";
     report.error(way_out, message).related = vec![(private, "the private data"), (untrusted, "the untrusted input")];
@@ -48,7 +50,9 @@ fn way_out(subject: &Subject) -> Option<Span> {
 fn private_data(subject: &Subject) -> Option<Span> {
     let spec = subject.spec;
     let marked = spec.channels.data.iter().find(|source| source.private.get()).map(|source| source.private.key_span());
-    let is_secret = |name: &str| crate::credentials::is_secret_name(name) && !PROVIDERS.iter().any(|(prefix, _)| name.starts_with(prefix));
+    let is_secret = |name: &str| {
+        crate::credentials::is_secret_name(name) && !PROVIDERS.iter().any(|(prefix, _)| name.starts_with(prefix))
+    };
     let is_dotenv = |glob: &str| glob.contains(".env") && !crate::is_dotenv_for_tests(glob);
     let variable = spec.guardrail.env.iter().find(|name| is_secret(name)).map(Setting::value_span);
     marked.or(variable).or(spec.workspace.copy.iter().find(|glob| is_dotenv(glob)).map(Setting::value_span))
@@ -57,13 +61,24 @@ fn private_data(subject: &Subject) -> Option<Span> {
 fn untrusted_input(subject: &Subject) -> Option<Span> {
     let (spec, files) = (subject.spec, subject.files);
     let is_uncommitted = |file: &&Setting<Option<RepoPath>>| {
-        file.text().and_then(|path| join(&spec.dir(), path)).is_some_and(|path| files.exists(&path) && !files.is_committed(&path))
+        file.text()
+            .and_then(|path| join(&spec.dir(), path))
+            .is_some_and(|path| files.exists(&path) && !files.is_committed(&path))
     };
     // The private source is the thing to protect, and not also the attacker.
-    let sources = spec.channels.data.iter().filter(|source| !source.private.get()).map(|source| (&source.run, &source.file));
+    let sources =
+        spec.channels.data.iter().filter(|source| !source.private.get()).map(|source| (&source.run, &source.file));
     sources.chain([(&spec.queue.run, &spec.queue.file)]).find_map(|(run, file)| {
-        let lists_files = |command: &str| shell::parse(command).commands.iter().all(|call| call.words.is("git ls-files") || call.words.is("sort|head|grep"));
-        run.place.filter(|_| !run.text().is_some_and(|command| command.starts_with("git ") && lists_files(command))).or(Some(file).filter(is_uncommitted).and_then(|file| file.place)).map(|place| place.value)
+        let lists_files = |command: &str| {
+            shell::parse(command)
+                .commands
+                .iter()
+                .all(|call| call.words.is("git ls-files") || call.words.is("sort|head|grep"))
+        };
+        run.place
+            .filter(|_| !run.text().is_some_and(|command| command.starts_with("git ") && lists_files(command)))
+            .or(Some(file).filter(is_uncommitted).and_then(|file| file.place))
+            .map(|place| place.value)
     })
 }
 
@@ -79,7 +94,10 @@ mod tests {
         let analysis = analyse(&legs.join("\n"));
         let finding = analysis.findings.iter().find(|found| found.code == CODE).unwrap();
         let spans = finding.related.iter().map(|(span, _)| *span).chain([finding.span]);
-        assert_eq!(spans.map(|span| span.of(&analysis.text)).collect::<Vec<_>>(), ["'.env'", "'gh issue list'", "false"]);
+        assert_eq!(
+            spans.map(|span| span.of(&analysis.text)).collect::<Vec<_>>(),
+            ["'.env'", "'gh issue list'", "false"]
+        );
         legs.iter().for_each(|leg| marks(CODE, &legs.join("\n").replace(leg, "")));
     }
 

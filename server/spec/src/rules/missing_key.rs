@@ -50,14 +50,24 @@ fn check(subject: &Subject, report: &mut Report) {
         let keys = ["none", "review_every", "review_after_lines"];
         needs.one_of(&["gate"], span, &keys, |key| has_gate || gate.span_of(key).is_some());
     }
-    for check in spec.checks().filter(|check| ["better", "at_least", "at_most"].iter().all(|key| check.span_of(key).is_none())) {
-        if let Some((name, span)) = ["warn_at", "samples", "min_gain"].iter().find_map(|key| Some((key, check.span_of(key)?))) {
+    for check in
+        spec.checks().filter(|check| ["better", "at_least", "at_most"].iter().all(|key| check.span_of(key).is_none()))
+    {
+        if let Some((name, span)) =
+            ["warn_at", "samples", "min_gain"].iter().find_map(|key| Some((key, check.span_of(key)?)))
+        {
             report.error(span, format!("`{name}` is for a metric: add `better`, `at_least` or `at_most`"));
         }
     }
     let checks = &spec.evaluation.checks;
-    if spec.stop.when.get() == When::Plateau && !checks.is_empty() && checks.iter().all(|check| check.direction().is_none()) {
-        report.error(spec.stop.when.value_span(), "a plateau needs a metric: give a check `better`, `at_least` or `at_most`");
+    if spec.stop.when.get() == When::Plateau
+        && !checks.is_empty()
+        && checks.iter().all(|check| check.direction().is_none())
+    {
+        report.error(
+            spec.stop.when.value_span(),
+            "a plateau needs a metric: give a check `better`, `at_least` or `at_most`",
+        );
     }
     if checks.is_written() && checks.is_empty() && !subject.is_half_typed(&["evaluation"], "checks") {
         report.error(checks.value_span(), "`checks` needs at least one check");
@@ -104,7 +114,10 @@ mod tests {
             ("backstop = {}", "backstop = {max_iterations = 10}"),
             ("[[evaluation.checks]]\nname = 'a'", "[[evaluation.checks]]\nname = 'a'\nrun = \"TODO\""),
             ("evaluation.checks = [{ name = 'a' }]", "evaluation.checks = [{ name = 'a', run = \"TODO\" }]"),
-            ("[agent.price]\ninput = 1\noutput = 1", "[agent]\ncommand = \"TODO\"\n\n[agent.price]\ninput = 1\noutput = 1"),
+            (
+                "[agent.price]\ninput = 1\noutput = 1",
+                "[agent]\ncommand = \"TODO\"\n\n[agent.price]\ninput = 1\noutput = 1",
+            ),
         ] {
             assert_eq!(fixed("missing-key", without), with);
         }

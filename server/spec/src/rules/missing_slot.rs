@@ -20,10 +20,12 @@ fn check(subject: &Subject, report: &mut Report) {
     let (required, optional): (Vec<_>, Vec<_>) = slots.filter(is_missing).partition(|key| key.required);
     let names = |keys: &[&Key]| keys.iter().map(|key| format!("`[{}]`", key.name)).collect::<Vec<_>>().join(", ");
     let append = |keys: &[&Key]| {
-        let tables: Vec<_> = keys.iter().map(|key| template::plain(&template::table(&[key.name], key)) + "\n").collect();
+        let tables: Vec<_> =
+            keys.iter().map(|key| template::plain(&template::table(&[key.name], key)) + "\n").collect();
         vec![Change::Append(tables.join("\n"))]
     };
-    let first_line = Span::at(subject.text.len() - subject.text.trim_start_matches('\u{feff}').len()).lines(subject.text);
+    let first_line =
+        Span::at(subject.text.len() - subject.text.trim_start_matches('\u{feff}').len()).lines(subject.text);
     if !required.is_empty() {
         report
             .error(first_line, format!("a loop cannot run without {}", names(&required)))

@@ -1,54 +1,82 @@
 //! One file for each rule: its page, its check, its fixes and its tests.
 
+// Shared by several rules.
 pub(crate) mod commands;
 mod gate_entry;
 mod prose;
+
+mod budget_exceeds_backstop;
+mod cache_dead_zone;
+mod channel_mixing;
+mod conflicting_keys;
+mod dead_glob;
+mod dead_limit;
+mod duplicate_name;
+mod family_mismatch;
+mod forecast_exceeds_cap;
+mod human_wait;
+mod invalid_value;
+mod lethal_trifecta;
+mod missing_file;
+mod missing_key;
+mod missing_slot;
+mod mutating_check;
+mod no_sandbox;
+mod no_spend_cap;
+mod noisy_metric;
+mod placeholder;
+mod risky_instruction;
+mod secret_literal;
+mod self_graded;
+mod swallowed_exit;
+mod syntax;
+mod unenforceable_cap;
+mod ungated_action;
+mod unknown_key;
+mod unused_allowance;
+mod vacuous_check;
+mod vague_goal;
+mod writable_verifier;
 
 use crate::forecast::Measured;
 use crate::format::Fault;
 use crate::syntax::SyntaxError;
 use crate::{Allowance, Files, Finding, Severity, Span, Spec};
 
-macro_rules! rules {
-    ($($rule:ident),+ $(,)?) => {
-        $(mod $rule;)+
-        pub const RULES: &[Rule] = &[$($rule::RULE),+];
-    };
-}
-
-rules![
-    syntax,
-    unknown_key,
-    invalid_value,
-    conflicting_keys,
-    missing_key,
-    missing_slot,
-    duplicate_name,
-    placeholder,
-    missing_file,
-    dead_glob,
-    vague_goal,
-    swallowed_exit,
-    vacuous_check,
-    mutating_check,
-    self_graded,
-    writable_verifier,
-    noisy_metric,
-    ungated_action,
-    human_wait,
-    risky_instruction,
-    family_mismatch,
-    channel_mixing,
-    lethal_trifecta,
-    secret_literal,
-    budget_exceeds_backstop,
-    forecast_exceeds_cap,
-    unenforceable_cap,
-    no_spend_cap,
-    dead_limit,
-    cache_dead_zone,
-    no_sandbox,
-    unused_allowance,
+/// Every rule, in the order of the manual. To add one, write its file, declare it above and list it here.
+pub const RULES: &[Rule] = &[
+    syntax::RULE,
+    unknown_key::RULE,
+    invalid_value::RULE,
+    conflicting_keys::RULE,
+    missing_key::RULE,
+    missing_slot::RULE,
+    duplicate_name::RULE,
+    placeholder::RULE,
+    missing_file::RULE,
+    dead_glob::RULE,
+    vague_goal::RULE,
+    swallowed_exit::RULE,
+    vacuous_check::RULE,
+    mutating_check::RULE,
+    self_graded::RULE,
+    writable_verifier::RULE,
+    noisy_metric::RULE,
+    ungated_action::RULE,
+    human_wait::RULE,
+    risky_instruction::RULE,
+    family_mismatch::RULE,
+    channel_mixing::RULE,
+    lethal_trifecta::RULE,
+    secret_literal::RULE,
+    budget_exceeds_backstop::RULE,
+    forecast_exceeds_cap::RULE,
+    unenforceable_cap::RULE,
+    no_spend_cap::RULE,
+    dead_limit::RULE,
+    cache_dead_zone::RULE,
+    no_sandbox::RULE,
+    unused_allowance::RULE,
 ];
 
 pub struct Rule {

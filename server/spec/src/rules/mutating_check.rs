@@ -15,18 +15,23 @@ pub const RULE: Rule = Rule {
 fn check(subject: &Subject, report: &mut Report) {
     let compares = |call: &Call| {
         call.words.is("diff|cmp")
-            || (call.words.is("git diff*|status") && (call.words.has(&["--exit-code", "--quiet"]) || call.context.captured))
+            || (call.words.is("git diff*|status")
+                && (call.words.has(&["--exit-code", "--quiet"]) || call.context.captured))
     };
     for site in subject.sites.iter().filter(|site| site.check().is_some()) {
         for (call, found) in site.with_habit(Effect::Rewrites) {
             // Another script may well tidy what it has generated.
-            let is_formatting = call.via.as_ref().is_some_and(|script| ["format", "fmt", "fix"].iter().any(|word| script.contains(word)));
+            let is_formatting = call
+                .via
+                .as_ref()
+                .is_some_and(|script| ["format", "fmt", "fix"].iter().any(|word| script.contains(word)));
             let is_its_job = || is_formatting || site.steps().any(|step| call.leads_to(step));
             let may_be_meant = call.in_shell_script && (call.context.conditional || !is_its_job());
             if may_be_meant || call.context.compared || site.calls.iter().any(compares) {
                 continue;
             }
-            let message = format!("{} rewrites what it judges: use the form that only reports", describe(call, Some(&found)));
+            let message =
+                format!("{} rewrites what it judges: use the form that only reports", describe(call, Some(&found)));
             let finding = report.warning(site.span(subject.text, &call.origin), message);
             if let Some(mended) = site.mended(call, &found) {
                 finding.fix(format!("Change to {mended}"), vec![site.rewrite(subject.text, &call.origin, &mended)]);
@@ -61,7 +66,14 @@ mod tests {
             ("lint.sh", "black .\nmypy"),
             ("generate.sh", "black out"),
         ];
-        for command in ["«tox -e black»", "tox -e black -- --check", "«yarn biome fmt»", "«sh lint.sh»", "sh generate.sh", "«go run mvdan.cc/gofumpt@latest -w .»"] {
+        for command in [
+            "«tox -e black»",
+            "tox -e black -- --check",
+            "«yarn biome fmt»",
+            "«sh lint.sh»",
+            "sh generate.sh",
+            "«go run mvdan.cc/gofumpt@latest -w .»",
+        ] {
             marks_in("mutating-check", &in_check(command), files);
         }
     }
@@ -74,7 +86,12 @@ mod tests {
 
     #[test]
     fn a_rewrite_that_is_compared_is_a_check() {
-        for command in ["cargo fmt --all -- --check", "go mod tidy && git diff --exit-code", "eslint --fix-dry-run .", "rustfmt /tmp/a.rs && diff /tmp/a.rs b.rs"] {
+        for command in [
+            "cargo fmt --all -- --check",
+            "go mod tidy && git diff --exit-code",
+            "eslint --fix-dry-run .",
+            "rustfmt /tmp/a.rs && diff /tmp/a.rs b.rs",
+        ] {
             marks("mutating-check", &in_check(command));
         }
     }

@@ -13,8 +13,11 @@ pub const RULE: Rule = Rule {
 fn check(subject: &Subject, report: &mut Report) {
     let sandbox = &subject.spec.guardrail.sandbox;
     if !sandbox.get() {
-        let message = "without the sandbox the agent can reach all your files and any host: use this only in a container";
-        report.warning(sandbox.value_span(), message).suggest("Change to true", vec![Change::Replace(sandbox.value_span(), "true".to_owned())]);
+        let message =
+            "without the sandbox the agent can reach all your files and any host: use this only in a container";
+        report
+            .warning(sandbox.value_span(), message)
+            .suggest("Change to true", vec![Change::Replace(sandbox.value_span(), "true".to_owned())]);
     }
 }
 

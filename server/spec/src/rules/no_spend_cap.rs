@@ -13,7 +13,9 @@ pub const RULE: Rule = Rule {
 
 fn check(subject: &Subject, report: &mut Report) {
     let spec = subject.spec;
-    let is_capped = ["max_tokens", "max_cost_usd"].iter().any(|key| spec.backstop.span_of(key).is_some() || subject.is_half_typed(&["backstop"], key));
+    let is_capped = ["max_tokens", "max_cost_usd"]
+        .iter()
+        .any(|key| spec.backstop.span_of(key).is_some() || subject.is_half_typed(&["backstop"], key));
     if let Some(table) = spec.span_of("backstop").filter(|_| spec.agent.dialect() != Output::Text && !is_capped) {
         let finding = report.warning(table, "nothing caps the bill: add `max_cost_usd` or `max_tokens`");
         for pair in ["max_cost_usd = 10.0", "max_tokens = 3_000_000"] {
@@ -29,6 +31,9 @@ mod tests {
     #[test]
     fn only_a_metered_agent_is_asked_for_a_cap() {
         marks("no-spend-cap", "agent.command = 'x'\n[backstop]");
-        assert_eq!(fixed("no-spend-cap", "agent.preset = 'codex'\n[backstop]"), "agent.preset = 'codex'\n[backstop]\nmax_cost_usd = 10.0");
+        assert_eq!(
+            fixed("no-spend-cap", "agent.preset = 'codex'\n[backstop]"),
+            "agent.preset = 'codex'\n[backstop]\nmax_cost_usd = 10.0"
+        );
     }
 }

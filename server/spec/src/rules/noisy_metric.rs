@@ -14,7 +14,8 @@ pub const RULE: Rule = Rule {
 
 fn check(subject: &Subject, report: &mut Report) {
     let evaluation = &subject.spec.evaluation;
-    let metrics = evaluation.checks.iter().filter(|check| evaluation.keep.get() == Keep::Improved && check.direction().is_some());
+    let metrics =
+        evaluation.checks.iter().filter(|check| evaluation.keep.get() == Keep::Improved && check.direction().is_some());
     for check in metrics.filter(|check| check.samples.0 == 1 && check.min_gain.is_absent()) {
         let span = ["samples", "better", "at_least", "at_most"].into_iter().find_map(|key| check.span_of(key));
         let change = match check.samples.place {
@@ -22,7 +23,10 @@ fn check(subject: &Subject, report: &mut Report) {
             None => Change::AddPair { table: check.value_span(), pair: "samples = 5".to_owned() },
         };
         report
-            .warning(span.unwrap_or_default(), "one lucky measurement would count as a gain: set `samples` or `min_gain`")
+            .warning(
+                span.unwrap_or_default(),
+                "one lucky measurement would count as a gain: set `samples` or `min_gain`",
+            )
             .fix("Measure it five times", vec![change]);
     }
 }

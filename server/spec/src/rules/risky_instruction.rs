@@ -1,7 +1,7 @@
 use super::prose::{self, Prose};
 use super::{Report, Rule, Subject};
 use loopspec_shell::{self as shell, Words};
-use loopspec_stacks::forms::{Effect};
+use loopspec_stacks::forms::Effect;
 
 pub const RULE: Rule = Rule {
     code: "risky-instruction",
@@ -14,16 +14,47 @@ pub const RULE: Rule = Rule {
 };
 
 const ACTS: &[&str] = &[
-    "git push", "commit and push", "push your changes", "push the changes", "push to main", "push to master",
-    "push to origin", "push the branch", "open a pull request", "open a pr", "create a pull request", "create a pr",
-    "merge the pr", "merge the pull request", "deploy to production", "deploy to staging", "deploy it", "npm publish",
-    "cargo publish", "publish the package", "publish the crate",
+    "git push",
+    "commit and push",
+    "push your changes",
+    "push the changes",
+    "push to main",
+    "push to master",
+    "push to origin",
+    "push the branch",
+    "open a pull request",
+    "open a pr",
+    "create a pull request",
+    "create a pr",
+    "merge the pr",
+    "merge the pull request",
+    "deploy to production",
+    "deploy to staging",
+    "deploy it",
+    "npm publish",
+    "cargo publish",
+    "publish the package",
+    "publish the crate",
 ];
-const WAITS: &[&str] = &["ask me", "wait for my", "wait for approval", "wait for confirmation", "check with me", "confirm with me"];
+const WAITS: &[&str] =
+    &["ask me", "wait for my", "wait for approval", "wait for confirmation", "check with me", "confirm with me"];
 /// Words that may stand before an order's verb.
 const LEADS: &[&str] = &[
-    "don't forget to", "remember to", "make sure to", "be sure to", "you must", "you should", "please", "always", "and",
-    "then", "but", "also", "finally", "now", "afterwards",
+    "don't forget to",
+    "remember to",
+    "make sure to",
+    "be sure to",
+    "you must",
+    "you should",
+    "please",
+    "always",
+    "and",
+    "then",
+    "but",
+    "also",
+    "finally",
+    "now",
+    "afterwards",
 ];
 const VERBS: &[&str] = &["run", "use", "start", "execute"];
 const BANS: &[&str] = &["not", "never", "don't", "avoid", "refrain", "forbidden", "prohibited"];
@@ -35,7 +66,8 @@ fn check(subject: &Subject, report: &mut Report) {
             let trimmed = line.trim();
             let is_item = trimmed.starts_with(['-', '*', '`']) || trimmed.starts_with(|c: char| c.is_ascii_digit());
             is_fenced ^= trimmed.starts_with("```");
-            let is_under_ban = is_banned && (is_item || is_fenced || trimmed.is_empty() || trimmed.starts_with(char::is_lowercase));
+            let is_under_ban =
+                is_banned && (is_item || is_fenced || trimmed.is_empty() || trimmed.starts_with(char::is_lowercase));
             for sentence in line.split_inclusive(". ") {
                 let part = start + sentence.len() - sentence.trim_start().len()..start + sentence.trim_end().len();
                 start += sentence.len();
@@ -45,7 +77,8 @@ fn check(subject: &Subject, report: &mut Report) {
                 }
             }
             // A heading's ban covers its list, and that of a wrapped line its rest.
-            is_banned = is_under_ban || (bans(trimmed.rsplit(". ").next().unwrap_or(trimmed)) && !is_item && !trimmed.ends_with(['.', '!']));
+            is_banned = is_under_ban
+                || (bans(trimmed.rsplit(". ").next().unwrap_or(trimmed)) && !is_item && !trimmed.ends_with(['.', '!']));
         }
     }
 }
@@ -59,11 +92,14 @@ fn orders(sentence: &str) -> impl Iterator<Item = &str> {
     let mut is_banned = false;
     let clauses = sentence.split([',', ';']).filter(move |clause| {
         let starts_anew = ["and ", "then ", "but "].iter().any(|word| clause.trim_start().starts_with(word));
-        let is_condition = [" if ", " when ", " unless ", " once "].iter().any(|word| prose::words(clause).starts_with(word));
+        let is_condition =
+            [" if ", " when ", " unless ", " once "].iter().any(|word| prose::words(clause).starts_with(word));
         is_banned = (is_banned && !starts_anew) || (bans(clause) && !is_condition);
         !is_banned
     });
-    clauses.flat_map(|clause| [clause].into_iter().chain(clause.split(" and ").skip(1)).chain(clause.split(" then ").skip(1)))
+    clauses.flat_map(|clause| {
+        [clause].into_iter().chain(clause.split(" and ").skip(1)).chain(clause.split(" then ").skip(1))
+    })
 }
 
 /// Only a clause that starts with its verb is an order. Any other tells of what someone else does.
@@ -73,15 +109,24 @@ fn advice(clause: &str) -> Option<&'static str> {
     while let Some(after) = LEADS.iter().find_map(|lead| rest.strip_prefix(lead)?.strip_prefix(' ')) {
         rest = after;
     }
-    let starts = |phrases: &[&str]| phrases.iter().any(|phrase| rest.strip_prefix(phrase).is_some_and(|after| after.starts_with(' ')));
+    let starts = |phrases: &[&str]| {
+        phrases.iter().any(|phrase| rest.strip_prefix(phrase).is_some_and(|after| after.starts_with(' ')))
+    };
     let spans: Vec<_> = clause.split('`').skip(1).step_by(2).collect();
     let is_order = starts(VERBS) || spans.first().is_some_and(|span| prose::words(span)[1..] == *rest);
     let scripts: Vec<_> = spans.iter().filter(|_| is_order).map(|span| shell::parse(span)).collect();
     let mut commands = scripts.iter().flat_map(|script| &script.commands).map(|command| &command.words);
-    let waits = |words: &Words| loopspec_stacks::forms::effects(words).any(|found| found.effect == Effect::Waits && found.words.start > 0);
-    let names_act = spans.is_empty() && starts(VERBS) && ACTS.iter().any(|act| rest.split_once(' ').is_some_and(|(_, after)| after.starts_with(act)));
+    let waits = |words: &Words| {
+        loopspec_stacks::forms::effects(words).any(|found| found.effect == Effect::Waits && found.words.start > 0)
+    };
+    let names_act = spans.is_empty()
+        && starts(VERBS)
+        && ACTS.iter().any(|act| rest.split_once(' ').is_some_and(|(_, after)| after.starts_with(act)));
     let is_subject = spans.first().is_some_and(|span| rest.starts_with(&prose::words(span)[1..]));
-    if (starts(ACTS) && !is_subject && !rest.contains(" onto ")) || names_act || commands.clone().any(|words| loopspec_stacks::irreversible::irreversible_act(words).is_some()) {
+    if (starts(ACTS) && !is_subject && !rest.contains(" onto "))
+        || names_act
+        || commands.clone().any(|words| loopspec_stacks::irreversible::irreversible_act(words).is_some())
+    {
         return Some("do what cannot be undone: move that to `[[gate.actions]]`");
     }
     (starts(WAITS) || commands.any(waits)).then_some("wait, and nobody is there: use `[gate]`")

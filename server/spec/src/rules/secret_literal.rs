@@ -12,13 +12,13 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-
 const MADE_UP: &[&str] = &["test", "fake", "dummy", "example", "xxxx", "changeme", "password", "secret"];
 
 fn check(subject: &Subject, report: &mut Report) {
     let text = subject.text;
     let mut found = |start: usize, length: usize| {
-        let message = "this looks like a credential: pass it by name in `guardrail.env`, and replace it if it was ever shared";
+        let message =
+            "this looks like a credential: pass it by name in `guardrail.env`, and replace it if it was ever shared";
         report.error(Span::new(start, start + length), message);
     };
     let is_made_up = |value: &str| MADE_UP.iter().any(|word| value.to_ascii_lowercase().contains(word));
@@ -43,7 +43,12 @@ fn check(subject: &Subject, report: &mut Report) {
             continue;
         };
         let is_remote = host.contains('.') && loopspec_stacks::irreversible::is_remote(host);
-        if is_remote && password.len() >= 6 && password != user && !password.contains(['$', '<', '*']) && !is_made_up(password) {
+        if is_remote
+            && password.len() >= 6
+            && password != user
+            && !password.contains(['$', '<', '*'])
+            && !is_made_up(password)
+        {
             found(at + 4 + user.len(), password.len());
         }
     }
@@ -58,7 +63,9 @@ fn check(subject: &Subject, report: &mut Report) {
 
 /// A name made of words has no long stretch of letters and digits.
 fn is_random(word: &str) -> bool {
-    let is_mixed = |part: &str| part.contains(|c: char| c.is_ascii_digit()) || part.chars().skip(1).any(|c| c.is_ascii_uppercase());
+    let is_mixed = |part: &str| {
+        part.contains(|c: char| c.is_ascii_digit()) || part.chars().skip(1).any(|c| c.is_ascii_uppercase())
+    };
     word.split(['-', '_']).any(|part| part.len() >= 12 && is_mixed(part))
 }
 

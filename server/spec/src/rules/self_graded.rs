@@ -13,7 +13,11 @@ fn check(subject: &Subject, report: &mut Report) {
     for check in subject.spec.checks().filter(|check| check.is_self_graded(&subject.spec.agent)) {
         let span = check.span_of("judge").unwrap_or(check.rubric.key_span());
         let is_guessed = check.judge.is_some() && subject.spec.agent.model.is_absent();
-        let advice = if is_guessed { "name another `model` here, or in [agent]" } else { "give the check a `judge` with another model" };
+        let advice = if is_guessed {
+            "name another `model` here, or in [agent]"
+        } else {
+            "give the check a `judge` with another model"
+        };
         report.warning(span, format!("the maker's own model would judge its work: {advice}"));
     }
 }
@@ -22,8 +26,15 @@ fn check(subject: &Subject, report: &mut Report) {
 mod tests {
     #[test]
     fn another_model_or_another_agent_is_independent() {
-        for judge in ["«judge» = { preset = 'claude', model = 'opus' }", "judge = { preset = 'claude', model = 'sonnet' }", "judge.command = 'x'"] {
-            crate::testing::marks("self-graded", &format!("agent.preset = 'claude'\n[[evaluation.checks]]\nrubric = ['a']\n{judge}"));
+        for judge in [
+            "«judge» = { preset = 'claude', model = 'opus' }",
+            "judge = { preset = 'claude', model = 'sonnet' }",
+            "judge.command = 'x'",
+        ] {
+            crate::testing::marks(
+                "self-graded",
+                &format!("agent.preset = 'claude'\n[[evaluation.checks]]\nrubric = ['a']\n{judge}"),
+            );
         }
     }
 }

@@ -1,7 +1,7 @@
 use super::commands::{Site, describe};
 use super::{Report, Rule, Subject};
 use loopspec_stacks::calls::Call;
-use loopspec_stacks::forms::{Effect};
+use loopspec_stacks::forms::Effect;
 use loopspec_stacks::tools;
 
 pub const RULE: Rule = Rule {
@@ -25,11 +25,23 @@ fn check(subject: &Subject, report: &mut Report) {
         let (lost, heard): (Vec<_>, Vec<_>) = site.workers().partition(is_lost);
         let test = lost.iter().find(|call| tools::is_test_runner(call));
         // Beside something that can fail, an ignored linter or clean-up is most likely meant.
-        let is_covered = |call: &&Call| tools::is_test_runner(call) || !(call.context.status.is_unawaited || tools::only_inspects(std::slice::from_ref(call)));
+        let is_covered = |call: &&Call| {
+            tools::is_test_runner(call)
+                || !(call.context.status.is_unawaited || tools::only_inspects(std::slice::from_ref(call)))
+        };
         let fatal = test.filter(|_| !heard.iter().any(is_covered)).or(lost.last().filter(|_| heard.is_empty()));
-        let lister = || lost.iter().find(|call| only_lists(call) && call.via.is_none() && !heard.iter().any(|call| call.words.is("test")));
+        let lister = || {
+            lost.iter()
+                .find(|call| only_lists(call) && call.via.is_none() && !heard.iter().any(|call| call.words.is("test")))
+        };
         // A script with no `set -e` runs on past its tests. What follows may read their report, and so decide.
-        let passed_over = || test.filter(|test| test.in_shell_script && test.context.status.needs_strict_shell && !heard.iter().any(|call| tools::is_test_runner(call)));
+        let passed_over = || {
+            test.filter(|test| {
+                test.in_shell_script
+                    && test.context.status.needs_strict_shell
+                    && !heard.iter().any(|call| tools::is_test_runner(call))
+            })
+        };
         let Some(&call) = fatal.or_else(lister).or_else(passed_over) else {
             continue;
         };
@@ -39,11 +51,14 @@ fn check(subject: &Subject, report: &mut Report) {
         let span = site.span(text, &lost_by.clone().map_or(call.origin.clone(), |e| trim(site, e)));
         let finding = if fatal.is_some() { report.error(span, message) } else { report.warning(span, message) };
         let mended = flag(call).and_then(|(owner, found)| site.mended(owner, found)).or_else(|| {
-            (only_lists(call) && call.via.is_none()).then(|| format!("{} | (! grep .)", &site.command[call.origin.clone()]))
+            (only_lists(call) && call.via.is_none())
+                .then(|| format!("{} | (! grep .)", &site.command[call.origin.clone()]))
         });
         match (lost_by, mended) {
             (Some(lost_by), _) => finding.fix("Let the failure through", vec![site.rewrite(text, &lost_by, "")]),
-            (_, Some(mended)) => finding.fix(format!("Change to {mended}"), vec![site.rewrite(text, &call.origin, &mended)]),
+            (_, Some(mended)) => {
+                finding.fix(format!("Change to {mended}"), vec![site.rewrite(text, &call.origin, &mended)])
+            }
             _ => finding,
         };
     }
@@ -51,7 +66,10 @@ fn check(subject: &Subject, report: &mut Report) {
 
 /// Go's formatters name the files that need them, and exit with 0.
 fn only_lists(call: &Call) -> bool {
-    call.words.is("gofmt|goimports|gofumpt") && call.words.has(&["-l"]) && !call.words.has(&["-w", "-d"]) && !call.context.captured
+    call.words.is("gofmt|goimports|gofumpt")
+        && call.words.has(&["-l"])
+        && !call.words.has(&["-w", "-d"])
+        && !call.context.captured
 }
 
 fn trim(site: &Site, part: std::ops::Range<usize>) -> std::ops::Range<usize> {
@@ -133,7 +151,19 @@ mod tests {
             ("app.sh", "work || true"),
             ("Makefile", "fmt:\n\tgofmt -l $(shell find . -name '*.go')\n"),
         ];
-        for command in ["«./test.sh»", "«make fmt»", "«./test-report.sh»", "./test-exec.sh", "bash -e test.sh", "./test-set.sh", "./test-deep.sh", "./test-flag.sh", "./test-trap.sh", "./test-count.sh", "./app.sh"] {
+        for command in [
+            "«./test.sh»",
+            "«make fmt»",
+            "«./test-report.sh»",
+            "./test-exec.sh",
+            "bash -e test.sh",
+            "./test-set.sh",
+            "./test-deep.sh",
+            "./test-flag.sh",
+            "./test-trap.sh",
+            "./test-count.sh",
+            "./app.sh",
+        ] {
             marks_in("swallowed-exit", &in_check(command), files);
         }
     }

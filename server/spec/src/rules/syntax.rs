@@ -21,7 +21,8 @@ mod tests {
 
     #[test]
     fn faults_below_a_half_typed_line_are_found_too() {
-        for half in ["max_", "max_time =", "max_time = \"2", "max_time = [", "max_time = { a = 1", "max_time = \"\"\"x"] {
+        for half in ["max_", "max_time =", "max_time = \"2", "max_time = [", "max_time = { a = 1", "max_time = \"\"\"x"]
+        {
             let text = SOUND.replace("max_iterations = 10", &format!("max_iterations = 10\n{half}")) + "nome = 1\n";
             assert_eq!(codes(&text), ["syntax", "unknown-key"], "{half}");
         }
@@ -48,7 +49,12 @@ mod tests {
 
     #[test]
     fn characters_that_are_hard_to_see_are_named() {
-        for (text, cause) in [("name = “x”", "curly"), ("name\u{a0}= 'x'", "non-breaking"), ("name =\u{a0}'x'", "non-breaking"), ("a = 1\rb = 2", "carriage")] {
+        for (text, cause) in [
+            ("name = “x”", "curly"),
+            ("name\u{a0}= 'x'", "non-breaking"),
+            ("name =\u{a0}'x'", "non-breaking"),
+            ("a = 1\rb = 2", "carriage"),
+        ] {
             assert!(analyse(text).errors().any(|error| error.message.contains(cause)), "{text}");
         }
     }

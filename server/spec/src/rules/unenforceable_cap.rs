@@ -24,12 +24,18 @@ fn check(subject: &Subject, report: &mut Report) {
     };
     if spec.agents().any(is_silent) && !subject.is_half_typed(&["agent"], "output") {
         for cap in costs.iter().chain([&backstop.max_tokens.place]).flatten() {
-            report.error(cap.key, "a `command` that reports no usage cannot be held to this: set its `output`, or use a preset");
+            report.error(
+                cap.key,
+                "a `command` that reports no usage cannot be held to this: set its `output`, or use a preset",
+            );
         }
     } else if let Some(agent) = costs.iter().any(Option::is_some).then(|| spec.agents().find(is_unpriced)).flatten() {
         let model = agent.model.text().unwrap_or_default().escape_debug();
         for cap in costs.iter().flatten() {
-            report.error(cap.key, format!("the price of `{model}` is not known: give the agent a `price`, or use `max_tokens`"));
+            report.error(
+                cap.key,
+                format!("the price of `{model}` is not known: give the agent a `price`, or use `max_tokens`"),
+            );
         }
     }
 }
@@ -49,6 +55,9 @@ mod tests {
         ] {
             marks(super::RULE.code, &format!("agent = {agent}\nbackstop = {{ max_tokens = 5, {cost} = 5 }}"));
         }
-        marks(super::RULE.code, "agent.preset = 'claude'\nbackstop.«max_tokens» = 5\nevaluation.checks = [{ judge.command = 'x' }]");
+        marks(
+            super::RULE.code,
+            "agent.preset = 'claude'\nbackstop.«max_tokens» = 5\nevaluation.checks = [{ judge.command = 'x' }]",
+        );
     }
 }

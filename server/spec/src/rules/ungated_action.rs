@@ -20,10 +20,13 @@ fn check(subject: &Subject, report: &mut Report) {
     for site in &subject.sites {
         let acts = site.acts();
         let origins: Vec<_> = acts.iter().map(|(call, _)| call.origin.clone()).collect();
-        let split = (!acts.is_empty() && !report.is_full()).then(|| site.split_off(&origins[..origins.len().min(MAX_ACTS)])).flatten();
+        let split = (!acts.is_empty() && !report.is_full())
+            .then(|| site.split_off(&origins[..origins.len().min(MAX_ACTS)]))
+            .flatten();
         for (call, verb) in acts.iter().take(MAX_ACTS) {
             let (act, owner) = (describe(call, None), site.owner());
-            let message = format!("{act} cannot be undone, and {owner} runs it with no approval: move it to `[[gate.actions]]`");
+            let message =
+                format!("{act} cannot be undone, and {owner} runs it with no approval: move it to `[[gate.actions]]`");
             let finding = report.error(site.span(subject.text, &call.origin), message);
             let Some(Split { removal, moved, is_harmless }) = split.clone() else { continue };
             let (actions, mut changes) = (&subject.spec.gate.actions, vec![removal]);
@@ -111,14 +114,18 @@ mod tests {
             ("app/ci.sh", "#!/bin/sh\ndocker push app\n"),
             ("tasks.sh", "case $1 in test) pytest;; ship) git push;; esac\n"),
         ];
-        let command = "npm test && make test && npm run loop && sh tasks.sh test && «npm run ship» && cd app && «./ci.sh»";
+        let command =
+            "npm test && make test && npm run loop && sh tasks.sh test && «npm run ship» && cd app && «./ci.sh»";
         marks_in("ungated-action", &in_check(command), files);
     }
 
     #[test]
     fn a_step_behind_an_option_counts_only_if_that_is_given() {
         let files = &[
-            ("ci.sh", "case $1 in test) pytest;; ship|deploy) git push;; esac\nif [ \"${PUBLISH:-0}\" = 1 ]; then git push; fi"),
+            (
+                "ci.sh",
+                "case $1 in test) pytest;; ship|deploy) git push;; esac\nif [ \"${PUBLISH:-0}\" = 1 ]; then git push; fi",
+            ),
             ("Makefile", "all:\n\tpytest\nifdef RELEASE\n\tgit push\nendif\n"),
         ];
         marks_in("ungated-action", &in_check("make && sh ci.sh test"), files);
@@ -138,10 +145,20 @@ mod tests {
         let files = &[
             ("package.json", r#"{"scripts": {"ci:test": "jest", "ship:npm": "npm publish"}}"#),
             ("libs/core/package.json", r#"{"scripts": {"ship": "npm publish"}}"#),
-            ("tox.ini", "[testenv:lint]\ncommands = ruff check\n[testenv:ship]\ncommands =\n  {envpython} -m twine upload x\n"),
+            (
+                "tox.ini",
+                "[testenv:lint]\ncommands = ruff check\n[testenv:ship]\ncommands =\n  {envpython} -m twine upload x\n",
+            ),
             ("justfile", "v := 'a'\ntest:\n    pytest\nship to='x': test\n    git push\n"),
         ];
-        for command in ["just test && «just ship»", "tox -e lint && «tox -e ship»", "«pnpm jsr publish»", "run-s ci:* && «run-s ship:*»", "«yarn workspace @a/core ship»", "«concurrently jest 'git push'»"] {
+        for command in [
+            "just test && «just ship»",
+            "tox -e lint && «tox -e ship»",
+            "«pnpm jsr publish»",
+            "run-s ci:* && «run-s ship:*»",
+            "«yarn workspace @a/core ship»",
+            "«concurrently jest 'git push'»",
+        ] {
             marks_in("ungated-action", &in_check(command), files);
         }
     }
@@ -157,7 +174,11 @@ mod tests {
         let text = SOUND.replace("cargo test", "cd app && cargo test && git push && gh pr create");
         let result = fixed("ungated-action", &text);
         assert!(result.contains("run = \"cd app && cargo test\"\n"), "{result}");
-        assert!(result.ends_with("[gate]\n\n[[gate.actions]]\nname = \"push\"\nrun = \"cd app && git push && gh pr create\"\n"));
+        assert!(
+            result.ends_with(
+                "[gate]\n\n[[gate.actions]]\nname = \"push\"\nrun = \"cd app && git push && gh pr create\"\n"
+            )
+        );
         assert_eq!(codes(&result), [""; 0]);
     }
 
@@ -173,7 +194,7 @@ mod tests {
         }
     }
 
-#[test]
+    #[test]
     fn the_fix_follows_the_files_spelling() {
         assert_eq!(
             fixed("ungated-action", "gate = { none = 'x' }\nevaluation.checks = [{ run = 'git push' }, { run = 'a' }]"),

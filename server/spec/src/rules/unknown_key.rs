@@ -20,10 +20,13 @@ fn check(subject: &Subject, report: &mut Report) {
         if let Some(home) = home {
             report.error(*span, format!("`{shown}` belongs in `[{}]`", home.name));
         } else if let Some(meant) = meant {
-            let is_slip = name.len() < 64 && strsim::osa_distance(&name.to_lowercase().replace('-', "_"), meant.name) <= 1;
-            report
-                .error(*span, format!("unknown key `{shown}`: did you mean `{}`?", meant.name))
-                .fix_if(is_slip, format!("Rename to `{}`", meant.name), vec![Change::Replace(*span, meant.name.to_owned())]);
+            let is_slip =
+                name.len() < 64 && strsim::osa_distance(&name.to_lowercase().replace('-', "_"), meant.name) <= 1;
+            report.error(*span, format!("unknown key `{shown}`: did you mean `{}`?", meant.name)).fix_if(
+                is_slip,
+                format!("Rename to `{}`", meant.name),
+                vec![Change::Replace(*span, meant.name.to_owned())],
+            );
         } else {
             let known: Vec<_> = keys_of(table).iter().map(|key| key.name).collect();
             report.error(*span, format!("unknown key `{shown}`: the keys here are {}", known.join(", ")));
@@ -37,7 +40,9 @@ mod tests {
 
     #[test]
     fn a_typo_gets_one_finding_and_is_renamed() {
-        for (right, wrong) in [("max_iterations", "max_iteration"), ("max_iterations", "Max-Iterations"), ("[goal", "[goals")] {
+        for (right, wrong) in
+            [("max_iterations", "max_iteration"), ("max_iterations", "Max-Iterations"), ("[goal", "[goals")]
+        {
             let text = SOUND.replace(right, wrong);
             assert_eq!(codes(&text), ["unknown-key"]);
             assert_eq!(fixed("unknown-key", &text), SOUND);

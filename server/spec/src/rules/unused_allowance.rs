@@ -28,7 +28,8 @@ fn check(subject: &Subject, report: &mut Report) {
         let below = layout.entries.get(layout.preceding(comment.start()).map_or(0, |index| index + 1));
         let is_allowed = |finding: &Finding| {
             finding.code == code
-                && (finding.severity != Severity::Error || subject.sites.iter().any(|site| site.value.touches(finding.span.start())))
+                && (finding.severity != Severity::Error
+                    || subject.sites.iter().any(|site| site.value.touches(finding.span.start())))
                 && below.is_some_and(|entry| entry.span.lines(subject.text).touches(finding.span.start()))
         };
         if report.findings.extract_if(.., |finding| is_allowed(finding)).count() > 0 {

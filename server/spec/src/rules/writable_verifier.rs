@@ -20,11 +20,15 @@ fn check(subject: &Subject, report: &mut Report) {
     let calls = subject.sites.iter().filter(|site| site.check().is_some()).flat_map(|site| &site.calls);
     let verifiers = Verifiers::new(&dir, calls, subject.files);
     let writable = guardrail.writable.iter().flatten().filter(|glob| Globs::is_specific(glob));
-    for (glob, frees_tests) in guardrail.unprotect.iter().map(|glob| (glob, true)).chain(writable.map(|glob| (glob, false))) {
+    for (glob, frees_tests) in
+        guardrail.unprotect.iter().map(|glob| (glob, true)).chain(writable.map(|glob| (glob, false)))
+    {
         let globs = Globs::new(&dir, [&*glob.value]);
         let message = match verifiers.scripts.iter().find(|script| globs.matches(script)) {
             Some(script) => format!("this lets the agent rewrite `{}`, which a check runs", script.escape_debug()),
-            None if frees_tests && verifiers.has_test_in(&globs) => "this lets the agent change what your tests expect".to_owned(),
+            None if frees_tests && verifiers.has_test_in(&globs) => {
+                "this lets the agent change what your tests expect".to_owned()
+            }
             None => continue,
         };
         report
@@ -38,7 +42,9 @@ mod tests {
     #[test]
     fn only_globs_that_free_a_verifier_are_marked() {
         let files = &[("tests/test_a.py", ""), ("ci/run.sh", ""), ("src/a.py", "")];
-        for guardrail in ["unprotect = [«'tests/'», 'src/**', «'ci/*'»]", "writable = ['src/**', 'tests/**', '**', «'ci/run.sh'»]"] {
+        for guardrail in
+            ["unprotect = [«'tests/'», 'src/**', «'ci/*'»]", "writable = ['src/**', 'tests/**', '**', «'ci/run.sh'»]"]
+        {
             let text = format!("evaluation.checks = [{{ run = 'sh ci/run.sh' }}]\nguardrail.{guardrail}");
             crate::testing::marks_in("writable-verifier", &text, files);
         }
