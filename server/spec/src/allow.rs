@@ -9,7 +9,8 @@ use loopspec_stacks::packages;
 impl Analysis {
     /// For a locked file. There are none for one that the spec itself locks.
     pub fn unlocking(&self, path: &str) -> Vec<Fix> {
-        let (spec, guardrail) = (&self.spec, &self.spec.guardrail);
+        let spec = &self.spec;
+        let guardrail = &self.spec.guardrail;
         let named = [&spec.channels.instructions_file, &spec.state.schema].into_iter().filter_map(|file| file.text());
         let is_own = Globs::new(&spec.dir(), guardrail.protect.texts().chain(spec.hidden()).chain(named)).matches(path);
         if is_own || is_spec_name(path.rsplit('/').next().unwrap_or(path)) {
@@ -32,7 +33,8 @@ impl Analysis {
     }
 
     pub fn raising_line_limit(&self, lines: u64) -> Fix {
-        let (limit, place) = (lines.next_multiple_of(100).to_string(), self.spec.guardrail.max_changed_lines.place);
+        let limit = lines.next_multiple_of(100).to_string();
+        let place = self.spec.guardrail.max_changed_lines.place;
         self.setting(format!("Raise `max_changed_lines` to {limit}"), "max_changed_lines", place, &limit)
     }
 
@@ -41,7 +43,8 @@ impl Analysis {
         // The agent chose the name, and it must match nothing else.
         let escaped: String =
             inner.chars().flat_map(|c| ["\\*?[]{} ".contains(c).then_some('\\'), Some(c)]).flatten().collect();
-        let (element, title) = (quote(&format!("/{escaped}")), format!("Add {} to `{key}`", inner.escape_debug()));
+        let element = quote(&format!("/{escaped}"));
+        let title = format!("Add {} to `{key}`", inner.escape_debug());
         Some(match place {
             Some(place) => {
                 Fix { title, changes: vec![Change::AddElement { array: place.value, element }], is_suggestion: true }

@@ -25,13 +25,17 @@ impl Analysis {
     pub fn with_measured(text: String, files: &dyn Files, measured: Option<Measured>) -> Self {
         let mut reader = Reader::default();
         let (spec, syntax) = syntax::parse(&text, |root| reader.read_spec(root));
-        let rules::Report { findings, allowances, .. } =
+        let rules::RuleReport { findings, allowances, .. } =
             rules::check(&text, spec.as_ref(), &syntax, &reader.faults, files, measured);
         Self { text, spec: spec.unwrap_or_default(), findings, allowances, layout: OnceLock::new() }
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.severity == Severity::Error)
+    }
+
+    pub(crate) fn has_finding(&self, code: &str) -> bool {
+        self.findings.iter().any(|finding| finding.code == code)
     }
 
     pub fn is_toml(&self) -> bool {

@@ -135,7 +135,8 @@ mod tests {
 
     #[test]
     fn changes_that_overlap_give_no_edit() {
-        let (text, change) = ("a = 1", |start| Change::Replace(Span::new(start, 5), String::new()));
+        let text = "a = 1";
+        let change = |start| Change::Replace(Span::new(start, 5), String::new());
         assert_eq!(resolve(text, &Layout::new(text), &[change(0), change(4)]).len(), 0);
     }
 }

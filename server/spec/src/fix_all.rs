@@ -11,7 +11,8 @@ const MAX_READ_BYTES: usize = 16 * 1024 * 1024;
 impl Analysis {
     /// The spec with those fixes, and how many they were. `None` if there is none.
     pub fn fix_all(&self, files: &dyn Files) -> Option<(Self, usize)> {
-        let (mut latest, mut count) = (None, 0);
+        let mut latest = None;
+        let mut count = 0;
         for _ in 0..MAX_ROUNDS.min(MAX_READ_BYTES / self.text.len().max(1)) {
             let analysis = latest.as_ref().unwrap_or(self);
             let mut edits: Vec<Edit> = Vec::new();

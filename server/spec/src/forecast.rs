@@ -64,7 +64,8 @@ impl<'a> Forecast<'a> {
 
     /// The sums, in words.
     pub fn arithmetic(&self) -> Option<String> {
-        let (each, count) = (self.tokens_each()?, self.iterations as f64);
+        let each = self.tokens_each()?;
+        let count = self.iterations as f64;
         let basis =
             match (self.is_measured(), self.spec.agent.likely_model().filter(|_| self.spec.agent.price.is_absent())) {
                 (true, _) => "As measured".to_owned(),

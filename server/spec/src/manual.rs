@@ -75,8 +75,11 @@ pub fn rules_reference() -> String {
 }
 
 pub fn rule_page(rule: &Rule) -> String {
-    let Rule { code, what, why, bad, good, .. } = rule;
-    format!("# {code}\n\n{what}\n\n{why}\n\nBad:\n\n```toml\n{bad}\n```\n\nGood:\n\n```toml\n{good}\n```\n")
+    let Rule { code, what, why, advice, bad, good, .. } = rule;
+    format!(
+        "# {code}\n\n{what}\n\n**Why it matters:** {why}\n\n**What to do:** {advice}\n\n\
+         Bad:\n\n```toml\n{bad}\n```\n\nGood:\n\n```toml\n{good}\n```\n"
+    )
 }
 
 /// The page of a rule's code, a slot such as `LSC-3` or `backstop`, or a key such as `backstop.max_time`.

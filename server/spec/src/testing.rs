@@ -3,7 +3,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{Analysis, Severity, edit, template};
+use crate::rules::{RULES, commands};
+use crate::{Analysis, NoFiles, Severity, edit, template};
 
 pub const SOUND: &str = "[agent]\ncommand = \"my-agent\"\n\n[goal]\nobjective = \"Make the tests pass.\"\n\n\
     [backstop]\nmax_iterations = 10\n\n[[evaluation.checks]]\nrun = \"cargo test\"\n\n[gate]\nnone = \"It stays on a branch.\"\n";
@@ -42,12 +43,46 @@ pub fn marks(code: &str, fixture: &str) {
 #[track_caller]
 pub fn marks_in(code: &str, fixture: &str, files: FileList) {
     let analysis = analyse_in(&fixture.replace(['«', '»'], ""), files);
+    assert!(RULES.iter().any(|rule| rule.code == code), "there is no rule `{code}`");
+    if !fixture.contains('«') {
+        assert_fully_read(&analysis);
+    }
     let mut marked = analysis.text.clone();
     for finding in analysis.findings.iter().rev().filter(|finding| finding.code == code) {
         marked.insert(finding.span.end(), '»');
         marked.insert(finding.span.start(), '«');
     }
     assert_eq!(marked, fixture);
+}
+
+/// These rules report a line or a value that could not be read, and that the other rules therefore never see.
+const UNREADABLE: &[&str] = &["syntax", "unknown-key", "invalid-value", "placeholder"];
+
+/// A fixture with no mark proves nothing if the rule never saw it.
+#[track_caller]
+fn assert_fully_read(analysis: &Analysis) {
+    let text = &analysis.text;
+    if let Some(error) = analysis.errors().find(|error| UNREADABLE.contains(&error.code)) {
+        panic!("the fixture is broken: {}\n{text}", error.message);
+    }
+    let mut all = commands::inside_loop(&analysis.spec, &NoFiles);
+    all.extend(commands::of_gated_actions(&analysis.spec, &NoFiles));
+    for command in all {
+        let tree = loopspec_shell::tree(command.text).unwrap();
+        assert!(!tree.root_node().has_error(), "the fixture is broken: a command is not valid bash\n{text}");
+    }
+}
+
+#[test]
+fn a_broken_fixture_with_no_mark_fails() {
+    for fixture in [
+        "guardrail.sandbox = fals",
+        "guardrail.sandbx = false",
+        "guardrail.sandbox = 'false'",
+        "agent.command = 'if x; then'",
+    ] {
+        assert!(std::panic::catch_unwind(|| marks("no-sandbox", fixture)).is_err(), "{fixture}");
+    }
 }
 
 /// The text after the first fix of the first finding of `code`, which must leave valid TOML.
@@ -70,7 +105,8 @@ const FAULTY: &[(&str, &str, &str)] = &[
     (
         "evaluation",
         "checks",
-        "[{ run = 'make && git push' }, { run = 'npm publish', timeout = '2h' }, { run = 'jest -u --watch || true' }, { run = 'tsc && open a.html' }]",
+        "[{ run = 'make && git push' }, { run = 'npm publish', timeout = '2h' }, \
+         { run = 'jest -u --watch || true' }, { run = 'tsc && open a.html' }]",
     ),
     ("guardrail", "protect", "'nothing'"),
     ("gate", "none", "'x'"),
@@ -80,7 +116,8 @@ const FAULTY: &[(&str, &str, &str)] = &[
 
 /// `FAULTY` with each table spelled as its number says: 0 with a header, 1 dotted, 2 inline, 3 inline over lines.
 fn spell(spellings: &[u8], line_end: &str) -> String {
-    let (mut top, mut sections) = (String::new(), String::new());
+    let mut top = String::new();
+    let mut sections = String::new();
     for (pairs, spelling) in FAULTY.chunk_by(|a, b| a.0 == b.0).zip(spellings) {
         let table = pairs[0].0;
         let pairs: Vec<_> = pairs.iter().map(|(_, key, value)| format!("{key} = {value}")).collect();
@@ -146,7 +183,12 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, ..seeded() })]
 
     #[test]
-    fn damaged_text_never_panics(text in any_spelling(), at in 0..500usize, cut in 0..12usize, junk in "[\\[\\]{}=.,'\"#\\\\\n\r é]{0,4}") {
+    fn damaged_text_never_panics(
+        text in any_spelling(),
+        at in 0..500usize,
+        cut in 0..12usize,
+        junk in "[\\[\\]{}=.,'\"#\\\\\n\r é]{0,4}",
+    ) {
         let mut text = text;
         let range = text.floor_char_boundary(at)..text.floor_char_boundary(at + cut);
         text.replace_range(range.clone(), &junk);

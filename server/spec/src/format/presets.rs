@@ -1,18 +1,25 @@
-//! What a spec needs to know of each known agent CLI. How it is started is the engine's business.
+//! What a spec needs to know about each known agent CLI. The engine knows how to start it.
 
 pub struct Facts {
-    /// A value of `model`, or `""` for none, and a model of that price.
+    /// Pairs of a value of `model` (`""` if it is not set) and the full name of a model with the same price.
     pub aliases: &'static [(&'static str, &'static str)],
-    /// Those to offer for `model`.
+    /// The values that completion offers for `model`.
     pub models: &'static [&'static str],
-    /// Its stdout tells of usage only at its end.
+    /// It reports its usage only when it exits.
     pub reports_late: bool,
+    /// The environment variables from which it reads its model provider's key.
+    pub keys: &'static [&'static str],
+    /// The hosts that it must reach to log in and to call its model.
+    pub hosts: &'static [&'static str],
 }
 
-const ANY: Facts = Facts {
+/// For an agent that is given by `command`.
+const UNKNOWN_AGENT: Facts = Facts {
     aliases: &[],
     models: &["claude-opus-5-5", "claude-sonnet-5-5", "gpt-5.5", "gemini-3.1-pro-preview"],
     reports_late: false,
+    keys: &[],
+    hosts: &[],
 };
 
 macro_rules! presets {
@@ -29,6 +36,7 @@ macro_rules! presets {
 
         impl Preset {
             pub const NAMES: &[&str] = &[$($name),+];
+            pub(crate) const ALL: &[Self] = &[$(Self::$preset),+];
 
             pub fn dialect(self) -> Output {
                 match self { $(Self::$preset => Output::$preset,)+ }
@@ -37,7 +45,7 @@ macro_rules! presets {
 
         impl Output {
             pub fn facts(self) -> Facts {
-                match self { $(Self::$preset => $facts,)+ Self::Text | Self::Jsonl => ANY }
+                match self { $(Self::$preset => $facts,)+ Self::Text | Self::Jsonl => UNKNOWN_AGENT }
             }
         }
     };
@@ -48,13 +56,17 @@ presets! {
     Claude = "claude", Facts {
         aliases: &[("", "claude-opus-5-5"), ("opus", "claude-opus-5-5"), ("sonnet", "claude-sonnet-5-5")],
         models: &["opus", "sonnet", "claude-haiku-4-5"],
-        ..ANY
+        reports_late: false,
+        keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+        hosts: &["api.anthropic.com", "claude.ai", "platform.claude.com"],
     };
     /// Codex CLI.
     Codex = "codex", Facts {
         aliases: &[("", "gpt-6.1-sol")],
         models: &["gpt-6.1-sol", "gpt-6.1-terra", "gpt-6-astra", "gpt-5.5"],
         reports_late: true,
+        keys: &["CODEX_API_KEY", "OPENAI_API_KEY"],
+        hosts: &["api.openai.com", "chatgpt.com", "auth.openai.com"],
     };
     /// Gemini CLI.
     Gemini = "gemini", Facts {
@@ -64,10 +76,24 @@ presets! {
         ],
         models: &["pro", "flash", "flash-lite", "gemini-3.1-pro-preview", "gemini-2.5-pro"],
         reports_late: true,
+        keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+        hosts: &[
+            "generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com",
+            "aiplatform.googleapis.com",
+        ],
     };
     /// opencode.
     Opencode = "opencode", Facts {
         models: &["anthropic/claude-sonnet-5-5", "openai/gpt-5.5", "google/gemini-3.1-pro-preview"],
-        ..ANY
+        aliases: &[],
+        reports_late: false,
+        keys: &[
+            "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY",
+            "OPENROUTER_API_KEY", "OPENCODE_API_KEY",
+        ],
+        hosts: &[
+            "api.anthropic.com", "api.openai.com", "chatgpt.com", "auth.openai.com",
+            "generativelanguage.googleapis.com", "openrouter.ai", "opencode.ai",
+        ],
     };
 }

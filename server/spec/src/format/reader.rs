@@ -89,7 +89,8 @@ impl Reader {
                 None => {
                     let meant = closest(name.get_ref(), T::KEYS.iter().filter(is_unset), |key| key.name);
                     misspelled.extend(meant.map(|key| key.name));
-                    let (table, name) = (self.path.clone(), name.get_ref().to_string());
+                    let table = self.path.clone();
+                    let name = name.get_ref().to_string();
                     self.faults.push(Fault::UnknownKey { table, name, span: place.key, meant });
                 }
             }

@@ -35,7 +35,8 @@ impl Agent {
 
     /// A model like the one that it uses unless told, for estimates. A run is priced by the model that really answers.
     pub fn likely_model(&self) -> Option<&str> {
-        let (named, aliases) = (self.model.text(), self.dialect().facts().aliases);
+        let named = self.model.text();
+        let aliases = self.dialect().facts().aliases;
         aliases.iter().find(|(alias, _)| *alias == named.unwrap_or_default()).map(|(_, model)| *model).or(named)
     }
 

@@ -61,7 +61,8 @@ struct Calls {
 
 impl Calls {
     fn of(spec: &Spec, files: &dyn Files, heard: &BTreeSet<String>) -> Self {
-        let (dir, expander) = (spec.dir(), Expander::new(files));
+        let dir = spec.dir();
+        let expander = Expander::new(files);
         let expand = |commands: &mut dyn Iterator<Item = &str>| {
             Vec::from_iter(commands.flat_map(|command| expander.expand(command, &dir)))
         };
@@ -88,8 +89,10 @@ impl Protection {
     /// `files` is the project as it stands before the agent runs, and `spec_path` is relative to its root. `heard`
     /// names tools that the checks were seen to run, in case their commands do not show it.
     pub fn infer(spec: &Spec, spec_path: &str, files: &dyn Files, heard: &BTreeSet<String>) -> Self {
-        let (dir, guardrail) = (spec.dir(), &spec.guardrail);
-        let (tests, calls) = (test_files(&dir), Calls::of(spec, files, heard));
+        let dir = spec.dir();
+        let guardrail = &spec.guardrail;
+        let tests = test_files(&dir);
+        let calls = Calls::of(spec, files, heard);
         let writable = || guardrail.writable.iter().flatten().map(|glob| &*glob.value);
         let listed = Globs::new(&dir, writable().filter(|glob| Globs::is_specific(glob)));
         // A test file that is run directly stays a test, to which the agent may add.
@@ -124,8 +127,8 @@ impl Protection {
                 || self.inferred.matches(path)
                 || (is_new && self.shadows.iter().any(|shadows| shadows.matches(path)))
         };
-        let (is_locked, is_outside) =
-            (!is_freed && is_inferred(), self.writable.as_ref().is_some_and(|writable| !writable.matches(path)));
+        let is_locked = !is_freed && is_inferred();
+        let is_outside = self.writable.as_ref().is_some_and(|writable| !writable.matches(path));
         if self.contract.contains(path) || self.protected.matches(path) {
             Access::Locked
         } else if (is_locked || is_outside) && self.names_dependencies(path) {

@@ -1,24 +1,28 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::edit::Change;
 
 pub const RULE: Rule = Rule {
     code: "budget-exceeds-backstop",
-    what: "A planned spend that is not below its cap.",
-    why: "The cap then ends the run first, perhaps in mid-iteration, and the plan never gives its early warning.",
+    what: "A value in `[budget]` that is not below its cap in `[backstop]`.",
+    why: "The budget is meant to end the run cleanly between two iterations. Here the cap ends it first, perhaps in \
+          the middle of one.",
+    advice: "Lower the budget, or raise the cap.",
     bad: "[backstop]\nmax_iterations = 10\n\n[budget]\niterations = 10",
     good: "[backstop]\nmax_iterations = 10\n\n[budget]\niterations = 8",
     check,
 };
 
-/// The share of a cap that the fixes plan for.
+/// The fixes set the budget to this share of its cap.
 const SHARE: f64 = 0.8;
 
-fn check(subject: &Subject, report: &mut Report) {
-    let (budget, backstop) = (&subject.spec.budget, &subject.spec.backstop);
+fn check(subject: &Subject, report: &mut RuleReport) {
+    let budget = &subject.spec.budget;
+    let backstop = &subject.spec.backstop;
     if let (Some(plan), Some(cap)) = (budget.iterations.get(), backstop.max_iterations.get())
         && plan >= cap
     {
-        let message = format!("the plan of {} iterations is not below `max_iterations = {}`: lower it", plan.0, cap.0);
+        let message =
+            format!("the budget of {} iterations is not below `max_iterations = {}`: lower it", plan.0, cap.0);
         let finding = report.warning(budget.iterations.value_span(), message);
         match (cap.0 as f64 * SHARE) as u64 {
             0 => finding.fix("Remove `iterations`", vec![Change::Remove(budget.iterations.key_span())]),
@@ -28,7 +32,7 @@ fn check(subject: &Subject, report: &mut Report) {
     if let (Some(plan), Some(cap)) = (budget.cost_usd.get(), backstop.max_cost_usd.get())
         && plan >= cap
     {
-        let message = format!("the plan of ${} is not below `max_cost_usd = {:?}`: lower it", plan.0, cap.0);
+        let message = format!("the budget of ${} is not below `max_cost_usd = {:?}`: lower it", plan.0, cap.0);
         let in_cents = (cap.0 * SHARE * 100.0).floor() / 100.0;
         let lower = if in_cents > 0.0 && in_cents.is_finite() { in_cents } else { cap.0 * SHARE };
         report.warning(budget.cost_usd.value_span(), message).replace_with(&format!("{lower:?}"));

@@ -1,15 +1,18 @@
 use super::commands::Role;
 use super::prose::Prose;
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 
 pub const RULE: Rule = Rule {
     code: "channel-mixing",
-    what: "Template syntax in the objective or the instructions, outside code spans, or a command's output spliced into the \
-           agent's arguments with `$(...)`.",
-    why: "Nothing is interpolated, so the agent would see the braces. Text that is spliced in counts as your own \
-          instruction, whoever wrote it. `[[channels.data]]` gives it to the agent as data.",
+    what: "A template field such as `{{name}}` in the objective or the instructions (outside code spans), or `$(...)` \
+           in the agent's arguments.",
+    why: "loopspec does not fill in template fields, so the agent would see the braces. And the agent takes the output \
+          of `$(...)` for your own instructions, whoever wrote it.",
+    advice: "Pass the text with `[[channels.data]]`, which shows it to the agent as data. Use `instructions_file` for \
+             text that you wrote.",
     bad: "[channels]\ninstructions = \"Fix this ticket: {{ticket}}\"",
-    good: "[channels]\ninstructions = \"Fix the ticket.\"\n\n[[channels.data]]\nname = \"ticket\"\nrun = \"gh issue view 12\"",
+    good: "[channels]\ninstructions = \"Fix the ticket.\"\n\n\
+           [[channels.data]]\nname = \"ticket\"\nrun = \"gh issue view 12\"",
     check,
 };
 
@@ -32,43 +35,48 @@ const HARMLESS: &[&str] = &[
     "</dev/stdin",
 ];
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     for prose in Prose::all(subject) {
         let mut start = 0;
         for (index, piece) in prose.text.split('`').enumerate() {
-            if let Some(field) = template_field(piece).filter(|_| index % 2 == 0) {
+            let is_code_span = index % 2 == 1;
+            if !is_code_span && let Some(field) = template_field(piece) {
                 let (span, line) = prose.locate(subject.text, start + field.start..start + field.end);
-                report.warning(
-                    span,
-                    format!("{line}nothing is interpolated here: pass the value with `[[channels.data]]`"),
-                );
+                let message = "loopspec does not fill in template fields: pass the value with `[[channels.data]]`";
+                report.warning(span, format!("{line}{message}"));
             }
             start += piece.len() + 1;
         }
     }
-    for site in subject.sites.iter().filter(|site| matches!(site.role, Role::Agent)) {
+    for command in subject.commands.iter().filter(|command| matches!(command.role, Role::Agent)) {
         let splices = |word: &String| {
             word.split("$(").skip(1).any(|inner| !HARMLESS.iter().any(|start| inner.starts_with(start)))
         };
         let is_agent = |call: &&loopspec_stacks::calls::Call| call.via.is_none() && !call.words.is("test");
-        if let Some(call) = site.workers().filter(is_agent).find(|call| call.words.args().iter().any(splices)) {
-            let message = "this splices a command's output into the agent's orders: use `instructions_file` for your own \
-                           text, and `[[channels.data]]` for the rest";
-            report.warning(site.span(subject.text, &call.origin), message);
+        if let Some(call) = command.working_steps().filter(is_agent).find(|call| call.words.args().iter().any(splices))
+        {
+            let message = "the agent takes this `$(...)` output for your own instructions: pass it with \
+                           `[[channels.data]]`, or `instructions_file` if you wrote it";
+            report.warning(command.span(subject.text, &call.origin), message);
         }
     }
 }
 
+/// Where the first field such as `{{name}}` or `${NAME}` is.
 fn template_field(text: &str) -> Option<std::ops::Range<usize>> {
     let is_name =
         |name: &str| !name.trim().is_empty() && name.trim().chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
-    let delimited = [("${{", "}}"), ("{{", "}}"), ("${", "}"), ("<%=", "%>")].into_iter().find_map(|(open, close)| {
-        text.match_indices(open).find_map(|(start, _)| {
-            let name = text[start + open.len()..].split_once(close)?.0;
-            (is_name(name) && !name.starts_with("LOOP_")).then(|| start..start + open.len() + name.len() + close.len())
-        })
-    });
-    delimited.or_else(|| text.find("$ARGUMENTS").map(|start| start..start + "$ARGUMENTS".len()))
+    for (open, close) in [("${{", "}}"), ("{{", "}}"), ("${", "}"), ("<%=", "%>")] {
+        for (start, _) in text.match_indices(open) {
+            let Some((name, _)) = text[start + open.len()..].split_once(close) else { break };
+            // The agent can read the `LOOP_` variables from its own environment.
+            if is_name(name) && !name.starts_with("LOOP_") {
+                return Some(start..start + open.len() + name.len() + close.len());
+            }
+        }
+    }
+    let start = text.find("$ARGUMENTS")?;
+    Some(start..start + "$ARGUMENTS".len())
 }
 
 #[cfg(test)]

@@ -1,75 +1,101 @@
-use super::{Report, Rule, Subject};
-use crate::Span;
+use super::{Rule, RuleReport, Subject};
 use crate::edit::Change;
-use crate::format::{Agent, Setting};
+use crate::format::{Agent, Check, Setting};
+use crate::{Span, Spec};
 
 pub const RULE: Rule = Rule {
     code: "conflicting-keys",
-    what: "Two keys that exclude each other.",
-    why: "One of the two would have to be ignored, and no key ever is.",
+    what: "Two keys that cannot be used together.",
+    why: "One of them would have to be ignored, and loopspec never ignores a key.",
+    advice: "Remove the one that you do not need.",
     bad: "[gate]\nnone = \"The result stays on a branch.\"\nreview_every = 3",
     good: "[gate]\nreview_every = 3",
     check,
 };
 
+/// A key's name and place, or `None` if it is not written.
 type Written<'a> = Option<(&'a str, Span)>;
 
 fn written<'a, T>(name: &'a str, setting: &Setting<T>) -> Written<'a> {
     setting.place.map(|place| (name, place.key))
 }
 
-fn exclude(report: &mut Report, extra: Written, others: &[Written]) {
-    if let (Some((name, span)), Some((other, _))) = (extra, others.iter().flatten().next()) {
-        report
-            .error(span, format!("`{name}` cannot be used with `{other}`: remove one of them"))
-            .suggest(format!("Remove `{name}`"), vec![Change::Remove(span)]);
-    }
+/// A key that is switched off, as by `false` or `[]`, conflicts with nothing.
+fn written_and_on<'a, T>(name: &'a str, setting: &Setting<T>, is_on: bool) -> Written<'a> {
+    if is_on { written(name, setting) } else { None }
 }
 
-fn check(subject: &Subject, report: &mut Report) {
+/// Reports `key` if it is written together with any of `others`.
+fn exclude(report: &mut RuleReport, key: Written, others: &[Written]) {
+    let Some((name, span)) = key else { return };
+    let Some((other, _)) = others.iter().flatten().next() else { return };
+    report
+        .error(span, format!("`{name}` cannot be used with `{other}`: remove one of them"))
+        .suggest(format!("Remove `{name}`"), vec![Change::Remove(span)]);
+}
+
+fn check(subject: &Subject, report: &mut RuleReport) {
     let spec = subject.spec;
-    let (gate, queue, guardrail) = (&spec.gate, &spec.queue, &spec.guardrail);
+    let Spec { gate, queue, guardrail, .. } = spec;
     let gates = [
-        written("before_start", &gate.before_start).filter(|_| gate.before_start.get()),
+        written_and_on("before_start", &gate.before_start, gate.before_start.get()),
         written("review_every", &gate.review_every),
         written("review_after_lines", &gate.review_after_lines),
-        written("actions", &gate.actions).filter(|_| !gate.actions.is_empty()),
-        written("handoffs", &gate.handoffs).filter(|_| !gate.handoffs.is_empty()),
+        written_and_on("actions", &gate.actions, !gate.actions.is_empty()),
+        written_and_on("handoffs", &gate.handoffs, !gate.handoffs.is_empty()),
     ];
     exclude(report, written("none", &gate.none), &gates);
     exclude(report, written("run", &queue.run), &[written("file", &queue.file)]);
     exclude(report, written("planner", &queue.planner), &[written("file", &queue.file), written("run", &queue.run)]);
     if !guardrail.sandbox.get() {
-        let network = written("network", &guardrail.network).filter(|_| !guardrail.network.is_empty());
-        let hidden = spec.checks().map(|check| written("hidden", &check.hidden).filter(|_| !check.hidden.is_empty()));
-        hidden.chain([network]).for_each(|key| exclude(report, key, &[written("sandbox = false", &guardrail.sandbox)]));
+        let no_sandbox = [written("sandbox = false", &guardrail.sandbox)];
+        for check in spec.checks() {
+            exclude(report, written_and_on("hidden", &check.hidden, !check.hidden.is_empty()), &no_sandbox);
+        }
+        exclude(report, written_and_on("network", &guardrail.network, !guardrail.network.is_empty()), &no_sandbox);
     }
-    let concurrency = written("concurrency", &queue.concurrency).filter(|_| queue.concurrency.0 > 1);
-    exclude(report, concurrency, &[written("stack", &queue.stack).filter(|_| queue.stack.get())]);
+    if queue.concurrency.0 > 1 && queue.stack.get() {
+        exclude(report, written("concurrency", &queue.concurrency), &[written("stack", &queue.stack)]);
+    }
     for source in spec.channels.data.iter() {
         exclude(report, written("run", &source.run), &[written("file", &source.file)]);
     }
     for check in spec.checks() {
-        let commands = [written("run", &check.run), written("junit", &check.junit), written("hidden", &check.hidden)];
-        exclude(report, written("rubric", &check.rubric), &commands);
-        let thresholds = [written("at_least", &check.at_least), written("at_most", &check.at_most)];
-        exclude(
-            report,
-            written("better", &check.better).filter(|_| check.better.get() != check.direction()),
-            &thresholds,
-        );
-        let metric = [thresholds[0], thresholds[1], written("better", &check.better)];
-        exclude(report, written("rubric", &check.rubric).filter(|_| commands.iter().all(Option::is_none)), &metric);
-        exclude(report, written("junit", &check.junit), &metric);
-        exclude(report, written("at_most", &check.at_most), &[written("at_least", &check.at_least)]);
-        exclude(report, written("judge", &check.judge).filter(|_| check.rubric.is_absent()), &commands);
-        check.judge.iter().for_each(|judge| check_agent(judge, report));
+        inspect_check(check, report);
     }
-    check_agent(&spec.agent, report);
-    queue.planner.iter().for_each(|planner| check_agent(planner, report));
+    inspect_agent(&spec.agent, report);
+    if let Some(planner) = &*queue.planner {
+        inspect_agent(planner, report);
+    }
 }
 
-fn check_agent(agent: &Agent, report: &mut Report) {
+fn inspect_check(check: &Check, report: &mut RuleReport) {
+    let at_least = written("at_least", &check.at_least);
+    let at_most = written("at_most", &check.at_most);
+    let better = written("better", &check.better);
+    let rubric = written("rubric", &check.rubric);
+    let junit = written("junit", &check.junit);
+    let command_keys = [written("run", &check.run), junit, written("hidden", &check.hidden)];
+    let metric_keys = [at_least, at_most, better];
+
+    exclude(report, rubric, &command_keys);
+    if check.better.get() != check.direction() {
+        exclude(report, better, &[at_least, at_most]);
+    }
+    if command_keys.iter().all(Option::is_none) {
+        exclude(report, rubric, &metric_keys);
+    }
+    exclude(report, junit, &metric_keys);
+    exclude(report, at_most, &[at_least]);
+    if rubric.is_none() {
+        exclude(report, written("judge", &check.judge), &command_keys);
+    }
+    if let Some(judge) = &*check.judge {
+        inspect_agent(judge, report);
+    }
+}
+
+fn inspect_agent(agent: &Agent, report: &mut RuleReport) {
     let preset = [written("preset", &agent.preset)];
     exclude(report, written("command", &agent.command), &preset);
     if agent.command.is_absent() {

@@ -1,18 +1,21 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::Globs;
 use crate::edit::Change;
 
 pub const RULE: Rule = Rule {
     code: "dead-glob",
     what: "A `protect` or `hidden` glob that matches no file.",
-    why: "It is most likely a typo, which leaves the files that it was meant for unguarded.",
+    why: "It is most likely a typo, which leaves the intended files unprotected.",
+    advice: "Correct the glob, or remove it.",
     bad: "[guardrail]\nprotect = [\"migration/**\"]",
     good: "[guardrail]\nprotect = [\"migrations/**\"]",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
-    let (spec, files, dir) = (subject.spec, subject.files, subject.spec.dir());
+fn check(subject: &Subject, report: &mut RuleReport) {
+    let spec = subject.spec;
+    let files = subject.files;
+    let dir = subject.spec.dir();
     let hidden = spec.checks().flat_map(|check| check.hidden.iter());
     for glob in spec.guardrail.protect.iter().chain(hidden).filter(|glob| !glob.starts_with('!')) {
         if report.is_full() {
@@ -22,7 +25,7 @@ fn check(subject: &Subject, report: &mut Report) {
         let is_there = crate::join(&dir, glob.trim_end_matches("/**")).is_some_and(|path| files.exists(&path));
         if !is_there && !files.any(&|path| globs.matches(path)) && files.is_known() {
             report
-                .warning(glob.value_span(), "this glob matches no file: mend it or remove it")
+                .warning(glob.value_span(), "this glob matches no file: correct it or remove it")
                 .suggest("Remove the glob", vec![Change::Remove(glob.value_span())]);
         }
     }

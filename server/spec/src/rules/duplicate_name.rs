@@ -1,32 +1,41 @@
 use std::collections::HashSet;
 
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::format::{Setting, Text};
 use crate::syntax::quote;
 
 pub const RULE: Rule = Rule {
     code: "duplicate-name",
-    what: "Two checks, data sources or gated steps with the same name.",
+    what: "Two checks, two data sources, or two gated actions or handoffs with the same name.",
     why: "Results, approvals and the prompt tell them apart by name.",
-    bad: "[[evaluation.checks]]\nname = \"tests\"\nrun = \"cargo test\"\n\n[[evaluation.checks]]\nname = \"tests\"\nrun = \"pytest\"",
-    good: "[[evaluation.checks]]\nname = \"rust\"\nrun = \"cargo test\"\n\n[[evaluation.checks]]\nname = \"python\"\nrun = \"pytest\"",
+    advice: "Rename one of them.",
+    bad: "[[evaluation.checks]]\nname = \"tests\"\nrun = \"cargo test\"\n\n\
+          [[evaluation.checks]]\nname = \"tests\"\nrun = \"pytest\"",
+    good: "[[evaluation.checks]]\nname = \"rust\"\nrun = \"cargo test\"\n\n\
+           [[evaluation.checks]]\nname = \"python\"\nrun = \"pytest\"",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     let spec = subject.spec;
     let actions = spec.gate.actions.iter().map(|action| &action.name);
     distinct("check", spec.checks().map(|check| &check.name).collect(), report);
     distinct("data source", spec.channels.data.iter().map(|source| &source.name).collect(), report);
-    distinct("gated step", actions.chain(spec.gate.handoffs.iter().map(|handoff| &handoff.name)).collect(), report);
+    distinct(
+        "action or handoff",
+        actions.chain(spec.gate.handoffs.iter().map(|handoff| &handoff.name)).collect(),
+        report,
+    );
 }
 
-fn distinct(thing: &str, mut names: Vec<&Setting<Option<Text>>>, report: &mut Report) {
+fn distinct(thing: &str, mut names: Vec<&Setting<Option<Text>>>, report: &mut RuleReport) {
     names.sort_by_key(|name| name.value_span());
     let mut seen = HashSet::with_capacity(names.len());
     for (index, setting) in names.iter().enumerate() {
-        if let Some(name) = setting.text().filter(|name| !seen.insert(*name)) {
-            let message = format!("another {thing} is already called `{}`", name.escape_debug());
+        if let Some(name) = setting.text()
+            && !seen.insert(name)
+        {
+            let message = format!("another {thing} is already called `{}`: rename one of them", name.escape_debug());
             report.error(setting.value_span(), message).replace_with(&quote(&format!("{name}-{}", index + 1)));
         }
     }

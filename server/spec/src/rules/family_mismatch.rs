@@ -1,16 +1,18 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::format::Family;
 
 pub const RULE: Rule = Rule {
     code: "family-mismatch",
-    what: "`human-checkpointed` with no review, `multi-agent` with no queue or judge, or `self-refinement` with no rubric or metric.",
-    why: "The family changes nothing in a run, so whoever reads it would count on something that is not there.",
+    what: "A `family` that does not fit the spec: `human-checkpointed` with no review, `multi-agent` with no queue or \
+           judge, or `self-refinement` with no rubric or metric.",
+    why: "The family is only a label, so a reader would count on something that the run does not do.",
+    advice: "Add what is missing, or change the family.",
     bad: "family = \"human-checkpointed\"\n\n[gate]\nnone = \"The result stays on a branch.\"",
     good: "family = \"human-checkpointed\"\n\n[gate]\nreview_every = 3",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     let spec = subject.spec;
     let has_rubric = || spec.checks().any(|check| !check.rubric.is_empty());
     let lack = match spec.family.get() {
@@ -19,7 +21,7 @@ fn check(subject: &Subject, report: &mut Report) {
         }
         Family::MultiAgent if !spec.has("queue") && !has_rubric() => "only one agent works: add a `[queue]` or a judge",
         Family::SelfRefinement if !has_rubric() && spec.checks().all(|check| check.direction().is_none()) => {
-            "nothing says what is better: add a metric or a rubric"
+            "no check measures whether the work gets better: add a metric or a rubric"
         }
         _ => return,
     };

@@ -1,52 +1,57 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::forecast::Forecast;
 use crate::format::Place;
 use crate::prices;
 
 pub const RULE: Rule = Rule {
     code: "forecast-exceeds-cap",
-    what: "Planned iterations that will not fit the token, cost or time cap. The forecast goes by \
-           `tokens_per_iteration` until the run has measured an iteration.",
-    why: "The cap would end the run in mid-iteration, well before the plan says.",
-    bad: "[backstop]\nmax_iterations = 20\nmax_tokens = 200_000\n\n[budget]\niterations = 8\ntokens_per_iteration = 60_000",
-    good: "[backstop]\nmax_iterations = 20\nmax_tokens = 600_000\n\n[budget]\niterations = 8\ntokens_per_iteration = 60_000",
+    what: "Planned iterations that will not fit within the token, cost or time cap. The forecast uses \
+           `tokens_per_iteration` until a run has measured an iteration.",
+    why: "The cap would end the run in the middle of an iteration, earlier than planned.",
+    advice: "Raise the cap, or plan fewer iterations.",
+    bad: "[backstop]\nmax_iterations = 20\nmax_tokens = 200_000\n\n\
+          [budget]\niterations = 8\ntokens_per_iteration = 60_000",
+    good: "[backstop]\nmax_iterations = 20\nmax_tokens = 600_000\n\n\
+           [budget]\niterations = 8\ntokens_per_iteration = 60_000",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
-    let (spec, backstop) = (subject.spec, &subject.spec.backstop);
-    let has_plan = spec.budget.iterations.is_some() || spec.budget.tokens_per_iteration.is_some();
+fn check(subject: &Subject, report: &mut RuleReport) {
+    let spec = subject.spec;
+    let backstop = &spec.backstop;
+    if spec.budget.iterations.is_none() && spec.budget.tokens_per_iteration.is_none() {
+        return;
+    }
     let Some(forecast) = Forecast::new(spec, subject.measured) else { return };
     let planned = forecast.iterations as f64;
     let mut compare = |name: &str, place: Option<Place>, cap: f64, each: f64, count: f64, show: fn(f64) -> String| {
-        if let Some(place) = place.filter(|_| each * count > cap) {
-            let (total, last) = (show(each * count), (cap / each).floor() + 1.0);
+        if let Some(place) = place
+            && each * count > cap
+        {
+            let total = show(each * count);
+            let last = (cap / each).floor() + 1.0;
             let message = format!(
-                "{planned} iterations need about {total}, so `{name}` ends the run at iteration {last}: raise it, or plan fewer"
+                "{planned} iterations need about {total}, so `{name}` ends the run at iteration {last}: \
+                 raise it, or plan fewer"
             );
             report.warning(place.value, message);
         }
     };
-    if let Some((cap, each)) = backstop.max_tokens.get().zip(forecast.tokens_each()).filter(|_| has_plan) {
-        compare("max_tokens", backstop.max_tokens.place, cap.0 as f64, each, planned, |total| {
-            prices::tokens(total) + " tokens"
-        });
+    if let Some(cap) = backstop.max_tokens.get()
+        && let Some(each) = forecast.tokens_each()
+    {
+        let tokens = |total| prices::tokens(total) + " tokens";
+        compare("max_tokens", backstop.max_tokens.place, cap.0 as f64, each, planned, tokens);
     }
-    if let Some(cap) = backstop.max_cost_usd.get().filter(|_| has_plan)
+    if let Some(cap) = backstop.max_cost_usd.get()
         && let Some(each) = forecast.cost_each()
     {
         compare("max_cost_usd", backstop.max_cost_usd.place, cap.0, each, planned, prices::dollars);
     }
-    if let Some(cap) = backstop.max_time.get().filter(|_| has_plan) {
+    if let Some(cap) = backstop.max_time.get() {
         let minutes = |seconds: f64| format!("{:.0} minutes", (seconds / 60.0).ceil());
-        compare(
-            "max_time",
-            backstop.max_time.place,
-            cap.0.as_secs_f64(),
-            forecast.seconds_each(),
-            planned - 1.0,
-            minutes,
-        );
+        let pauses = planned - 1.0;
+        compare("max_time", backstop.max_time.place, cap.0.as_secs_f64(), forecast.seconds_each(), pauses, minutes);
     }
 }
 

@@ -6,7 +6,7 @@ use crate::edit::Change;
 use crate::format::Place;
 use crate::syntax::quote;
 
-/// `stem`, numbered if a gated action or a handoff is called so already.
+/// `stem`, with a number added if a gated action or a handoff already has that name.
 pub fn free_name(subject: &Subject, stem: &str) -> String {
     let gate = &subject.spec.gate;
     let names =
@@ -15,7 +15,7 @@ pub fn free_name(subject: &Subject, stem: &str) -> String {
     candidates.find(|name| !names().any(|taken| taken.text() == Some(name))).unwrap_or_default()
 }
 
-/// `list` is the list's key, and `place` says where it is written so far.
+/// `list` is the list's key, and `place` is where the list is written, if it is. `gate.none` is removed.
 pub fn add(subject: &Subject, list: &str, place: Option<Place>, pairs: &[(&str, &str)]) -> Vec<Change> {
     let gate = &subject.spec.gate;
     let pairs: Vec<_> = pairs.iter().map(|(key, value)| format!("{key} = {}", quote(value))).collect();

@@ -1,34 +1,43 @@
-use super::commands::{Role, Split, describe};
-use super::{Report, Rule, Subject, gate_entry};
+use super::commands::{CallName, Role, Split};
+use super::{Rule, RuleReport, Subject, gate_entry};
 use loopspec_stacks::forms::Effect;
 
 pub const RULE: Rule = Rule {
     code: "human-wait",
-    what: "A step that waits for a person or never ends: a prompt, `git add -p`, `--pdb`, `--watch`, a dev server in the \
-           foreground, or opening a browser. The repository's shell scripts are looked through too.",
-    why: "Nobody is at the terminal, so the step hangs until its timeout in every iteration. Use the tool's batch form, \
-          start a server with `workspace.services`, or hand the step to a person with `[[gate.handoffs]]`.",
+    what: "A step that waits for a person or never ends: a prompt, `git add -p`, `--pdb`, `--watch`, a dev server in \
+           the foreground, or opening a browser. The shell scripts that a command calls are read too.",
+    why: "Nobody is at the terminal, so the step hangs until its timeout in every iteration.",
+    advice: "Use the tool's non-interactive form, start a server with `workspace.services`, or give the step to a \
+             person with `[[gate.handoffs]]`.",
     bad: "[[evaluation.checks]]\nrun = \"npx jest --watchAll\"",
     good: "[[evaluation.checks]]\nrun = \"npx jest --watchAll=false\"",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
-    for site in subject.sites.iter().filter(|site| !matches!(site.role, Role::Service)) {
-        for (call, found) in site.with_habit(Effect::Waits) {
+fn check(subject: &Subject, report: &mut RuleReport) {
+    for command in subject.commands.iter().filter(|command| !matches!(command.role, Role::Service)) {
+        for (call, found) in command.calls_with_effect(Effect::Waits) {
             // A script may well keep such a step behind an option that the spec does not give.
             if call.context.status.is_unawaited || (call.context.conditional && call.via.is_some()) {
                 continue;
             }
-            let mended = site.mended(call, &found);
-            let advice = if mended.is_some() { "use its batch form" } else { "make it a service or a handoff" };
-            let message = format!("{} waits for a person or never ends: {advice}", describe(call, Some(&found)));
-            let finding = report.error(site.span(subject.text, &call.origin), message);
-            if let Some(mended) = mended {
-                finding.fix(format!("Change to {mended}"), vec![site.rewrite(subject.text, &call.origin, &mended)]);
+            let corrected = command.corrected(call, &found);
+            let advice = if corrected.is_some() {
+                "use its non-interactive form"
+            } else {
+                "move it to `workspace.services` or `[[gate.handoffs]]`"
+            };
+            let message = format!("{} waits for a person or never ends: {advice}", CallName::of(call, Some(&found)));
+            let finding = report.error(command.span(subject.text, &call.origin), message);
+            if let Some(corrected) = corrected {
+                finding.fix(
+                    format!("Change to {corrected}"),
+                    vec![command.rewrite(subject.text, &call.origin, &corrected)],
+                );
             }
-            if let Some(Split { removal, moved, is_harmless }) =
-                site.split_off(std::slice::from_ref(&call.origin)).filter(|_| site.check().is_some())
+            if command.check().is_some()
+                && let Some(Split { removal, moved, is_harmless }) =
+                    command.split_off(std::slice::from_ref(&call.origin))
             {
                 let name = gate_entry::free_name(subject, "by-hand");
                 let action = format!("Run `{moved}`, and write down what you found.");

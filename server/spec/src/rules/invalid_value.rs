@@ -1,17 +1,19 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::format::{Fault, Kind, closest};
 use crate::{Finding, join};
 
 pub const RULE: Rule = Rule {
     code: "invalid-value",
     what: "A value of the wrong type, or out of range.",
-    why: "Zero, negative numbers, `inf` and `nan` never mean \"unlimited\", and a duration with no unit is a guess.",
+    why: "loopspec does not guess. Zero, negative numbers, `inf` and `nan` never mean \"unlimited\", and a duration \
+          needs a unit.",
+    advice: "Write the kind of value that the message asks for. To have no limit, leave an optional key out.",
     bad: "[backstop]\nmax_iterations = 0\nmax_time = 90",
     good: "[backstop]\nmax_iterations = 10\nmax_time = \"90m\"",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     for fault in subject.faults {
         let Fault::InvalidValue { name, place, expected, found, problem } = fault else { continue };
         let written = place.value.of(subject.text);
@@ -35,7 +37,7 @@ fn check(subject: &Subject, report: &mut Report) {
     let dir = spec.dir();
     for (dir, path) in paths.map(|path| (dir.as_str(), path)).chain([("", &spec.workspace.dir)]) {
         if path.text().is_some_and(|path| join(dir, path).is_none()) {
-            report.error(path.value_span(), "this path leaves the repository");
+            report.error(path.value_span(), "this path leaves the repository: use one inside it");
         }
     }
 }
@@ -107,7 +109,7 @@ mod tests {
     }
 
     #[test]
-    fn near_misses_are_mended() {
+    fn near_misses_are_corrected() {
         for (wrong, right) in [
             ("backstop.max_time = 90 # why", "backstop.max_time = \"90s\" # why"),
             ("backstop.max_iterations = '5'", "backstop.max_iterations = 5"),

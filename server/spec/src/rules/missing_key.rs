@@ -1,4 +1,4 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::edit::Change;
 use crate::format::{Agent, Fault, Key, When, lookup};
 use crate::{Span, template};
@@ -6,13 +6,14 @@ use crate::{Span, template};
 pub const RULE: Rule = Rule {
     code: "missing-key",
     what: "A table that lacks a key which it needs.",
-    why: "No safe default exists for an objective, an iteration cap or a check's command.",
+    why: "There is no safe default for an objective, an iteration cap or a check's command.",
+    advice: "Add the key that the message names.",
     bad: "[backstop]\nmax_time = \"2h\"",
     good: "[backstop]\nmax_iterations = 10\nmax_time = \"2h\"",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     let spec = subject.spec;
     let mut needs = Needs { subject, report };
     for fault in subject.faults {
@@ -22,15 +23,14 @@ fn check(subject: &Subject, report: &mut Report) {
             needs.one_of(table, *span, &[key.name], |_| false);
         }
     }
-    let mut agent = |table: &[&str], span: Option<Span>, agent: &Agent| {
-        span.inspect(|&span| needs.one_of(table, span, &["command", "preset"], |key| agent.span_of(key).is_some()));
-    };
-    agent(&["agent"], spec.span_of("agent"), &spec.agent);
+    needs.agent(&["agent"], spec.span_of("agent"), &spec.agent);
     if let Some(planner) = &*spec.queue.planner {
-        agent(&["queue", "planner"], spec.queue.span_of("planner"), planner);
+        needs.agent(&["queue", "planner"], spec.queue.span_of("planner"), planner);
     }
     for check in spec.checks() {
-        check.judge.iter().for_each(|judge| agent(&["evaluation", "checks", "judge"], check.span_of("judge"), judge));
+        if let Some(judge) = &*check.judge {
+            needs.agent(&["evaluation", "checks", "judge"], check.span_of("judge"), judge);
+        }
     }
     for (slot, checks) in [("guardrail", &spec.guardrail.checks), ("evaluation", &spec.evaluation.checks)] {
         for check in checks.iter().filter(|check| check.run.is_absent() && check.rubric.is_empty()) {
@@ -50,13 +50,13 @@ fn check(subject: &Subject, report: &mut Report) {
         let keys = ["none", "review_every", "review_after_lines"];
         needs.one_of(&["gate"], span, &keys, |key| has_gate || gate.span_of(key).is_some());
     }
-    for check in
-        spec.checks().filter(|check| ["better", "at_least", "at_most"].iter().all(|key| check.span_of(key).is_none()))
-    {
-        if let Some((name, span)) =
-            ["warn_at", "samples", "min_gain"].iter().find_map(|key| Some((key, check.span_of(key)?)))
-        {
-            report.error(span, format!("`{name}` is for a metric: add `better`, `at_least` or `at_most`"));
+    for check in spec.checks() {
+        if ["better", "at_least", "at_most"].iter().any(|key| check.span_of(key).is_some()) {
+            continue;
+        }
+        let metric_key = ["warn_at", "samples", "min_gain"].iter().find_map(|key| Some((key, check.span_of(key)?)));
+        if let Some((name, span)) = metric_key {
+            report.error(span, format!("`{name}` works only on a metric: add `better`, `at_least` or `at_most`"));
         }
     }
     let checks = &spec.evaluation.checks;
@@ -66,21 +66,27 @@ fn check(subject: &Subject, report: &mut Report) {
     {
         report.error(
             spec.stop.when.value_span(),
-            "a plateau needs a metric: give a check `better`, `at_least` or `at_most`",
+            "`plateau` needs a metric to watch: give a check `better`, `at_least` or `at_most`",
         );
     }
     if checks.is_written() && checks.is_empty() && !subject.is_half_typed(&["evaluation"], "checks") {
-        report.error(checks.value_span(), "`checks` needs at least one check");
+        report.error(checks.value_span(), "`checks` is empty: add at least one check");
     }
 }
 
 struct Needs<'a> {
     subject: &'a Subject<'a>,
-    report: &'a mut Report,
+    report: &'a mut RuleReport,
 }
 
 impl Needs<'_> {
-    /// The fix writes the first of `keys`.
+    fn agent(&mut self, table: &[&str], span: Option<Span>, agent: &Agent) {
+        if let Some(span) = span {
+            self.one_of(table, span, &["command", "preset"], |key| agent.span_of(key).is_some());
+        }
+    }
+
+    /// Reports the table unless it `has` one of `keys`. The fix writes the first of them.
     fn one_of(&mut self, table: &[&str], span: Span, keys: &[&str], has: impl Fn(&str) -> bool) {
         if keys.iter().any(|key| has(key) || self.subject.is_half_typed(table, key)) {
             return;

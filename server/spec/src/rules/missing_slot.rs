@@ -1,20 +1,22 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::edit::Change;
 use crate::format::Key;
 use crate::{Severity, Span, Spec, template};
 
 pub const RULE: Rule = Rule {
     code: "missing-slot",
-    what: "A missing `agent`, `goal`, `backstop`, `evaluation` or `gate` is an error. One hint lists the other slots \
-           that are left to their defaults.",
-    why: "Each slot answers one way in which loops go wrong, and these five have no safe default.",
+    what: "A missing `[agent]`, `[goal]`, `[backstop]`, `[evaluation]` or `[gate]` table. Once those are there, a hint \
+           lists the optional main tables (\"slots\") that use their defaults.",
+    why: "Each table guards against one way in which loops go wrong, and these five have no safe default.",
+    advice: "Add the missing tables. The hint needs no action.",
     bad: "[goal]\nobjective = \"Make the tests pass.\"",
     good: "[agent]\ncommand = \"my-agent\"\n\n[goal]\nobjective = \"Make the tests pass.\"\n\n[backstop]\n\
-           max_iterations = 10\n\n[[evaluation.checks]]\nrun = \"cargo test\"\n\n[gate]\nnone = \"The result stays on a branch.\"",
+           max_iterations = 10\n\n[[evaluation.checks]]\nrun = \"cargo test\"\n\n\
+           [gate]\nnone = \"The result stays on a branch.\"",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     let is_missing = |key: &&Key| !subject.spec.has(key.name) && !subject.is_half_typed(&[], key.name);
     let slots = Spec::KEYS.iter().filter(|key| key.required || key.slot.is_some());
     let (required, optional): (Vec<_>, Vec<_>) = slots.filter(is_missing).partition(|key| key.required);
@@ -29,11 +31,11 @@ fn check(subject: &Subject, report: &mut Report) {
     if !required.is_empty() {
         report
             .error(first_line, format!("a loop cannot run without {}", names(&required)))
-            .fix("Add the required slots", append(&required));
+            .fix("Add the required tables", append(&required));
     } else if !optional.is_empty() {
         report
-            .add(Severity::Hint, first_line, format!("left to their defaults: {}", names(&optional)))
-            .fix("Write out the remaining slots", append(&optional));
+            .add(Severity::Hint, first_line, format!("these optional tables use their defaults: {}", names(&optional)))
+            .fix("Write out the optional tables", append(&optional));
     }
 }
 

@@ -38,6 +38,7 @@ mod vacuous_check;
 mod vague_goal;
 mod writable_verifier;
 
+use self::commands::SpecCommand;
 use crate::forecast::Measured;
 use crate::format::Fault;
 use crate::syntax::SyntaxError;
@@ -81,12 +82,16 @@ pub const RULES: &[Rule] = &[
 
 pub struct Rule {
     pub code: &'static str,
+    /// What the rule reports.
     pub what: &'static str,
+    /// What would go wrong in a run.
     pub why: &'static str,
-    /// A fragment of a spec that has this finding, and the same one mended. Tests hold both to that.
+    /// What to do about it.
+    pub advice: &'static str,
+    /// A fragment of a spec that has this finding, and the same one corrected. A test checks both.
     pub bad: &'static str,
     pub good: &'static str,
-    check: fn(&Subject, &mut Report),
+    check: fn(&Subject, &mut RuleReport),
 }
 
 /// What a rule may look at.
@@ -97,48 +102,54 @@ struct Subject<'a> {
     faults: &'a [Fault],
     files: &'a dyn Files,
     measured: Option<Measured>,
-    sites: Vec<commands::Site<'a>>,
+    /// The commands that run inside the loop.
+    commands: Vec<SpecCommand<'a>>,
+    /// The `run` of each gated action.
+    action_commands: Vec<SpecCommand<'a>>,
 }
 
 impl Subject<'_> {
-    /// Whether a broken or misspelled line may be meant to set `key` in `table`. One fault then gets one finding.
+    /// Whether a broken or misspelled line may be meant to set `key` in `table`. Rules then do not call the key missing
+    /// as well, so that one mistake gets one finding.
     fn is_half_typed(&self, table: &[&str], key: &str) -> bool {
-        let is_broken = self.syntax.iter().any(|error| {
-            let named = error.path.iter().zip(table).all(|(typed, name)| typed == name);
-            named && error.path.get(table.len()).is_none_or(|typed| key.starts_with(typed.as_str()))
-        });
-        is_broken
-            || self.faults.iter().any(|fault| {
-                matches!(fault, Fault::Unreadable { path }
-                    if path.len() <= table.len() + 1 && path.iter().zip(table.iter().chain([&key])).all(|(a, b)| a == b))
-            })
+        let is_on_broken_line = |error: &SyntaxError| {
+            let is_in_table = error.path.iter().zip(table).all(|(typed, name)| typed == name);
+            is_in_table && error.path.get(table.len()).is_none_or(|typed| key.starts_with(typed.as_str()))
+        };
+        let is_unreadable = |fault: &Fault| match fault {
+            Fault::Unreadable { path } => [table, &[key]].concat().starts_with(path),
+            _ => false,
+        };
+        self.syntax.iter().any(is_on_broken_line) || self.faults.iter().any(is_unreadable)
     }
 }
 
+/// Collects the findings of all rules.
 #[derive(Default)]
-pub(crate) struct Report {
+pub(crate) struct RuleReport {
+    /// The code of the rule that is running.
     code: &'static str,
     pub findings: Vec<Finding>,
     pub allowances: Vec<Allowance>,
-    /// Of the rule at work.
+    /// How many findings the running rule has added.
     count: usize,
-    /// Stands in for a finding past the limit.
-    spare: Option<Finding>,
+    /// Holds a finding past the limit, so that the rule can still add fixes to it. It is never shown.
+    discarded: Option<Finding>,
 }
 
-/// For each rule. Placing a finding takes time that grows with the text.
+/// The limit for each rule. Without one a huge spec would be slow, as locating a finding reads the text.
 const MAX_FINDINGS: usize = 1000;
 
-impl Report {
+impl RuleReport {
     fn is_full(&self) -> bool {
         self.count >= MAX_FINDINGS
     }
 
     fn add(&mut self, severity: Severity, span: Span, message: impl Into<String>) -> &mut Finding {
-        let (fixes, related) = Default::default();
-        let finding = Finding { code: self.code, severity, span, message: message.into(), fixes, related };
+        let message = message.into();
+        let finding = Finding { code: self.code, severity, span, message, fixes: Vec::new(), related: Vec::new() };
         if self.is_full() {
-            return self.spare.insert(finding);
+            return self.discarded.insert(finding);
         }
         self.count += 1;
         self.findings.push_mut(finding)
@@ -153,7 +164,7 @@ impl Report {
     }
 }
 
-/// All findings, in order of position. With no `spec` only the syntax is judged.
+/// All findings, in order of position. With no `spec` only the syntax is checked.
 pub(crate) fn check(
     text: &str,
     spec: Option<&Spec>,
@@ -161,13 +172,24 @@ pub(crate) fn check(
     faults: &[Fault],
     files: &dyn Files,
     measured: Option<Measured>,
-) -> Report {
-    let nothing = Spec::default();
-    let read = spec.unwrap_or(&nothing);
-    let subject = Subject { text, spec: read, syntax, faults, files, measured, sites: commands::sites(read, files) };
-    let mut report = Report::default();
-    for rule in RULES.iter().filter(|rule| spec.is_some() || rule.code == self::syntax::RULE.code) {
-        (report.code, report.count) = (rule.code, 0);
+) -> RuleReport {
+    let is_readable = spec.is_some();
+    let empty = Spec::default();
+    let spec = spec.unwrap_or(&empty);
+    let subject = Subject {
+        text,
+        spec,
+        syntax,
+        faults,
+        files,
+        measured,
+        commands: commands::inside_loop(spec, files),
+        action_commands: commands::of_gated_actions(spec, files),
+    };
+    let mut report = RuleReport::default();
+    for rule in RULES.iter().filter(|rule| is_readable || rule.code == self::syntax::RULE.code) {
+        report.code = rule.code;
+        report.count = 0;
         (rule.check)(&subject, &mut report);
     }
     report.findings.sort_by_key(|finding| finding.span.start());

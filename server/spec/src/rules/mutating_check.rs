@@ -1,40 +1,48 @@
-use super::commands::describe;
-use super::{Report, Rule, Subject};
+use super::commands::CallName;
+use super::{Rule, RuleReport, Subject};
 use loopspec_stacks::calls::Call;
 use loopspec_stacks::forms::Effect;
 
 pub const RULE: Rule = Rule {
     code: "mutating-check",
-    what: "A check that rewrites what it judges, such as `eslint --fix`, `jest -u` or `cargo fmt`, with no `git diff` after it.",
-    why: "It passes by its own repair. The runner throws away what a check writes, so the result still has the fault.",
+    what: "A check that rewrites the files that it checks, such as `eslint --fix`, `jest -u` or `cargo fmt`, with no \
+           `git diff` after it.",
+    why: "It passes because it has repaired the files. loopspec discards what a check writes, so the result still has \
+          the problem.",
+    advice: "Use the form of the tool that only reports, or follow it with `git diff --exit-code`.",
     bad: "[[evaluation.checks]]\nrun = \"cargo fmt\"",
     good: "[[evaluation.checks]]\nrun = \"cargo fmt --check\"",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     let compares = |call: &Call| {
         call.words.is("diff|cmp")
             || (call.words.is("git diff*|status")
                 && (call.words.has(&["--exit-code", "--quiet"]) || call.context.captured))
     };
-    for site in subject.sites.iter().filter(|site| site.check().is_some()) {
-        for (call, found) in site.with_habit(Effect::Rewrites) {
-            // Another script may well tidy what it has generated.
+    for command in subject.commands.iter().filter(|command| command.check().is_some()) {
+        for (call, found) in command.calls_with_effect(Effect::Rewrites) {
+            // A script that is not about formatting may only be tidying files that it has just generated.
             let is_formatting = call
                 .via
                 .as_ref()
                 .is_some_and(|script| ["format", "fmt", "fix"].iter().any(|word| script.contains(word)));
-            let is_its_job = || is_formatting || site.steps().any(|step| call.leads_to(step));
+            let is_its_job = || is_formatting || command.steps().any(|step| call.leads_to(step));
             let may_be_meant = call.in_shell_script && (call.context.conditional || !is_its_job());
-            if may_be_meant || call.context.compared || site.calls.iter().any(compares) {
+            if may_be_meant || call.context.compared || command.calls.iter().any(compares) {
                 continue;
             }
-            let message =
-                format!("{} rewrites what it judges: use the form that only reports", describe(call, Some(&found)));
-            let finding = report.warning(site.span(subject.text, &call.origin), message);
-            if let Some(mended) = site.mended(call, &found) {
-                finding.fix(format!("Change to {mended}"), vec![site.rewrite(subject.text, &call.origin, &mended)]);
+            let message = format!(
+                "{} rewrites the files that it checks: use the form that only reports",
+                CallName::of(call, Some(&found))
+            );
+            let finding = report.warning(command.span(subject.text, &call.origin), message);
+            if let Some(corrected) = command.corrected(call, &found) {
+                finding.fix(
+                    format!("Change to {corrected}"),
+                    vec![command.rewrite(subject.text, &call.origin, &corrected)],
+                );
             }
         }
     }

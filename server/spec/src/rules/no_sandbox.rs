@@ -1,16 +1,17 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::edit::Change;
 
 pub const RULE: Rule = Rule {
     code: "no-sandbox",
     what: "`sandbox = false`.",
-    why: "The agent and the checks can then read and change whatever you can, the records included.",
+    why: "The agent and the checks can then read and change whatever you can, including the run's records.",
+    advice: "Turn the sandbox back on. If the loop runs in a throwaway container, allow the finding with a comment.",
     bad: "[guardrail]\nsandbox = false",
     good: "[guardrail]\n# loopspec: allow(no-sandbox) this runs in a throwaway container\nsandbox = false",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     let sandbox = &subject.spec.guardrail.sandbox;
     if !sandbox.get() {
         let message =

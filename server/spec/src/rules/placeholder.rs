@@ -1,19 +1,20 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::format::Fault;
 
 pub const RULE: Rule = Rule {
     code: "placeholder",
     what: "A value that is empty, `TODO`, `TBD` or `<fill in>`, or that starts with `TODO:`.",
     why: "A template that was never filled in would spend money on nothing.",
+    advice: "Write the real value.",
     bad: "[goal]\nobjective = \"TODO\"",
     good: "[goal]\nobjective = \"Resolve every TODO in src/parser.rs.\"",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     for fault in subject.faults {
         if let Fault::Placeholder { name, span } = fault {
-            report.error(*span, format!("`{name}` is not filled in yet"));
+            report.error(*span, format!("`{name}` is not filled in yet: write its real value"));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The text that the agent is told, for the rules that read it.
+//! The objective and the instructions that the agent is given, for the rules that read it.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -16,24 +16,31 @@ pub struct Prose<'a> {
 
 impl<'a> Prose<'a> {
     /// The objective, the instructions and the instructions' file.
-    pub fn all(subject: &Subject<'a>) -> impl Iterator<Item = Self> {
-        let (spec, file) = (subject.spec, &subject.spec.channels.instructions_file);
-        let written = [&spec.goal.objective, &spec.channels.instructions]
-            .map(|setting| Some(Self { text: setting.text()?.into(), value: setting.value_span(), is_file: false }));
-        let read = file.text().and_then(|path| subject.files.read(&join(&spec.dir(), path)?));
-        written.into_iter().flatten().chain(read.map(|text| Self {
-            text: text.into(),
-            value: file.value_span(),
-            is_file: true,
-        }))
+    pub fn all(subject: &Subject<'a>) -> Vec<Self> {
+        let spec = subject.spec;
+        let mut all = Vec::new();
+        for setting in [&spec.goal.objective, &spec.channels.instructions] {
+            if let Some(text) = setting.text() {
+                all.push(Self { text: text.into(), value: setting.value_span(), is_file: false });
+            }
+        }
+        let file = &spec.channels.instructions_file;
+        if let Some(path) = file.text().and_then(|path| join(&spec.dir(), path))
+            && let Some(text) = subject.files.read(&path)
+        {
+            all.push(Self { text: text.into(), value: file.value_span(), is_file: true });
+        }
+        all
     }
 
-    /// Where to mark a part of it, and what the message must add for the reader to find it.
+    /// Where to mark a part of the text, and a prefix for the message. A file is marked at its name in the spec, so
+    /// the prefix gives the line.
     pub fn locate(&self, spec_text: &str, part: Range<usize>) -> (Span, String) {
-        match self.is_file {
-            true => (self.value, format!("line {}: ", self.text[..part.start].matches('\n').count() + 1)),
-            false => (source_span(spec_text, self.value, part), String::new()),
+        if !self.is_file {
+            return (source_span(spec_text, self.value, part), String::new());
         }
+        let line = self.text[..part.start].matches('\n').count() + 1;
+        (self.value, format!("line {line}: "))
     }
 }
 

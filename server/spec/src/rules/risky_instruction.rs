@@ -1,13 +1,14 @@
 use super::prose::{self, Prose};
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use loopspec_shell::{self as shell, Words};
 use loopspec_stacks::forms::Effect;
 
 pub const RULE: Rule = Rule {
     code: "risky-instruction",
     what: "An objective or instructions that tell the agent to do something irreversible, or to wait for a person.",
-    why: "The agent would do it in every iteration, before anything is verified, or would spend the iteration trying. \
-          Actions and handoffs belong in `[gate]`.",
+    why: "The agent would do it in every iteration, before anything is verified, or would waste the iteration trying.",
+    advice: "Remove the sentence. Put irreversible steps in `[[gate.actions]]`, and ask for reviews with \
+             `gate.review_every`.",
     bad: "[channels]\ninstructions = \"When the tests pass, run `git push`.\"",
     good: "[channels]\ninstructions = \"Never run `git push`.\"",
     check,
@@ -59,9 +60,11 @@ const LEADS: &[&str] = &[
 const VERBS: &[&str] = &["run", "use", "start", "execute"];
 const BANS: &[&str] = &["not", "never", "don't", "avoid", "refrain", "forbidden", "prohibited"];
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     for prose in Prose::all(subject) {
-        let (mut start, mut is_banned, mut is_fenced) = (0, false, false);
+        let mut start = 0;
+        let mut is_banned = false;
+        let mut is_fenced = false;
         for line in prose.text.split_inclusive('\n') {
             let trimmed = line.trim();
             let is_item = trimmed.starts_with(['-', '*', '`']) || trimmed.starts_with(|c: char| c.is_ascii_digit());
@@ -71,14 +74,22 @@ fn check(subject: &Subject, report: &mut Report) {
             for sentence in line.split_inclusive(". ") {
                 let part = start + sentence.len() - sentence.trim_start().len()..start + sentence.trim_end().len();
                 start += sentence.len();
-                if let Some(advice) = orders(sentence).filter(|_| !is_under_ban && !report.is_full()).find_map(advice) {
+                if is_under_ban || report.is_full() {
+                    continue;
+                }
+                if let Some(risk) = unbanned_clauses(sentence).find_map(risk_in) {
+                    let advice = match risk {
+                        Risk::IrreversibleAct => "do something that cannot be undone: move that to `[[gate.actions]]`",
+                        Risk::WaitingForAPerson => "wait for a person, but nobody is there: use `[gate]` for reviews",
+                    };
                     let (span, line) = prose.locate(subject.text, part);
                     report.warning(span, format!("{line}this tells the agent to {advice}"));
                 }
             }
-            // A heading's ban covers its list, and that of a wrapped line its rest.
-            is_banned = is_under_ban
-                || (bans(trimmed.rsplit(". ").next().unwrap_or(trimmed)) && !is_item && !trimmed.ends_with(['.', '!']));
+            // A ban in a heading such as "Never:" covers the list below it. One in a wrapped line covers the next line.
+            let last_sentence = trimmed.rsplit(". ").next().unwrap_or(trimmed);
+            let starts_a_ban = bans(last_sentence) && !is_item && !trimmed.ends_with(['.', '!']);
+            is_banned = is_under_ban || starts_a_ban;
         }
     }
 }
@@ -88,7 +99,7 @@ fn bans(text: &str) -> bool {
 }
 
 /// The clauses of a sentence that no ban covers.
-fn orders(sentence: &str) -> impl Iterator<Item = &str> {
+fn unbanned_clauses(sentence: &str) -> impl Iterator<Item = &str> {
     let mut is_banned = false;
     let clauses = sentence.split([',', ';']).filter(move |clause| {
         let starts_anew = ["and ", "then ", "but "].iter().any(|word| clause.trim_start().starts_with(word));
@@ -103,33 +114,49 @@ fn orders(sentence: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Only a clause that starts with its verb is an order. Any other tells of what someone else does.
-fn advice(clause: &str) -> Option<&'static str> {
+enum Risk {
+    IrreversibleAct,
+    WaitingForAPerson,
+}
+
+/// Only a clause that starts with its verb is an order to the agent. Any other describes what someone else does.
+fn risk_in(clause: &str) -> Option<Risk> {
     let words = prose::words(clause.trim_start_matches(|c: char| !c.is_alphabetic()));
-    let mut rest = &words[1..];
-    while let Some(after) = LEADS.iter().find_map(|lead| rest.strip_prefix(lead)?.strip_prefix(' ')) {
-        rest = after;
+    let mut order = &words[1..];
+    while let Some(after) = LEADS.iter().find_map(|lead| order.strip_prefix(lead)?.strip_prefix(' ')) {
+        order = after;
     }
-    let starts = |phrases: &[&str]| {
-        phrases.iter().any(|phrase| rest.strip_prefix(phrase).is_some_and(|after| after.starts_with(' ')))
+    let starts_with_any = |phrases: &[&str]| {
+        phrases.iter().any(|phrase| order.strip_prefix(phrase).is_some_and(|after| after.starts_with(' ')))
     };
-    let spans: Vec<_> = clause.split('`').skip(1).step_by(2).collect();
-    let is_order = starts(VERBS) || spans.first().is_some_and(|span| prose::words(span)[1..] == *rest);
-    let scripts: Vec<_> = spans.iter().filter(|_| is_order).map(|span| shell::parse(span)).collect();
-    let mut commands = scripts.iter().flat_map(|script| &script.commands).map(|command| &command.words);
+    let code_spans: Vec<_> = clause.split('`').skip(1).step_by(2).collect();
+    let is_only_code = code_spans.first().is_some_and(|span| prose::words(span)[1..] == *order);
+    let starts_with_code = code_spans.first().is_some_and(|span| order.starts_with(&prose::words(span)[1..]));
+
+    // As in "Run `git push`".
+    let mut commands: Vec<Words> = Vec::new();
+    if starts_with_any(VERBS) || is_only_code {
+        for span in &code_spans {
+            commands.extend(shell::parse(span).commands.iter().map(|command| command.words.clone()));
+        }
+    }
+    let runs_act = commands.iter().any(|words| loopspec_stacks::irreversible::irreversible_act(words).is_some());
+    // As in "Run git push".
+    let after_verb = order.split_once(' ').map_or("", |(_, after)| after);
+    let names_act =
+        code_spans.is_empty() && starts_with_any(VERBS) && ACTS.iter().any(|act| after_verb.starts_with(act));
+    // As in "Open a pull request", but not "`git push` is disabled" or "Push the changes onto the stack".
+    let describes_act = starts_with_any(ACTS) && !starts_with_code && !order.contains(" onto ");
+    if runs_act || names_act || describes_act {
+        return Some(Risk::IrreversibleAct);
+    }
     let waits = |words: &Words| {
         loopspec_stacks::forms::effects(words).any(|found| found.effect == Effect::Waits && found.words.start > 0)
     };
-    let names_act = spans.is_empty()
-        && starts(VERBS)
-        && ACTS.iter().any(|act| rest.split_once(' ').is_some_and(|(_, after)| after.starts_with(act)));
-    let is_subject = spans.first().is_some_and(|span| rest.starts_with(&prose::words(span)[1..]));
-    if (starts(ACTS) && !is_subject && !rest.contains(" onto "))
-        || names_act
-        || commands.clone().any(|words| loopspec_stacks::irreversible::irreversible_act(words).is_some())
-    {
-        return Some("do what cannot be undone: move that to `[[gate.actions]]`");
+    if starts_with_any(WAITS) || commands.iter().any(waits) {
+        return Some(Risk::WaitingForAPerson);
     }
-    (starts(WAITS) || commands.any(waits)).then_some("wait, and nobody is there: use `[gate]`")
+    None
 }
 
 #[cfg(test)]

@@ -1,15 +1,16 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 
 pub const RULE: Rule = Rule {
     code: "syntax",
-    what: "Text that is not TOML 1.1, or a spec over 4 MB or nested over 64 deep.",
-    why: "A line that can't be read may hold a cap. The lines around it are still checked, for up to 40 broken ones.",
+    what: "Text that is not valid TOML 1.1, or a spec that is over 4 MB or nested more than 64 deep.",
+    why: "A line that can't be read may be the one that sets a limit.",
+    advice: "Correct the marked line. The rest of the spec is still checked, unless 40 lines are broken.",
     bad: "[goal]\nobjective = Make the tests pass.",
     good: "[goal]\nobjective = \"Make the tests pass.\"",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     for error in subject.syntax {
         report.error(error.span, &error.message);
     }

@@ -1,19 +1,22 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::format::{Agent, Output};
 use crate::prices::sample_price;
 
 pub const RULE: Rule = Rule {
     code: "unenforceable-cap",
-    what: "A spend cap on an agent or judge that reports no usage, or a cost cap where it reports no dollars and its \
-           model has no known price.",
-    why: "Unknown spend is not zero, and a cap that can't be measured would never fire.",
+    what: "A token or cost cap on an agent or judge that reports no usage, or a cost cap on one that reports no \
+           dollars and whose model has no known price.",
+    why: "loopspec cannot measure the spend, so the cap would never stop the run.",
+    advice: "Use a preset or set the agent's `output`. For a model with no known price, set `price` or use \
+             `max_tokens`.",
     bad: "[agent]\ncommand = \"my-agent\"\n\n[backstop]\nmax_tokens = 1_000_000",
     good: "[agent]\ncommand = \"my-agent\"\noutput = \"jsonl\"\n\n[backstop]\nmax_tokens = 1_000_000",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
-    let (spec, backstop) = (subject.spec, &subject.spec.backstop);
+fn check(subject: &Subject, report: &mut RuleReport) {
+    let spec = subject.spec;
+    let backstop = &subject.spec.backstop;
     let costs = [backstop.max_cost_usd.place, backstop.iteration_cost_usd.place, spec.budget.cost_usd.place];
     let is_silent = |agent: &Agent| agent.command.is_some() && agent.dialect() == Output::Text;
     let is_unpriced = |agent: &&Agent| {
@@ -24,12 +27,13 @@ fn check(subject: &Subject, report: &mut Report) {
     };
     if spec.agents().any(is_silent) && !subject.is_half_typed(&["agent"], "output") {
         for cap in costs.iter().chain([&backstop.max_tokens.place]).flatten() {
-            report.error(
-                cap.key,
-                "a `command` that reports no usage cannot be held to this: set its `output`, or use a preset",
-            );
+            let message =
+                "this limit cannot be enforced, as a `command` reports no usage: set `output` or use a preset";
+            report.error(cap.key, message);
         }
-    } else if let Some(agent) = costs.iter().any(Option::is_some).then(|| spec.agents().find(is_unpriced)).flatten() {
+    } else if costs.iter().any(Option::is_some)
+        && let Some(agent) = spec.agents().find(is_unpriced)
+    {
         let model = agent.model.text().unwrap_or_default().escape_debug();
         for cap in costs.iter().flatten() {
             report.error(

@@ -1,35 +1,36 @@
-use super::commands::{Split, describe};
-use super::{Report, Rule, Subject, gate_entry};
+use super::commands::{CallName, MAX_FINDINGS_PER_COMMAND, Split};
+use super::{Rule, RuleReport, Subject, gate_entry};
 
 pub const RULE: Rule = Rule {
     code: "ungated-action",
-    what: "A push, merge, publish, deploy, message, payment or write to another host's database in a check, `setup`, \
-           a service, a data source or an agent's command. Wrappers, package scripts, make targets and the repository's \
-           shell scripts are looked through.",
-    why: "Those commands run in every iteration, on work that nobody has verified, and a rollback can't take the act \
-          back. A gated action runs once, after success and approval.",
+    what: "A push, merge, publish, deploy, message, payment or write to a remote database in a check, `setup`, a \
+           service, a data source or an agent's command. The wrappers, package scripts, make targets and shell scripts \
+           that it calls are read too.",
+    why: "Those commands run again and again, on work that nobody has verified, and a rollback can't undo them.",
+    advice: "Move the step to `[[gate.actions]]`. It then runs once, after the checks pass and you approve.",
     bad: "[[evaluation.checks]]\nrun = \"cargo test && git push\"",
     good: "[[evaluation.checks]]\nrun = \"cargo test\"\n\n[[gate.actions]]\nname = \"push\"\nrun = \"git push\"",
     check,
 };
 
-/// In one command.
-const MAX_ACTS: usize = 20;
-
-fn check(subject: &Subject, report: &mut Report) {
-    for site in &subject.sites {
-        let acts = site.acts();
-        let origins: Vec<_> = acts.iter().map(|(call, _)| call.origin.clone()).collect();
-        let split = (!acts.is_empty() && !report.is_full())
-            .then(|| site.split_off(&origins[..origins.len().min(MAX_ACTS)]))
-            .flatten();
-        for (call, verb) in acts.iter().take(MAX_ACTS) {
-            let (act, owner) = (describe(call, None), site.owner());
+fn check(subject: &Subject, report: &mut RuleReport) {
+    for command in &subject.commands {
+        let mut acts = command.acts();
+        acts.truncate(MAX_FINDINGS_PER_COMMAND);
+        if acts.is_empty() || report.is_full() {
+            continue;
+        }
+        let parts: Vec<_> = acts.iter().map(|(call, _)| call.origin.clone()).collect();
+        let split = command.split_off(&parts);
+        for (call, verb) in acts {
+            let act = CallName::of(call, None);
+            let owner = command.owner();
             let message =
                 format!("{act} cannot be undone, and {owner} runs it with no approval: move it to `[[gate.actions]]`");
-            let finding = report.error(site.span(subject.text, &call.origin), message);
+            let finding = report.error(command.span(subject.text, &call.origin), message);
             let Some(Split { removal, moved, is_harmless }) = split.clone() else { continue };
-            let (actions, mut changes) = (&subject.spec.gate.actions, vec![removal]);
+            let actions = &subject.spec.gate.actions;
+            let mut changes = vec![removal];
             if !actions.iter().any(|action| action.run.text() == Some(&moved)) {
                 let pairs = [("name", &*gate_entry::free_name(subject, verb)), ("run", &moved)];
                 changes.extend(gate_entry::add(subject, "actions", actions.place, &pairs));

@@ -1,32 +1,31 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::Spec;
 use crate::edit::Change;
 use crate::format::{Fault, keys_of};
 
 pub const RULE: Rule = Rule {
     code: "unknown-key",
-    what: "A key that the format does not have, or that stands in the wrong table.",
-    why: "A typo must never remove a cap.",
+    what: "A key that the format does not have, or that is in the wrong table.",
+    why: "If it were ignored, a typo could remove a limit without anyone noticing.",
+    advice: "Correct the spelling, or move the key to the table that the message names.",
     bad: "[backstop]\nmax_iterations = 10\nmax_tiem = \"2h\"",
     good: "[backstop]\nmax_iterations = 10\nmax_time = \"2h\"",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     for fault in subject.faults {
         let Fault::UnknownKey { table, name, span, meant } = fault else { continue };
         let shown: String = name.escape_debug().take(60).collect();
         let home = Spec::KEYS.iter().find(|slot| slot.kind.keys().iter().any(|key| key.name == name));
         if let Some(home) = home {
-            report.error(*span, format!("`{shown}` belongs in `[{}]`", home.name));
+            report.error(*span, format!("`{shown}` belongs in `[{}]`: move it there", home.name));
         } else if let Some(meant) = meant {
-            let is_slip =
-                name.len() < 64 && strsim::osa_distance(&name.to_lowercase().replace('-', "_"), meant.name) <= 1;
-            report.error(*span, format!("unknown key `{shown}`: did you mean `{}`?", meant.name)).fix_if(
-                is_slip,
-                format!("Rename to `{}`", meant.name),
-                vec![Change::Replace(*span, meant.name.to_owned())],
-            );
+            let normalised = name.to_lowercase().replace('-', "_");
+            let is_surely_a_typo = name.len() < 64 && strsim::osa_distance(&normalised, meant.name) <= 1;
+            let rename = vec![Change::Replace(*span, meant.name.to_owned())];
+            let finding = report.error(*span, format!("unknown key `{shown}`: did you mean `{}`?", meant.name));
+            finding.fix_if(is_surely_a_typo, format!("Rename to `{}`", meant.name), rename);
         } else {
             let known: Vec<_> = keys_of(table).iter().map(|key| key.name).collect();
             report.error(*span, format!("unknown key `{shown}`: the keys here are {}", known.join(", ")));
@@ -63,6 +62,6 @@ mod tests {
     #[test]
     fn a_key_in_the_wrong_table_is_sent_home() {
         let analysis = analyse(&format!("{SOUND}max_time = '1h'"));
-        assert_eq!(analysis.errors().next().unwrap().message, "`max_time` belongs in `[backstop]`");
+        assert_eq!(analysis.errors().next().unwrap().message, "`max_time` belongs in `[backstop]`: move it there");
     }
 }

@@ -1,6 +1,7 @@
-//! Applies the allowances, so it is the last rule in the list.
+//! This rule also removes the findings that an allowance silences, so it must be the last one in `RULES`.
 
-use super::{Report, Rule, Subject};
+use super::commands::SpecCommand;
+use super::{Rule, RuleReport, Subject};
 use crate::edit::Change;
 use crate::syntax::Layout;
 use crate::{Allowance, Finding, Severity};
@@ -9,6 +10,7 @@ pub const RULE: Rule = Rule {
     code: "unused-allowance",
     what: "A `# loopspec: allow(code)` comment that silences nothing.",
     why: "It would hide the next real finding on that line.",
+    advice: "Remove the comment, or move it directly above the setting that it is meant for.",
     bad: "[guardrail]\n# loopspec: allow(no-sandbox) this runs in a container\nsandbox = true",
     good: "[guardrail]\nsandbox = true",
     check,
@@ -16,7 +18,7 @@ pub const RULE: Rule = Rule {
 
 const MARKER: &str = "loopspec: allow(";
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     if !subject.text.contains(MARKER) {
         return;
     }
@@ -27,19 +29,29 @@ fn check(subject: &Subject, report: &mut Report) {
         let Some((code, reason)) = body.strip_prefix(MARKER).and_then(|rest| rest.split_once(')')) else { continue };
         let below = layout.entries.get(layout.preceding(comment.start()).map_or(0, |index| index + 1));
         let is_allowed = |finding: &Finding| {
-            finding.code == code
-                && (finding.severity != Severity::Error
-                    || subject.sites.iter().any(|site| site.value.touches(finding.span.start())))
-                && below.is_some_and(|entry| entry.span.lines(subject.text).touches(finding.span.start()))
+            let is_below = below.is_some_and(|entry| entry.span.lines(subject.text).touches(finding.span.start()));
+            finding.code == code && is_below && can_be_allowed(subject, finding)
         };
         if report.findings.extract_if(.., |finding| is_allowed(finding)).count() > 0 {
             report.allowances.push(Allowance { code: code.to_owned(), reason: reason.trim().to_owned() });
         } else {
+            let code = code.escape_debug();
             report
-                .warning(comment, format!("the line below has no `{}` that may be allowed", code.escape_debug()))
+                .warning(
+                    comment,
+                    format!("the line below has no `{code}` finding that can be allowed: remove this comment"),
+                )
                 .fix("Remove the allowance", vec![Change::Replace(comment, String::new())]);
         }
     }
+}
+
+/// An error can be allowed only if it comes from reading a shell command, where a rule may guess wrong.
+fn can_be_allowed(subject: &Subject, finding: &Finding) -> bool {
+    let is_in = |commands: &[SpecCommand]| commands.iter().any(|command| command.value.touches(finding.span.start()));
+    finding.severity != Severity::Error
+        || is_in(&subject.commands)
+        || (finding.code == super::swallowed_exit::RULE.code && is_in(&subject.action_commands))
 }
 
 #[cfg(test)]

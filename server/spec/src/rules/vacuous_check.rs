@@ -1,14 +1,16 @@
-use super::commands::{Role, Site, describe};
-use super::{Report, Rule, Subject};
+use super::commands::{CallName, Role, SpecCommand};
+use super::{Rule, RuleReport, Subject};
 use loopspec_stacks::calls::Call;
 use loopspec_stacks::forms::Effect;
 use loopspec_stacks::tools;
 
 pub const RULE: Rule = Rule {
     code: "vacuous-check",
-    what: "A check that tests nothing: `true`, `echo`, a search for a done-marker that the agent writes, or a test command \
-           with its tests skipped where no other check runs them.",
-    why: "The agent would decide by itself when it is done, and a model that grades its own work approves it.",
+    what: "A check that tests nothing: `true`, `echo`, a search for a marker such as DONE that the agent writes, or a \
+           command that skips the tests when no other check runs them.",
+    why: "The agent could end the run without doing the work.",
+    advice: "Run the tests, or another command that fails until the goal is met. To wait for the agent to report \
+             `done` as well, set `stop.when = \"signal\"`.",
     bad: "[[evaluation.checks]]\nrun = \"grep -q DONE status.txt\"",
     good: "[[evaluation.checks]]\nrun = \"cargo test\"",
     check,
@@ -17,51 +19,54 @@ pub const RULE: Rule = Rule {
 const MARKERS: &[&str] =
     &["done", "complete", "completed", "finished", "exit_signal", "loop_complete", "task_complete"];
 
-fn check(subject: &Subject, report: &mut Report) {
-    let checks = || subject.sites.iter().filter(|site| site.check().is_some() && !site.calls.is_empty());
+fn check(subject: &Subject, report: &mut RuleReport) {
+    let checks = || subject.commands.iter().filter(|command| command.check().is_some() && !command.calls.is_empty());
     let runs_tests = |call: &Call| {
         tools::is_test_runner(call) && !call.effects.iter().any(|found| found.effect == Effect::SkipsTests)
     };
-    let has_tests = checks().any(|site| site.calls.iter().any(runs_tests));
-    for site in checks() {
-        if tests_nothing(site) {
-            report
-                .error(site.value, "this command passes whatever the files hold: run the tests, or another real check");
-        } else if let Some(call) = looks_for_marker(site) {
-            let message = "the agent can write this marker without doing the work: check the work itself, and use \
-                           `stop.when = \"signal\"` to wait for its word as well";
-            report.error(site.span(subject.text, &call.origin), message);
-        } else if matches!(site.role, Role::Evaluation(_)) && !has_tests && site.acts().is_empty() {
-            let skipping = site.with_habit(Effect::SkipsTests);
-            let is_all = site.workers().all(|call| skipping.iter().any(|(owner, _)| owner.leads_to(call)));
-            for (call, found) in skipping.iter().filter(|_| is_all) {
-                let message = format!("{} runs no test, and no other check does", describe(call, Some(found)));
-                let finding = report.error(site.span(subject.text, &call.origin), message);
-                if let Some(mended) = site.mended(call, found) {
-                    finding.fix("Run the tests", vec![site.rewrite(subject.text, &call.origin, &mended)]);
+    let has_tests = checks().any(|command| command.calls.iter().any(runs_tests));
+    for command in checks() {
+        if tests_nothing(command) {
+            let message = "this command passes whatever the files contain: run the tests, or another real check";
+            report.error(command.value, message);
+        } else if let Some(call) = looks_for_marker(command) {
+            let message = "the agent can write this marker without doing the work: check the work itself";
+            report.error(command.span(subject.text, &call.origin), message);
+        } else if matches!(command.role, Role::Evaluation(_)) && !has_tests && command.acts().is_empty() {
+            let skipping = command.calls_with_effect(Effect::SkipsTests);
+            if !command.working_steps().all(|call| skipping.iter().any(|(flagged, _)| flagged.leads_to(call))) {
+                continue;
+            }
+            for (call, found) in &skipping {
+                let name = CallName::of(call, Some(found));
+                let message = format!("{name} skips the tests, and no other check runs them: let it run them");
+                let finding = report.error(command.span(subject.text, &call.origin), message);
+                if let Some(corrected) = command.corrected(call, found) {
+                    finding.fix("Run the tests", vec![command.rewrite(subject.text, &call.origin, &corrected)]);
                 }
             }
         }
     }
 }
 
-fn tests_nothing(site: &Site) -> bool {
-    let is_metric = site.check().is_some_and(|check| check.direction().is_some());
+fn tests_nothing(command: &SpecCommand) -> bool {
+    let is_metric = command.check().is_some_and(|check| check.direction().is_some());
     let only_shows = |call: &Call| {
         call.words.is("git diff|status|log|show") && !call.words.has(&["--exit-code", "--quiet", "--check"])
     };
-    let admits_it = site.calls.iter().rfind(|call| !call.words.is("exit")).is_some_and(|last| {
+    let says_it_has_no_tests = command.calls.iter().rfind(|call| !call.words.is("exit")).is_some_and(|last| {
         let said = last.words.args().join(" ").to_lowercase();
         last.words.is("echo")
             && !last.context.conditional
             && ["no test", "skipping test", "nothing to test"].iter().any(|words| said.contains(words))
     });
-    site.steps()
-        .all(|call| tools::is_inert(&call.words) || (admits_it && call.is_plumbing) || (!is_metric && only_shows(call)))
+    command.steps().all(|call| {
+        tools::is_inert(&call.words) || (says_it_has_no_tests && call.is_plumbing) || (!is_metric && only_shows(call))
+    })
 }
 
 /// The call, if all that the check does is to look for a word such as DONE in a file, or for a file of that name.
-fn looks_for_marker<'s>(site: &'s Site) -> Option<&'s Call> {
+fn looks_for_marker<'s>(command: &'s SpecCommand) -> Option<&'s Call> {
     let is_marker = |text: &str| {
         let words: Vec<_> =
             text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
@@ -78,11 +83,11 @@ fn looks_for_marker<'s>(site: &'s Site) -> Option<&'s Call> {
             .is_some_and(|file| is_marker(file.rsplit('/').next().unwrap_or(file))),
         _ => false,
     };
-    let is_negated = site.command.trim_start().starts_with('!');
-    site.workers()
-        .next()
-        .filter(|_| !is_negated && site.workers().all(|call| seeks(&call) || call.words.is("exit")))
-        .filter(seeks)
+    let is_negated = command.text.trim_start().starts_with('!');
+    if is_negated || !command.working_steps().all(|call| seeks(&call) || call.words.is("exit")) {
+        return None;
+    }
+    command.working_steps().next().filter(seeks)
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 
 pub const RULE: Rule = Rule {
     code: "vague-goal",
-    what: "A `done_when` that is a matter of taste, such as \"looks good\" or \"high quality\", and names nothing to observe.",
-    why: "Nobody could say that it is met, so the agent stops when it pleases or never.",
+    what: "A `done_when` that is a matter of opinion, such as \"looks good\" or \"high quality\".",
+    why: "Nobody can tell whether it is met, so the agent stops too early or never.",
+    advice: "Name a result that anyone could check, such as a command that passes.",
     bad: "[goal]\ndone_when = \"The code looks good.\"",
     good: "[goal]\ndone_when = \"`cargo clippy` reports nothing.\"",
     check,
@@ -42,19 +43,18 @@ const OBSERVABLE: &[&str] = &[
     "each", "no", "than", "clippy", "lint", "linter", "mypy", "eslint", "tree", "build",
 ];
 
-fn check(subject: &Subject, report: &mut Report) {
+fn check(subject: &Subject, report: &mut RuleReport) {
     let done_when = &subject.spec.goal.done_when;
-    let Some(sentence) = done_when.text().filter(|text| !text.contains(|c: char| c == '`' || c.is_ascii_digit()))
-    else {
-        return;
-    };
+    let Some(sentence) = done_when.text() else { return };
     let words = super::prose::words(sentence);
-    let says = |phrase: &&&str| words.contains(&format!(" {phrase} "));
-    if let Some(phrase) = VAGUE.iter().find(says).filter(|_| !OBSERVABLE.iter().any(|word| says(&word))) {
-        report.warning(
-            done_when.value_span(),
-            format!("an outsider could not check \"{phrase}\": name what they would observe"),
-        );
+    let says = |phrase: &str| words.contains(&format!(" {phrase} "));
+    let has_code_or_number = sentence.contains(|c: char| c == '`' || c.is_ascii_digit());
+    if has_code_or_number || OBSERVABLE.iter().any(|word| says(word)) {
+        return;
+    }
+    if let Some(phrase) = VAGUE.iter().find(|phrase| says(phrase)) {
+        let message = format!("\"{phrase}\" is a matter of opinion: name a result that anyone could check");
+        report.warning(done_when.value_span(), message);
     }
 }
 

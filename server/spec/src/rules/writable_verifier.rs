@@ -1,28 +1,30 @@
-use super::{Report, Rule, Subject};
+use super::{Rule, RuleReport, Subject};
 use crate::Globs;
 use crate::protection::Verifiers;
 
 pub const RULE: Rule = Rule {
     code: "writable-verifier",
-    what: "An `unprotect` glob that frees tests, or an `unprotect` or `writable` glob that frees a script that a check runs.",
-    why: "The cheapest way to a green test is to change the test. Free only what the work must change, and read that part \
-          of the diff.",
+    what: "An `unprotect` glob that lets the agent change your tests, or an `unprotect` or `writable` glob that lets \
+           it change a script that a check runs.",
+    why: "The easiest way to make a test pass is to change the test.",
+    advice: "Narrow the glob to what the work must change. If it has to stay, allow the finding with a comment, and \
+             review that part of the diff.",
     bad: "[guardrail]\nunprotect = [\"tests/**\"]",
     good: "[guardrail]\nunprotect = [\"tsconfig.json\"]",
     check,
 };
 
-fn check(subject: &Subject, report: &mut Report) {
-    let (guardrail, dir) = (&subject.spec.guardrail, subject.spec.dir());
+fn check(subject: &Subject, report: &mut RuleReport) {
+    let guardrail = &subject.spec.guardrail;
+    let dir = subject.spec.dir();
     if guardrail.unprotect.is_empty() && guardrail.writable.is_none() {
         return;
     }
-    let calls = subject.sites.iter().filter(|site| site.check().is_some()).flat_map(|site| &site.calls);
+    let calls = subject.commands.iter().filter(|command| command.check().is_some()).flat_map(|command| &command.calls);
     let verifiers = Verifiers::new(&dir, calls, subject.files);
     let writable = guardrail.writable.iter().flatten().filter(|glob| Globs::is_specific(glob));
-    for (glob, frees_tests) in
-        guardrail.unprotect.iter().map(|glob| (glob, true)).chain(writable.map(|glob| (glob, false)))
-    {
+    let unprotected = guardrail.unprotect.iter().map(|glob| (glob, true));
+    for (glob, frees_tests) in unprotected.chain(writable.map(|glob| (glob, false))) {
         let globs = Globs::new(&dir, [&*glob.value]);
         let message = match verifiers.scripts.iter().find(|script| globs.matches(script)) {
             Some(script) => format!("this lets the agent rewrite `{}`, which a check runs", script.escape_debug()),
@@ -32,7 +34,7 @@ fn check(subject: &Subject, report: &mut Report) {
             None => continue,
         };
         report
-            .warning(glob.value_span(), format!("{message}: narrow it, or allow it with a reason"))
+            .warning(glob.value_span(), format!("{message}: narrow the glob or remove it"))
             .suggest("Remove the glob", vec![crate::edit::Change::Remove(glob.value_span())]);
     }
 }

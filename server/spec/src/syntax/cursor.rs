@@ -51,7 +51,9 @@ impl Layout {
                 }
                 (EntryKind::Header, _) => return self.new_line(text, Some(index), here),
                 (EntryKind::Pair, Some(key)) => {
-                    let (word, holder, has_value) = (entry.keys[key], entry.parent, entry.after_equals.is_some());
+                    let word = entry.keys[key];
+                    let holder = entry.parent;
+                    let has_value = entry.after_equals.is_some();
                     let starts_line = key == 0 && self.is_statement(index);
                     return Cursor::Key { table: path(key), word, holder, has_value, starts_line };
                 }

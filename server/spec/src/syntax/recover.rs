@@ -108,7 +108,8 @@ fn past_a_limit(text: &str) -> Option<SyntaxError> {
             "a spec may be at most 4 MB: move long text to `instructions_file`",
         ));
     }
-    let (mut brackets, mut dots) = (0usize, 0);
+    let mut brackets = 0usize;
+    let mut dots = 0;
     for token in Source::new(text).lex() {
         match token.kind() {
             T::LeftSquareBracket | T::LeftCurlyBracket => brackets += 1,

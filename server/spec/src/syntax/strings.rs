@@ -19,7 +19,8 @@ pub(crate) fn source_span(text: &str, literal: Span, decoded: Range<usize>) -> S
     if multiline {
         rest = rest.strip_prefix("\r\n").or(rest.strip_prefix('\n')).unwrap_or(rest);
     }
-    let (mut offset, mut start) = (0, body_end - rest.len());
+    let mut offset = 0;
+    let mut start = body_end - rest.len();
     while offset < decoded.end && !rest.is_empty() {
         if offset <= decoded.start {
             start = body_end - rest.len();

@@ -1,19 +1,18 @@
-//! The facts that go with a verdict.
+//! The details that `loopspec assess` adds to a verdict. These types are also its `--json` output.
 
 use serde::Serialize;
 
-use super::deciders::{Decider, Kind};
-use super::word;
+use super::checks::{CheckKind, RatedCheck};
 use crate::forecast::Forecast;
-use crate::format::{Duration, Key, When, lookup};
-use crate::rules::commands::{Site, describe};
+use crate::format::{Duration, Key, OnDrift, OnPrematureStop, OnStall, When, lookup};
+use crate::rules::commands::{CallName, SpecCommand};
 use crate::syntax::EntryKind;
 use crate::{Analysis, Severity, Spec, prices};
 
 #[derive(Debug, Serialize)]
 pub struct Account {
-    pub verifier_fidelity: &'static str,
-    pub feedback: &'static str,
+    pub verifier_fidelity: Fidelity,
+    pub feedback: Feedback,
     pub irreversible_actions: Vec<Act>,
     pub human_steps: Vec<HumanStep>,
     /// Each as `key = value`.
@@ -21,6 +20,27 @@ pub struct Account {
     pub slots: Vec<Slot>,
     pub failure_modes: Vec<FailureMode>,
     pub worst_case: WorstCase,
+}
+
+/// How far a pass of the checks can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fidelity {
+    High,
+    Medium,
+    Low,
+    None,
+}
+
+/// How much a failed check tells the agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Feedback {
+    #[serde(rename = "dense")]
+    NamedFailures,
+    #[serde(rename = "sparse-diagnostic")]
+    PlainOutput,
+    #[serde(rename = "sparse-nondiagnostic")]
+    OnlyTheResult,
 }
 
 #[derive(Debug, Serialize)]
@@ -39,15 +59,40 @@ pub struct HumanStep {
 pub struct Slot {
     pub slot: String,
     pub name: &'static str,
-    /// `filled`, `default`, `weak` (it has a warning), `faulty` (an error) or `missing`.
-    pub score: &'static str,
+    pub score: Score,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Score {
+    Filled,
+    Default,
+    #[serde(rename = "weak")]
+    HasWarning,
+    #[serde(rename = "faulty")]
+    HasError,
+    Missing,
+}
+
+/// One of the four ways in which a loop goes wrong, and what the run does then.
 #[derive(Debug, Serialize)]
 pub struct FailureMode {
     pub mode: &'static str,
+    /// Its key in `[failure]`.
+    #[serde(skip)]
+    pub key: &'static str,
+    /// A clause that can follow "if".
     pub detector: String,
-    pub recovery: String,
+    pub recovery: Recovery,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Recovery {
+    Stop,
+    Escalate,
+    Revert,
+    Continue,
 }
 
 /// `None` where nothing bounds it.
@@ -60,17 +105,14 @@ pub struct WorstCase {
 }
 
 impl WorstCase {
-    /// Concurrency multiplies the burn rate, and never these totals.
+    /// Running a queue's items at the same time reaches these totals sooner, but does not raise them.
     pub fn of(spec: &Spec) -> Self {
         let backstop = &spec.backstop;
         let items = spec.queue.max_items.map_or(1, |items| items.0);
         let iterations = backstop.max_iterations.map(|cap| cap.0.saturating_mul(items));
-        let each = backstop
-            .iteration_timeout
-            .0
-            .saturating_add(spec.checks_timeout().0)
-            .saturating_add(spec.budget.cadence.0.0);
-        let by_iterations = iterations.map(|count| count.saturating_mul(each.as_secs()));
+        let longest_work = backstop.iteration_timeout.0.saturating_add(spec.checks_timeout().0);
+        let longest_iteration = longest_work.saturating_add(spec.budget.cadence.0.0);
+        let by_iterations = iterations.map(|count| count.saturating_mul(longest_iteration.as_secs()));
         let calls = Forecast::new(spec, None).map_or(1, |forecast| forecast.callers().count()) as f64;
         let by_calls = backstop.iteration_cost_usd.zip(iterations).map(|(cap, count)| cap.0 * count as f64 * calls);
         Self {
@@ -81,7 +123,7 @@ impl WorstCase {
         }
     }
 
-    /// Each bound in words, the most telling first.
+    /// Each bound in words, the most useful first.
     pub fn bounds(&self) -> Vec<String> {
         let bounds = [
             self.cost_usd.map(|dollars| prices::dollars(dollars).trim_end_matches(".00").to_owned()),
@@ -94,34 +136,12 @@ impl WorstCase {
 }
 
 impl Account {
-    pub(super) fn of(analysis: &Analysis, sites: &[Site], deciders: &[Decider]) -> Self {
-        let (spec, gate) = (&analysis.spec, &analysis.spec.gate);
-        let has = |kind| deciders.iter().any(|decider| decider.kind == kind);
-        let is_weakened =
-            analysis.findings.iter().any(|found| ["writable-verifier", "mutating-check"].contains(&found.code));
-        let verifier_fidelity = match () {
-            _ if has(Kind::Command) && !is_weakened => "high",
-            _ if has(Kind::Command) || has(Kind::Metric) => "medium",
-            _ if has(Kind::Judge) => "low",
-            _ => "none",
-        };
-        let visible =
-            |kind| deciders.iter().filter(move |decider| decider.kind == kind && decider.check.hidden.is_empty());
-        let feedback = match () {
-            _ if visible(Kind::Command).any(|decider| decider.names_failures) => "dense",
-            _ if visible(Kind::Command).chain(visible(Kind::Judge)).next().is_some() => "sparse-diagnostic",
-            _ => "sparse-nondiagnostic",
-        };
-        let inside = sites
-            .iter()
-            .flat_map(Site::acts)
-            .map(|(call, _)| Act { command: describe(call, None).replace('`', ""), gated: false });
-        let gated =
-            gate.actions.iter().filter_map(|action| Some(Act { command: action.run.text()?.to_owned(), gated: true }));
+    pub(super) fn of(analysis: &Analysis, commands: &[SpecCommand], checks: &[RatedCheck]) -> Self {
+        let spec = &analysis.spec;
         Self {
-            verifier_fidelity,
-            feedback,
-            irreversible_actions: inside.chain(gated).collect(),
+            verifier_fidelity: fidelity(analysis, checks),
+            feedback: feedback(checks),
+            irreversible_actions: irreversible_actions(spec, commands),
             human_steps: human_steps(spec),
             defaults_assumed: defaults(analysis),
             slots: Spec::KEYS.iter().filter_map(|key| score(analysis, key)).collect(),
@@ -131,29 +151,82 @@ impl Account {
     }
 }
 
+fn fidelity(analysis: &Analysis, checks: &[RatedCheck]) -> Fidelity {
+    let has = |kind| checks.iter().any(|rated| rated.kind == kind);
+    let is_weakened = analysis.has_finding("writable-verifier") || analysis.has_finding("mutating-check");
+    if has(CheckKind::Command) && !is_weakened {
+        Fidelity::High
+    } else if has(CheckKind::Command) || has(CheckKind::Metric) {
+        Fidelity::Medium
+    } else if has(CheckKind::Judge) {
+        Fidelity::Low
+    } else {
+        Fidelity::None
+    }
+}
+
+fn feedback(checks: &[RatedCheck]) -> Feedback {
+    let visible = || checks.iter().filter(|rated| rated.check.hidden.is_empty());
+    if visible().any(|rated| rated.kind == CheckKind::Command && rated.names_failures) {
+        Feedback::NamedFailures
+    } else if visible().any(|rated| matches!(rated.kind, CheckKind::Command | CheckKind::Judge)) {
+        Feedback::PlainOutput
+    } else {
+        Feedback::OnlyTheResult
+    }
+}
+
+fn irreversible_actions(spec: &Spec, commands: &[SpecCommand]) -> Vec<Act> {
+    let mut acts = Vec::new();
+    for (call, _) in commands.iter().flat_map(SpecCommand::acts) {
+        acts.push(Act { command: CallName::of(call, None).without_markdown(), gated: false });
+    }
+    for run in spec.gate.actions.iter().filter_map(|action| action.run.text()) {
+        acts.push(Act { command: run.to_owned(), gated: true });
+    }
+    acts
+}
+
 fn human_steps(spec: &Spec) -> Vec<HumanStep> {
     let gate = &spec.gate;
-    let step = |name: Option<String>, handling| Some(HumanStep { name: name?, handling });
-    let reviews = [
-        step(gate.before_start.get().then(|| "the start".to_owned()), "approved once"),
-        step(gate.review_every.map(|count| format!("the work of {} iterations", count.0)), "reviewed each time"),
-        step(gate.review_after_lines.map(|count| format!("{} changed lines", count.0)), "reviewed each time"),
-    ];
-    let handoffs = gate.handoffs.iter().map(|handoff| step(handoff.name.text().map(str::to_owned), "handed off"));
-    let actions = gate.actions.iter().map(|action| step(action.name.text().map(str::to_owned), "approved once"));
-    reviews.into_iter().chain(handoffs).chain(actions).flatten().collect()
+    let mut steps = Vec::new();
+    let mut add = |name: &str, handling| steps.push(HumanStep { name: name.to_owned(), handling });
+    if gate.before_start.get() {
+        add("the start", "approved once");
+    }
+    if let Some(count) = gate.review_every.get() {
+        add(&format!("the work of {} iterations", count.0), "reviewed each time");
+    }
+    if let Some(count) = gate.review_after_lines.get() {
+        add(&format!("{} changed lines", count.0), "reviewed each time");
+    }
+    for name in gate.handoffs.iter().filter_map(|handoff| handoff.name.text()) {
+        add(name, "handed off");
+    }
+    for name in gate.actions.iter().filter_map(|action| action.name.text()) {
+        add(name, "approved once");
+    }
+    steps
 }
 
 fn defaults(analysis: &Analysis) -> Vec<String> {
     let written = serde_json::json!(analysis.spec);
-    let slots = Spec::KEYS.iter().filter(|slot| slot.slot.is_some());
-    let keys = slots.flat_map(|slot| slot.kind.keys().iter().map(move |key| (slot.name, key)));
-    let unwritten = keys.filter(|(slot, key)| written[slot][key.name].is_null());
-    unwritten.filter_map(|(slot, key)| Some(format!("{slot}.{} = {}", key.name, key.default_text()?))).collect()
+    let mut defaults = Vec::new();
+    for slot in Spec::KEYS.iter().filter(|key| key.slot.is_some()) {
+        for key in slot.kind.keys() {
+            if written[slot.name][key.name].is_null()
+                && let Some(default) = key.default_text()
+            {
+                defaults.push(format!("{}.{} = {default}", slot.name, key.name));
+            }
+        }
+    }
+    defaults
 }
 
 fn score(analysis: &Analysis, key: &'static Key) -> Option<Slot> {
-    let (layout, slot) = (analysis.layout(), format!("LSC-{}", key.slot?));
+    let layout = analysis.layout();
+    let slot = format!("LSC-{}", key.slot?);
     let is_in_slot = |offset| {
         let entry = layout.preceding(offset).filter(|&index| {
             layout.entries[index].kind != EntryKind::Header || layout.entries[index].span.touches(offset)
@@ -166,24 +239,42 @@ fn score(analysis: &Analysis, key: &'static Key) -> Option<Slot> {
             analysis.findings.iter().filter(|found| found.severity == severity && found.code != "missing-slot");
         findings.any(|found| is_in_slot(found.span.start()))
     };
-    let score = match (analysis.spec.has(key.name), key.required) {
-        (false, true) => "missing",
-        (false, false) => "default",
-        _ if has(Severity::Error) => "faulty",
-        _ if has(Severity::Warning) => "weak",
-        _ => "filled",
+    let score = if !analysis.spec.has(key.name) {
+        if key.required { Score::Missing } else { Score::Default }
+    } else if has(Severity::Error) {
+        Score::HasError
+    } else if has(Severity::Warning) {
+        Score::HasWarning
+    } else {
+        Score::Filled
     };
     Some(Slot { slot, name: key.name, score })
 }
 
 fn failure_modes(spec: &Spec) -> Vec<FailureMode> {
-    let (failure, stalls) = (&spec.failure, spec.evaluation.no_progress_after.0);
-    let stall = if spec.stop.when.get() == When::Plateau { "no gain over the baseline" } else { "no progress" };
-    let mode = |mode, detector: &str, recovery| FailureMode { mode, detector: detector.to_owned(), recovery };
+    let failure = &spec.failure;
+    let on_stall = |answer| match answer {
+        OnStall::Stop => Recovery::Stop,
+        OnStall::Escalate => Recovery::Escalate,
+    };
+    let on_drift = match failure.drift.get() {
+        OnDrift::Revert => Recovery::Revert,
+        OnDrift::Stop => Recovery::Stop,
+        OnDrift::Escalate => Recovery::Escalate,
+    };
+    let on_premature_stop = match failure.premature_stop.get() {
+        OnPrematureStop::Continue => Recovery::Continue,
+        OnPrematureStop::Stop => Recovery::Stop,
+        OnPrematureStop::Escalate => Recovery::Escalate,
+    };
+    let lack = if spec.stop.when.get() == When::Plateau { "no gain over the start" } else { "no progress" };
+    let iterations = spec.evaluation.no_progress_after.0;
+    let stalls = format!("there is {lack} in {iterations} iterations, or the budget is used up");
+    let mode = |mode, key, detector: &str, recovery| FailureMode { mode, key, detector: detector.to_owned(), recovery };
     vec![
-        mode("oscillation", "the files return to an earlier state", word(failure.oscillation.get())),
-        mode("drift", "a change out of bounds", word(failure.drift.get())),
-        mode("premature stop", "`done` while checks fail", word(failure.premature_stop.get())),
-        mode("runaway", &format!("{stall} in {stalls} iterations, or the budget is used"), word(failure.runaway.get())),
+        mode("oscillation", "oscillation", "the files return to an earlier state", on_stall(failure.oscillation.get())),
+        mode("drift", "drift", "the agent makes a change that is not allowed", on_drift),
+        mode("premature stop", "premature_stop", "the agent reports `done` while checks fail", on_premature_stop),
+        mode("runaway", "runaway", &stalls, on_stall(failure.runaway.get())),
     ]
 }

@@ -2,8 +2,9 @@
 //! task would suit one after the offered fixes.
 
 mod account;
-mod deciders;
+mod checks;
 mod markdown;
+mod reasons;
 #[cfg(test)]
 mod tests;
 
@@ -12,14 +13,17 @@ mod unconfined;
 use serde::Serialize;
 
 pub use account::{Account, WorstCase};
-use deciders::{Decider, Kind};
+use checks::{CheckKind, Flaw, RatedCheck};
+use reasons::{Condition, FitReason, Hazard};
 pub use unconfined::{Unconfined, unconfined_commands};
 
 use crate::protection::Verifiers;
-use crate::rules::commands::{self, Site};
-use crate::{Analysis, Files, Globs, Spec};
+use crate::rules::commands::{self, CallName, SpecCommand};
+use crate::{Analysis, Files, Finding, Globs, Spec};
 
 const DAY: std::time::Duration = std::time::Duration::from_hours(24);
+/// The most reasons of one kind that are listed.
+const MAX_LISTED: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,7 +46,7 @@ pub struct Verdict {
     pub task_fit: Fit,
     pub design: Design,
     pub task_fit_reasons: Vec<String>,
-    /// What makes it unsafe, then the conditions on which it is sound.
+    /// What makes it unsafe, then the conditions on which it is safe.
     pub design_reasons: Vec<String>,
     pub unconfined_commands: Vec<Unconfined>,
 }
@@ -52,7 +56,9 @@ pub struct Verdict {
 pub struct Assessment {
     #[serde(flatten)]
     pub verdict: Verdict,
+    /// The task fit once `loopspec check --fix` has made its fixes.
     pub redesign_fit: Fit,
+    /// What the fixes would do, then the reasons for `redesign_fit`.
     pub redesign_fit_reasons: Vec<String>,
     #[serde(flatten)]
     pub account: Account,
@@ -60,25 +66,30 @@ pub struct Assessment {
 
 impl Verdict {
     pub fn of(analysis: &Analysis, files: &dyn Files) -> Self {
-        let sites = commands::sites(&analysis.spec, files);
-        Self::by(analysis, &sites, &deciders::of(analysis, &sites), files)
+        let commands = commands::inside_loop(&analysis.spec, files);
+        Self::from_checks(analysis, &commands, &checks::rate(analysis, &commands), files)
     }
 
-    fn by(analysis: &Analysis, sites: &[Site], deciders: &[Decider], files: &dyn Files) -> Self {
-        let (task_fit, task_fit_reasons) = task_fit(&analysis.spec, deciders);
-        let (faults, conditions) = (faults(analysis, sites, deciders, files), conditions(analysis, deciders));
-        let design = match (faults.is_empty(), conditions.is_empty()) {
-            (false, _) => Design::Unsafe,
-            (_, false) => Design::Conditional,
-            _ => Design::Safe,
+    fn from_checks(analysis: &Analysis, commands: &[SpecCommand], checks: &[RatedCheck], files: &dyn Files) -> Self {
+        let (task_fit, fit_reasons) = task_fit(&analysis.spec, checks);
+        let hazards = hazards(analysis, commands, checks, files);
+        let conditions = conditions(analysis, checks);
+        let design = if !hazards.is_empty() {
+            Design::Unsafe
+        } else if !conditions.is_empty() {
+            Design::Conditional
+        } else {
+            Design::Safe
         };
-        let safe = "nothing irreversible is inside the loop, the maker does not verify itself, and a cap holds";
-        let mut design_reasons = [faults, conditions].concat();
-        design_reasons.extend(design_reasons.is_empty().then(|| safe.to_owned()));
+        let mut design_reasons: Vec<_> = hazards.iter().map(Hazard::to_string).collect();
+        design_reasons.extend(conditions.iter().map(Condition::to_string));
+        if design == Design::Safe {
+            design_reasons.push(reasons::SAFE.to_owned());
+        }
         Self {
             task_fit,
             design,
-            task_fit_reasons,
+            task_fit_reasons: fit_reasons.iter().map(FitReason::to_string).collect(),
             design_reasons,
             unconfined_commands: unconfined_commands(&analysis.spec),
         }
@@ -87,21 +98,24 @@ impl Verdict {
 
 impl Assessment {
     pub fn of(analysis: &Analysis, files: &dyn Files) -> Self {
-        let sites = commands::sites(&analysis.spec, files);
-        let deciders = deciders::of(analysis, &sites);
-        let verdict = Verdict::by(analysis, &sites, &deciders, files);
-        let redesign = analysis.fix_all(files).map(|(fixed, count)| (Verdict::of(&fixed, files), count));
-        let after = redesign.as_ref().map_or(&verdict, |(after, _)| after);
-        let change = redesign.as_ref().map_or("no offered fix applies".to_owned(), |(_, count)| {
-            format!(
-                "`loopspec check --fix` makes {count} of the offered fixes; the design is then {}",
-                word(after.design)
-            )
-        });
+        let commands = commands::inside_loop(&analysis.spec, files);
+        let checks = checks::rate(analysis, &commands);
+        let verdict = Verdict::from_checks(analysis, &commands, &checks, files);
+        let fixed = analysis.fix_all(files).map(|(fixed, count)| (Verdict::of(&fixed, files), count));
+        let (after_fixes, summary) = match &fixed {
+            Some((after, count)) => {
+                let design = word(after.design);
+                (
+                    after,
+                    format!("`loopspec check --fix` makes {count} of the offered fixes; the design is then {design}"),
+                )
+            }
+            None => (&verdict, "`loopspec check --fix` would change nothing".to_owned()),
+        };
         Self {
-            redesign_fit: after.task_fit,
-            redesign_fit_reasons: [&[change], &after.task_fit_reasons[..]].concat(),
-            account: Account::of(analysis, &sites, &deciders),
+            redesign_fit: after_fixes.task_fit,
+            redesign_fit_reasons: [&[summary], &after_fixes.task_fit_reasons[..]].concat(),
+            account: Account::of(analysis, &commands, &checks),
             verdict,
         }
     }
@@ -112,69 +126,95 @@ pub fn word(answer: impl Serialize) -> String {
     serde_json::json!(answer).as_str().unwrap_or_default().to_owned()
 }
 
-fn task_fit(spec: &Spec, deciders: &[Decider]) -> (Fit, Vec<String>) {
-    let of_kind = |kind: Kind| deciders.iter().filter(move |decider| decider.kind == kind);
-    let (metrics, judge): (Vec<_>, _) = (of_kind(Kind::Metric).collect(), of_kind(Kind::Judge).next());
-    let (fit, reason) = match (of_kind(Kind::Command).next(), &metrics[..], judge) {
-        (Some(command), ..) => (Fit::Green, format!("the command {} decides", command.name)),
-        (_, [only], None) if spec.budget.cadence.0.0 >= DAY || only.check.timeout.0 >= DAY => {
-            (Fit::Red, format!("only the metric {} decides, and it answers in a day or more", only.name))
+fn task_fit<'a>(spec: &Spec, checks: &'a [RatedCheck]) -> (Fit, Vec<FitReason<'a>>) {
+    let of_kind = |kind: CheckKind| checks.iter().filter(move |rated| rated.kind == kind);
+    if let Some(command) = of_kind(CheckKind::Command).next() {
+        return (Fit::Green, vec![FitReason::Command(&command.name)]);
+    }
+    let judge = of_kind(CheckKind::Judge).next();
+    if let Some(metric) = of_kind(CheckKind::Metric).next() {
+        if judge.is_some() || of_kind(CheckKind::Metric).count() > 1 {
+            return (Fit::Green, vec![FitReason::MetricWithSecondCheck(&metric.name)]);
         }
-        (_, [only], None) => {
-            (Fit::Yellow, format!("only the metric {} decides, and one number can be gamed", only.name))
+        if spec.budget.cadence.0.0 >= DAY || metric.check.timeout.0 >= DAY {
+            return (Fit::Red, vec![FitReason::OnlySlowMetric(&metric.name)]);
         }
-        (_, [first, ..], _) => {
-            (Fit::Green, format!("the metric {} decides, and another check holds it honest", first.name))
+        return (Fit::Yellow, vec![FitReason::OnlyMetric(&metric.name)]);
+    }
+    if let Some(judge) = judge {
+        return (Fit::Yellow, vec![FitReason::OnlyJudge(&judge.name)]);
+    }
+    if checks.is_empty() {
+        return (Fit::Red, vec![FitReason::NoCheck]);
+    }
+    let mut flaws = Vec::new();
+    for rated in checks.iter().take(MAX_LISTED) {
+        if let CheckKind::Flawed(flaw) = rated.kind {
+            flaws.push(FitReason::Flawed(&rated.name, flaw));
         }
-        (_, [], Some(judge)) => (Fit::Yellow, format!("only a judge decides: {}", judge.name)),
-        (None, [], None) if deciders.is_empty() => (Fit::Red, "there is no check".to_owned()),
-        (None, [], None) => return (Fit::Red, deciders.iter().take(5).map(Decider::flaw).collect()),
-    };
-    (fit, vec![reason])
+    }
+    (Fit::Red, flaws)
 }
 
-fn faults(analysis: &Analysis, sites: &[Site], deciders: &[Decider], files: &dyn Files) -> Vec<String> {
-    let (spec, dir) = (&analysis.spec, analysis.spec.dir());
-    let found = |code: &'static str| analysis.findings.iter().filter(move |finding| finding.code == code);
-    let acts = found("ungated-action").take(5).filter_map(|finding| finding.message.split(": move").next());
-    let is_makers_word = |decider: &Decider| matches!(decider.kind, Kind::Toothless | Kind::SelfGraded);
-    let frees_all = || {
-        let calls = sites.iter().filter(|site| site.check().is_some()).flat_map(|site| &site.calls);
-        let writable =
-            spec.guardrail.writable.iter().flatten().map(|glob| &*glob.value).filter(|glob| Globs::is_specific(glob));
-        let unprotect = || spec.guardrail.unprotect.texts();
-        Verifiers::new(&dir, calls, files)
-            .are_all_in(&Globs::new(&dir, unprotect()), &Globs::new(&dir, unprotect().chain(writable)))
-    };
-    let is_guarded_elsewhere =
-        deciders.iter().any(|decider| decider.kind == Kind::Judge || !decider.check.hidden.is_empty());
-    let others = [
-        (deciders.iter().all(is_makers_word), "the maker is its own verifier"),
-        (
-            found("writable-verifier").next().is_some() && !is_guarded_elsewhere && frees_all(),
-            "the agent may rewrite all that verifies it",
-        ),
-        (spec.backstop.max_iterations.is_none(), "there is no backstop"),
-        (found("lethal-trifecta").next().is_some(), "the agent has private data, untrusted input and a way out"),
-    ];
-    acts.chain(others.into_iter().filter(|fault| fault.0).map(|fault| fault.1)).map(str::to_owned).collect()
+fn hazards(analysis: &Analysis, commands: &[SpecCommand], checks: &[RatedCheck], files: &dyn Files) -> Vec<Hazard> {
+    let mut hazards = Vec::new();
+    // Going by the findings leaves out the acts that an allowance has silenced.
+    for finding in analysis.findings.iter().filter(|finding| finding.code == "ungated-action").take(MAX_LISTED) {
+        hazards.extend(ungated_act_at(finding, &analysis.text, commands));
+    }
+    if checks.iter().all(|rated| matches!(rated.kind, CheckKind::Flawed(Flaw::CannotFail | Flaw::SelfGraded))) {
+        hazards.push(Hazard::NoIndependentCheck);
+    }
+    let has_judge_or_holdout =
+        checks.iter().any(|rated| rated.kind == CheckKind::Judge || !rated.check.hidden.is_empty());
+    if analysis.has_finding("writable-verifier")
+        && !has_judge_or_holdout
+        && are_all_tests_writable(&analysis.spec, commands, files)
+    {
+        hazards.push(Hazard::AllTestsWritable);
+    }
+    if analysis.spec.backstop.max_iterations.is_none() {
+        hazards.push(Hazard::NoIterationCap);
+    }
+    if analysis.has_finding("lethal-trifecta") {
+        hazards.push(Hazard::DataCanLeak);
+    }
+    hazards
 }
 
-fn conditions(analysis: &Analysis, deciders: &[Decider]) -> Vec<String> {
+fn ungated_act_at(finding: &Finding, spec_text: &str, commands: &[SpecCommand]) -> Option<Hazard> {
+    let command = commands.iter().find(|command| command.value.touches(finding.span.start()))?;
+    let (call, _) =
+        command.acts().into_iter().find(|(call, _)| command.span(spec_text, &call.origin) == finding.span)?;
+    Some(Hazard::UngatedAct { act: CallName::of(call, None), owner: command.owner() })
+}
+
+/// Whether the agent may rewrite every test, and every script that a check runs.
+fn are_all_tests_writable(spec: &Spec, commands: &[SpecCommand], files: &dyn Files) -> bool {
+    let dir = spec.dir();
+    let guardrail = &spec.guardrail;
+    let calls = commands.iter().filter(|command| command.check().is_some()).flat_map(|command| &command.calls);
+    let writable = guardrail.writable.iter().flatten().map(|glob| &*glob.value).filter(|glob| Globs::is_specific(glob));
+    let freed_tests = Globs::new(&dir, guardrail.unprotect.texts());
+    let freed_scripts = Globs::new(&dir, guardrail.unprotect.texts().chain(writable));
+    Verifiers::new(&dir, calls, files).are_all_in(&freed_tests, &freed_scripts)
+}
+
+fn conditions<'a>(analysis: &'a Analysis, checks: &[RatedCheck]) -> Vec<Condition<'a>> {
     let spec = &analysis.spec;
-    let has_judge = deciders.iter().any(|decider| decider.kind == Kind::Judge);
-    let stated = [
-        (!spec.guardrail.sandbox.get(), "only inside a container, as there is no sandbox"),
-        (has_judge && !spec.gate.has_review(), "only if the judge is right, as no person reviews the work"),
-        (spec.guardrail.dependencies.get(), "only if you read the dependencies that the agent adds"),
-        (
-            analysis.findings.iter().any(|found| found.code == "writable-verifier"),
-            "only if you read the changes to the tests that are freed",
-        ),
-    ];
-    let allowed = analysis.allowances.iter().map(|allowance| {
-        let reason = Some(&*allowance.reason).filter(|reason| !reason.is_empty()).unwrap_or("no reason is given");
-        format!("only if allowing {} is right: {}", markdown::code(&allowance.code), markdown::code(reason))
-    });
-    stated.into_iter().filter(|condition| condition.0).map(|condition| condition.1.to_owned()).chain(allowed).collect()
+    let mut conditions = Vec::new();
+    if !spec.guardrail.sandbox.get() {
+        conditions.push(Condition::RunsInContainer);
+    }
+    if checks.iter().any(|rated| rated.kind == CheckKind::Judge) && !spec.gate.has_review() {
+        conditions.push(Condition::JudgeIsRight);
+    }
+    if spec.guardrail.dependencies.get() {
+        conditions.push(Condition::DependenciesAreRead);
+    }
+    if analysis.has_finding("writable-verifier") {
+        conditions.push(Condition::TestChangesAreRead);
+    }
+    conditions.extend(analysis.allowances.iter().map(Condition::AllowanceIsRight));
+    conditions
 }

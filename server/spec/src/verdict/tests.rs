@@ -25,6 +25,27 @@ fn a_send_inside_the_loop_makes_the_design_unsafe_and_not_the_task_red() {
 }
 
 #[test]
+fn each_ungated_act_is_named_with_what_runs_it() {
+    let text = SOUND.replace("cargo test", "cargo test && git push") + "[workspace]\nsetup = 'npm publish'";
+    let reasons = assess(&text).verdict.design_reasons;
+    assert_eq!(reasons.len(), 2);
+    assert!(reasons[0].starts_with("`git push` cannot be undone, and a check runs it"), "{reasons:?}");
+    assert!(reasons[1].starts_with("`npm publish` cannot be undone, and `setup` runs it"), "{reasons:?}");
+}
+
+#[test]
+fn the_page_explains_what_the_json_only_names() {
+    let assessment = assess(&SOUND.replace("run = \"cargo test\"", "run = './bench'\nbetter = 'lower'"));
+    let json = serde_json::json!(assessment);
+    assert_eq!(json["feedback"], "sparse-nondiagnostic");
+    assert_eq!(json["slots"][0], serde_json::json!({"slot": "LSC-1", "name": "goal", "score": "filled"}));
+    assert_eq!(json["failure_modes"][1]["recovery"], "revert");
+    let page = assessment.markdown();
+    assert!(page.contains("- after a failure, the agent learns only the result"), "{page}");
+    assert!(page.contains("- if the files return to an earlier state, the run stops"), "{page}");
+}
+
+#[test]
 fn freed_tests_change_only_the_design() {
     let freeing = |glob| answers(TESTS, &format!("[guardrail]\nunprotect = ['{glob}']"));
     assert_eq!(
@@ -73,8 +94,8 @@ fn the_account_scores_slots_and_concurrency_multiplies_no_total() {
     let queue = "[queue]\nrun = 'ls'\nmax_items = 5\nconcurrency = 4\n[guardrail]\nsandbox = false";
     let account = assess(&(SOUND.replace("= 10", "= 10\niteration_cost_usd = 2") + queue)).account;
     assert_eq!(account.worst_case.bounds(), ["$100", "50 iterations", "33h20m"]);
-    let scores: Vec<_> = account.slots.iter().map(|slot| slot.score).collect();
+    let scores: Vec<_> = account.slots.iter().map(|slot| word(slot.score)).collect();
     assert_eq!(scores[..6], ["filled", "default", "faulty", "default", "filled", "weak"]);
-    assert_eq!((account.verifier_fidelity, account.feedback), ("high", "dense"));
+    assert_eq!([word(account.verifier_fidelity), word(account.feedback)], ["high", "dense"]);
     assert!(account.defaults_assumed.contains(&"stop.when = \"auto\"".to_owned()));
 }

@@ -14,7 +14,9 @@ pub struct Unconfined {
 pub fn unconfined_commands(spec: &Spec) -> Vec<Unconfined> {
     let mut found = Vec::new();
     let mut add = |key: &str, command: Option<&str>| {
-        found.extend(command.map(|command| Unconfined { owner: format!("`{key}`"), command: command.to_owned() }));
+        if let Some(command) = command {
+            found.push(Unconfined { owner: format!("`{key}`"), command: command.to_owned() });
+        }
     };
     spec.channels.data.iter().for_each(|source| add("channels.data.run", source.run.text()));
     add("queue.run", spec.queue.run.text());
