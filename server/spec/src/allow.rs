@@ -1,4 +1,4 @@
-//! The edits that would have let the agent do what the runner undid.
+//! Fixes to the spec that would allow a change of the agent's which a run has undone.
 
 use crate::edit::Change;
 use crate::format::Place;
@@ -7,7 +7,7 @@ use crate::{Analysis, Fix, Globs, is_spec_name};
 use loopspec_stacks::packages;
 
 impl Analysis {
-    /// For a locked file. There are none for one that the spec itself locks.
+    /// The fixes that unlock a file. There are none for a spec, or for a file that the spec locks by name.
     pub fn unlocking(&self, path: &str) -> Vec<Fix> {
         let spec = &self.spec;
         let guardrail = &self.spec.guardrail;
@@ -16,44 +16,48 @@ impl Analysis {
         if is_own || is_spec_name(path.rsplit('/').next().unwrap_or(path)) {
             return Vec::new();
         }
-        let is_manifest = packages::manifests().matches(path);
-        let dependencies = (is_manifest && !guardrail.dependencies.get()).then(|| {
-            self.setting(
-                "Let the agent change dependencies".to_owned(),
-                "dependencies",
-                guardrail.dependencies.place,
-                "true",
-            )
-        });
-        dependencies.into_iter().chain(self.listing("unprotect", guardrail.unprotect.place, path)).collect()
+        let mut fixes = Vec::new();
+        if packages::manifests().matches(path) && !guardrail.dependencies.get() {
+            let title = "Let the agent change dependencies".to_owned();
+            fixes.push(self.set_guardrail_key(title, "dependencies", guardrail.dependencies.place, "true"));
+        }
+        fixes.extend(self.add_to_globs("unprotect", guardrail.unprotect.place, path));
+        fixes
     }
 
     pub fn making_writable(&self, path: &str) -> Option<Fix> {
-        self.listing("writable", self.spec.guardrail.writable.place, path)
+        self.add_to_globs("writable", self.spec.guardrail.writable.place, path)
     }
 
     pub fn raising_line_limit(&self, lines: u64) -> Fix {
         let limit = lines.next_multiple_of(100).to_string();
         let place = self.spec.guardrail.max_changed_lines.place;
-        self.setting(format!("Raise `max_changed_lines` to {limit}"), "max_changed_lines", place, &limit)
+        self.set_guardrail_key(format!("Raise `max_changed_lines` to {limit}"), "max_changed_lines", place, &limit)
     }
 
-    fn listing(&self, key: &str, place: Option<Place>, path: &str) -> Option<Fix> {
+    /// The fix that adds `path` to a list of globs in `[guardrail]`.
+    fn add_to_globs(&self, key: &str, place: Option<Place>, path: &str) -> Option<Fix> {
         let inner = std::path::Path::new(path).strip_prefix(self.spec.dir()).ok()?.to_str()?;
-        // The agent chose the name, and it must match nothing else.
-        let escaped: String =
-            inner.chars().flat_map(|c| ["\\*?[]{} ".contains(c).then_some('\\'), Some(c)]).flatten().collect();
+        // The agent chose the file's name, so it is escaped: as a glob it must match no other file.
+        let mut escaped = String::new();
+        for character in inner.chars() {
+            if "\\*?[]{} ".contains(character) {
+                escaped.push('\\');
+            }
+            escaped.push(character);
+        }
         let element = quote(&format!("/{escaped}"));
         let title = format!("Add {} to `{key}`", inner.escape_debug());
         Some(match place {
             Some(place) => {
                 Fix { title, changes: vec![Change::AddElement { array: place.value, element }], is_suggestion: true }
             }
-            None => self.setting(title, key, None, &format!("[{element}]")),
+            None => self.set_guardrail_key(title, key, None, &format!("[{element}]")),
         })
     }
 
-    fn setting(&self, title: String, key: &str, place: Option<Place>, value: &str) -> Fix {
+    /// The fix that sets a key of `[guardrail]`.
+    fn set_guardrail_key(&self, title: String, key: &str, place: Option<Place>, value: &str) -> Fix {
         let change = match (place, self.spec.span_of("guardrail")) {
             (Some(place), _) => Change::Replace(place.value, value.to_owned()),
             (None, Some(table)) => Change::AddPair { table, pair: format!("{key} = {value}") },

@@ -41,7 +41,7 @@ const DESCRIBING_WORDS: &[&str] = &[
     "VAR",
     "HELPER",
 ];
-/// Before `KEY`, these leave no doubt. Other keys may be those of a table or a cache.
+/// A `KEY` of one of these kinds is surely a credential. Another may be the key of a table or a cache.
 const KEY_KINDS: &[&str] =
     &["API", "ACCESS", "PRIVATE", "AUTH", "SIGNING", "ENCRYPTION", "MASTER", "LICENSE", "APP", "SSH"];
 
@@ -64,7 +64,8 @@ pub fn is_secret_name(name: &str) -> bool {
         && !is_harmless
 }
 
-/// Whether the name leaves it to the value to tell, as those of `API_TOKENS` and `MAX_TOKENS` do.
+/// Whether a variable of this name may hold a credential, so that its value must decide: `API_TOKENS` does and
+/// `MAX_TOKENS` does not.
 pub fn hints_at_secret(name: &str) -> bool {
     let name = name.to_uppercase();
     SECRET_WORDS.iter().chain(&["PRIVATE", "WEBHOOK"]).any(|word| name.contains(word))

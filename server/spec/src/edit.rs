@@ -1,4 +1,4 @@
-//! Turns what a fix means into edits that keep the file's comments, spelling and line ends.
+//! Turns a fix's changes into text edits that keep the file's comments, TOML style and line ends.
 
 use crate::Span;
 use crate::syntax::{EntryKind, Layout};
@@ -124,7 +124,9 @@ impl Editor<'_> {
         };
         self.write(Span::new(start, self.text.len() - after.len()), "");
         if entry.kind == EntryKind::Header {
-            self.layout.children(Some(index)).for_each(|pair| self.remove(pair));
+            for pair in self.layout.children(Some(index)) {
+                self.remove(pair);
+            }
         }
     }
 }

@@ -20,7 +20,7 @@ pub struct Finding {
     pub span: Span,
     pub message: String,
     pub fixes: Vec<Fix>,
-    /// Other places that make it a fault, each with its part in that.
+    /// Other places that contribute to it, each with a label.
     pub related: Vec<(Span, &'static str)>,
 }
 
@@ -28,7 +28,7 @@ pub struct Finding {
 pub struct Fix {
     pub title: String,
     pub changes: Vec<Change>,
-    /// Only the user can tell whether it is right, so it is never applied with the others.
+    /// Only the user can tell whether it is right, so `--fix` never applies it.
     pub is_suggestion: bool,
 }
 
@@ -40,10 +40,14 @@ pub struct Allowance {
 }
 
 impl Finding {
-    /// The one fix that needs no choice. A hint is no fault, and has none.
+    /// The fix to apply without asking, if there is exactly one. A hint has none, as nothing is wrong.
     pub fn sure_fix(&self) -> Option<&Fix> {
-        let mut sure = self.fixes.iter().filter(|fix| !fix.is_suggestion && self.severity != Severity::Hint);
-        sure.next().filter(|_| sure.next().is_none())
+        if self.severity == Severity::Hint {
+            return None;
+        }
+        let mut sure = self.fixes.iter().filter(|fix| !fix.is_suggestion);
+        let first = sure.next()?;
+        if sure.next().is_some() { None } else { Some(first) }
     }
 
     pub(crate) fn suggest(&mut self, title: impl Into<String>, changes: Vec<Change>) -> &mut Self {

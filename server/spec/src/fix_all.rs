@@ -3,7 +3,7 @@
 use crate::edit::{self, Edit};
 use crate::{Analysis, Files, Finding};
 
-/// Fixes that touch one place take a round each.
+/// Fixes that overlap are applied in separate rounds.
 const MAX_ROUNDS: usize = 200;
 /// Each round reads the whole text again.
 const MAX_READ_BYTES: usize = 16 * 1024 * 1024;
@@ -24,7 +24,7 @@ impl Analysis {
                 if !own.is_empty() && !own.iter().any(meets) {
                     edits.extend(own);
                     count += 1;
-                    // What is right to write elsewhere depends on what such a fix adds or removes.
+                    // This fix adds or removes something, so the other fixes must be worked out again.
                     if !matches!(fix.changes[..], [edit::Change::Replace(..)]) {
                         break;
                     }

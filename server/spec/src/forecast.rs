@@ -30,7 +30,7 @@ impl<'a> Forecast<'a> {
         })
     }
 
-    /// The maker, then each judge. Each is taken to use `tokens_per_iteration`.
+    /// The agent that does the work, then each judge. Each is taken to use `tokens_per_iteration`.
     pub fn callers(&self) -> impl Iterator<Item = &'a Agent> {
         let spec = self.spec;
         let judges = spec
@@ -62,26 +62,24 @@ impl<'a> Forecast<'a> {
         self.measured.is_some_and(|measured| measured.tokens.is_some())
     }
 
-    /// The sums, in words.
+    /// How the forecast is worked out, as a sentence.
     pub fn arithmetic(&self) -> Option<String> {
-        let each = self.tokens_each()?;
+        let tokens = self.tokens_each()?;
         let count = self.iterations as f64;
-        let basis =
-            match (self.is_measured(), self.spec.agent.likely_model().filter(|_| self.spec.agent.price.is_absent())) {
-                (true, _) => "As measured".to_owned(),
-                (false, Some(model)) => {
-                    format!("As estimated, with a tenth of it output, at the price of {}", model.escape_debug())
-                }
-                (false, None) => "As estimated, with a tenth of it output".to_owned(),
-            };
-        let cost = self
-            .cost_each()
-            .map(|each| format!(", and {count} × {} = {}", prices::dollars(each), prices::dollars(each * count)));
-        Some(format!(
-            "{basis}: {count} × {} = {} tokens{}.",
-            prices::tokens(each),
-            prices::tokens(each * count),
-            cost.unwrap_or_default()
-        ))
+        let agent = &self.spec.agent;
+        let mut text =
+            if self.is_measured() { "As measured" } else { "As estimated, with a tenth of the tokens as output" }
+                .to_owned();
+        if !self.is_measured()
+            && agent.price.is_absent()
+            && let Some(model) = agent.likely_model()
+        {
+            text += &format!(", at the price of {}", model.escape_debug());
+        }
+        text += &format!(": {count} × {} = {} tokens", prices::tokens(tokens), prices::tokens(tokens * count));
+        if let Some(cost) = self.cost_each() {
+            text += &format!(", and {count} × {} = {}", prices::dollars(cost), prices::dollars(cost * count));
+        }
+        Some(text + ".")
     }
 }

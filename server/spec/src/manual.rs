@@ -8,7 +8,7 @@ use crate::{Spec, template};
 pub fn key_page(path: &[&str], key: &Key) -> String {
     let is_table = !key.kind.keys().is_empty();
     let title = match key.slot {
-        Some(slot) => format!("**LSC-{slot} `[{}]`**", key.name),
+        Some(slot) => format!("**`[{}]`**: {}", key.name, slot_label(slot)),
         None if is_table => format!("**`{}`**", template::header(path, key)),
         None if key.kind.choices().is_empty() => format!("**`{}`**: {}", path.join("."), key.kind.describe()),
         None => format!("**`{}`**", path.join(".")),
@@ -17,6 +17,10 @@ pub fn key_page(path: &[&str], key: &Key) -> String {
     let example = is_table.then(|| format!("```toml\n{}\n```", template::plain(&template::table(path, key))));
     let parts = [title, key.doc(), choices.join("\n"), status(key), example.unwrap_or_default()];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn slot_label(number: u8) -> String {
+    format!("main table {number} of 10, with the id LSC-{number}")
 }
 
 pub fn choice_page(choice: &Choice) -> String {
@@ -33,7 +37,9 @@ fn status(key: &Key) -> String {
 pub fn keys_reference() -> String {
     let mut page = String::from(
         "# Keys\n\n<!-- Generated from server/spec/src/format. -->\n\n\
-         The [format page](format.md) has the conventions that all keys share.\n\n## Top level\n",
+         The [format page](format.md) has the conventions that all keys share.\n\n\
+         Ten main tables, also called slots, describe a loop. Each has an id from LSC-1 to LSC-10, which editors show \
+         and `loopspec explain` accepts.\n\n## Top level\n",
     );
     write_table(&mut page, &[], Spec::KEYS, &mut Vec::new());
     page
@@ -42,7 +48,8 @@ pub fn keys_reference() -> String {
 fn write_table(page: &mut String, path: &[&'static str], keys: &'static [Key], written: &mut Vec<(Vec<&str>, String)>) {
     let names: Vec<_> = keys.iter().map(|key| key.name).collect();
     if let Some((_, first)) = written.iter().find(|(known, _)| *known == names) {
-        return *page += &format!("\nIt has the keys of `{first}`.\n");
+        *page += &format!("\nIt has the same keys as `{first}`.\n");
+        return;
     }
     written.push((names, path.join(".")));
     *page += "\n| key | holds | meaning |\n| --- | --- | --- |\n";
@@ -53,10 +60,10 @@ fn write_table(page: &mut String, path: &[&'static str], keys: &'static [Key], w
     }
     for key in keys.iter().filter(|key| !key.kind.keys().is_empty()) {
         let path = [path, &[key.name]].concat();
-        let slot = key.slot.map(|slot| format!("LSC-{slot} ")).unwrap_or_default();
+        let id = key.slot.map(|slot| format!(" (LSC-{slot})")).unwrap_or_default();
         let level = "#".repeat(path.len().min(2) + 1);
         let text = format!("{}\n\n{}", key.doc(), status(key));
-        *page += &format!("\n{level} {slot}`{}`\n\n{}\n", template::header(&path, key), text.trim_end());
+        *page += &format!("\n{level} `{}`{id}\n\n{}\n", template::header(&path, key), text.trim_end());
         write_table(page, &path, key.kind.keys(), written);
     }
 }
@@ -67,10 +74,13 @@ pub fn rules_reference() -> String {
         "# Rules\n\n<!-- Generated from server/spec/src/rules. -->\n\n\
          The editor and `loopspec check` give the same findings. An error stops a run before anything is spent; a \
          warning does not. No rule runs a command.\n\n\
-         A comment such as `# loopspec: allow(ungated-action) the remote is a scratch folder` silences, for the setting \
-         below it, a warning or a finding that comes from reading a command.\n",
+         To silence a finding, put a comment with its code and your reason directly above the setting: \
+         `# loopspec: allow(ungated-action) the remote is a scratch folder`. That works for every warning, and for \
+         errors about a shell command.\n",
     );
-    RULES.iter().for_each(|rule| page += &format!("\n#{}", rule_page(rule)));
+    for rule in RULES {
+        page += &format!("\n#{}", rule_page(rule));
+    }
     page
 }
 
@@ -85,28 +95,42 @@ pub fn rule_page(rule: &Rule) -> String {
 /// The page of a rule's code, a slot such as `LSC-3` or `backstop`, or a key such as `backstop.max_time`.
 pub fn explain(topic: &str) -> Result<String, String> {
     let topic = topic.trim_matches(['[', ']']).to_lowercase();
-    let uses = [("holdout", "hidden"), ("metric", "better")];
-    let topic = uses.iter().find(|(name, _)| *name == topic).map_or(topic.clone(), |(_, key)| key.to_string());
+    let topic = match topic.as_str() {
+        "holdout" => "hidden",
+        "metric" => "better",
+        other => other,
+    };
     if let Some(rule) = RULES.iter().find(|rule| rule.code == topic) {
         return Ok(rule_page(rule));
     }
-    let mut keys: Vec<_> = Spec::KEYS.iter().map(|key| (vec![key.name], key)).collect();
-    for index in 0.. {
-        let Some((path, key)) = keys.get(index).cloned() else { break };
-        if [path.join("."), key.name.to_owned()].contains(&topic)
-            || key.slot.is_some_and(|slot| topic == format!("lsc-{slot}"))
-        {
-            let inner = key.kind.keys().iter().map(|inner| format!("- `{}`: {}\n", inner.name, inner.summary()));
-            return Ok(
-                format!("{}\n\n{}", key_page(&path, key), inner.collect::<String>()).trim_end().to_owned() + "\n"
-            );
+    let keys = all_keys();
+    for (path, key) in &keys {
+        let is_its_id = key.slot.is_some_and(|slot| topic == format!("lsc-{slot}"));
+        if topic == key.name || topic == path.join(".") || is_its_id {
+            let mut page = key_page(path, key) + "\n\n";
+            for inner in key.kind.keys() {
+                page += &format!("- `{}`: {}\n", inner.name, inner.summary());
+            }
+            return Ok(page.trim_end().to_owned() + "\n");
         }
-        keys.extend(key.kind.keys().iter().map(|inner| ([&path[..], &[inner.name]].concat(), inner)));
     }
     let names = RULES.iter().map(|rule| rule.code).chain(keys.iter().map(|(_, key)| key.name));
-    let advice = closest(&topic, names, |name| name).map_or_else(
-        || "give a finding's code, a slot such as LSC-3, or a key".to_owned(),
-        |meant| format!("did you mean `{meant}`?"),
-    );
+    let advice = match closest(topic, names, |name| name) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "give a finding's code, a table such as `backstop`, or a key".to_owned(),
+    };
     Err(format!("there is no page about `{topic}`: {advice}"))
+}
+
+/// Every key with its path, the shallowest first.
+fn all_keys() -> Vec<(Vec<&'static str>, &'static Key)> {
+    let mut keys: Vec<_> = Spec::KEYS.iter().map(|key| (vec![key.name], key)).collect();
+    let mut next = 0;
+    while let Some((path, key)) = keys.get(next).cloned() {
+        for inner in key.kind.keys() {
+            keys.push(([&path[..], &[inner.name]].concat(), inner));
+        }
+        next += 1;
+    }
+    keys
 }

@@ -12,7 +12,9 @@ pub fn json_schema() -> String {
 }
 
 fn merge(into: &mut Value, from: Value) {
-    if let (Value::Object(into), Value::Object(from)) = (into, from) {
+    if let Value::Object(into) = into
+        && let Value::Object(from) = from
+    {
         into.extend(from);
     }
 }

@@ -6,7 +6,7 @@ use crate::format::{Key, Kind};
 /// A whole spec for one family.
 pub struct Template {
     pub family: &'static str,
-    /// Tables written otherwise than in their declaration's example.
+    /// The tables whose text differs from the example in their declaration.
     overrides: &'static [(&'static str, &'static str)],
 }
 
@@ -43,8 +43,11 @@ impl Template {
         // Tab stops only where something must be typed, so that filling in takes a few presses.
         let mut stop = 0;
         replace_stops(&parts.join("\n"), |text| {
-            stop += usize::from(text.starts_with("TODO"));
-            if text.starts_with("TODO") { format!("${{{stop}:{text}}}") } else { text.to_owned() }
+            if !text.starts_with("TODO") {
+                return text.to_owned();
+            }
+            stop += 1;
+            format!("${{{stop}:{text}}}")
         })
     }
 }

@@ -7,7 +7,8 @@ use crate::rules::{RULES, commands};
 use crate::{Analysis, NoFiles, Severity, edit, template};
 
 pub const SOUND: &str = "[agent]\ncommand = \"my-agent\"\n\n[goal]\nobjective = \"Make the tests pass.\"\n\n\
-    [backstop]\nmax_iterations = 10\n\n[[evaluation.checks]]\nrun = \"cargo test\"\n\n[gate]\nnone = \"It stays on a branch.\"\n";
+    [backstop]\nmax_iterations = 10\n\n[[evaluation.checks]]\nrun = \"cargo test\"\n\n\
+    [gate]\nnone = \"It stays on a branch.\"\n";
 
 type FileList = &'static [(&'static str, &'static str)];
 
@@ -196,7 +197,9 @@ proptest! {
         analysis.layout().cursor(&text, range.start);
         for finding in &analysis.findings {
             prop_assert!(text.get(finding.span.range()).is_some());
-            finding.fixes.iter().for_each(|fix| drop(edit::apply(&text, &analysis.edits(fix))));
+            for fix in &finding.fixes {
+                edit::apply(&text, &analysis.edits(fix));
+            }
         }
     }
 }

@@ -1,36 +1,37 @@
-//! A check: one type with four uses (command, metric, judge and holdout).
+//! A check. Its keys make it one of four kinds: a command, a metric, a judge, or a holdout with hidden files.
 
 use super::*;
 
 table!(Check {
-    /// What results call it. Without it, the command is used.
+    /// The check's name in results. Without it, the command is its name.
     name: Option<Text>, example(r#""tests""#);
-    /// The command, which must exit with 0. A known test runner must also print a summary with no failure, and run
-    /// every test that it ran at the start.
+    /// The command. The check passes if it exits with 0. A test runner that loopspec knows must also print a summary
+    /// with no failure, and still run every test that it ran at the start.
     run: Option<Command>;
-    /// A check that takes longer is ended, and does not pass.
+    /// How long the check may take. After that it is stopped, and does not pass.
     timeout: Duration = Duration::minutes(10);
     /// A JUnit XML report that the command writes. Failures and test names are read from it.
     junit: Option<RepoPath>, example(r#""report.xml""#);
-    /// Makes it a metric: the number on the last line of stdout must be at least this.
+    /// Makes the check a metric: the command prints a number on its last line of stdout, which must be at least this.
     at_least: Option<f64>, example("90");
-    /// Makes it a metric: the number on the last line of stdout must be at most this.
+    /// Makes the check a metric: the command prints a number on its last line of stdout, which must be at most this.
     at_most: Option<f64>, example("100");
-    /// Makes it a metric with no threshold, and says which way is better. As a guardrail it must not get worse than
-    /// at the start.
+    /// Makes the check a metric with no threshold, and says which direction is better. In `guardrail.checks`, the
+    /// number must not get worse than it was at the start.
     better: Option<Better>;
     /// A metric past this value still passes, with a warning.
     warn_at: Option<f64>, example("95");
-    /// How often a metric is measured. The median is taken. With no `samples`, `min_gain` or threshold, the
-    /// start is measured up to 7 times, and a gain must exceed that noise.
+    /// How many times a metric is measured; the median counts. With no `samples`, `min_gain` or threshold, loopspec
+    /// measures up to 7 times at the start, and an improvement must be larger than the variation that it saw.
     samples: Count = Count(1);
-    /// The least improvement of a metric that counts as progress.
+    /// The smallest improvement of a metric that counts as progress.
     min_gain: Option<Rate>, example("1.0");
-    /// Makes it a judge: the criteria on which a separate, read-only agent gives its verdict.
+    /// Has a model judge the work: a separate, read-only agent says whether each of these criteria is met.
     rubric: List<Text>, example(r#"["TODO: one criterion"]"#);
-    /// The agent that judges the rubric. Without it the maker's own agent does, and its verdict is no evidence.
+    /// The agent that judges the rubric. Without it, the agent that does the work judges itself, and a pass is not
+    /// counted as evidence.
     judge: Option<Box<Agent>>, example(r#"preset = "${1:codex}""#);
-    /// Makes it a holdout: the agent can't read these files, and learns only pass or fail.
+    /// Files that the agent can't read, such as held-out tests. It learns only whether this check passed.
     hidden: List<Glob>, example(r#"["tests/holdout/**"]"#);
 });
 
@@ -48,14 +49,14 @@ impl Check {
         by_threshold.or(self.better.get())
     }
 
-    /// Whether it is a rubric that `maker`'s own model would judge.
-    pub fn is_self_graded(&self, maker: &Agent) -> bool {
+    /// Whether it is a rubric that the same model as `worker`'s would judge.
+    pub fn is_self_graded(&self, worker: &Agent) -> bool {
         fn model(agent: &Agent) -> Option<&str> {
             agent.likely_model()?.rsplit('/').next()
         }
-        let is_same = |judge: &Agent| match (model(judge), model(maker)) {
-            (None, None) => judge.preset.get() == maker.preset.get() && judge.command.text() == maker.command.text(),
-            (judges, makers) => judges == makers,
+        let is_same = |judge: &Agent| match (model(judge), model(worker)) {
+            (None, None) => judge.preset.get() == worker.preset.get() && judge.command.text() == worker.command.text(),
+            (judge_model, worker_model) => judge_model == worker_model,
         };
         !self.rubric.is_empty() && self.judge.as_deref().is_none_or(is_same)
     }

@@ -38,7 +38,7 @@ pub struct Key {
     /// A value as TOML; for a table, its body as a snippet.
     pub example: Option<&'static str>,
     pub required: bool,
-    /// Its LSC number, if it is one of the ten slots.
+    /// Its number, if it is one of the ten main tables, which are called slots. Slot 3 has the id `LSC-3`.
     pub slot: Option<u8>,
 }
 

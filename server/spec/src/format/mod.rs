@@ -3,6 +3,7 @@
 
 #[macro_use]
 mod declare;
+mod agent_and_workspace;
 mod check;
 mod key;
 mod presets;
@@ -11,8 +12,8 @@ mod root;
 mod setting;
 mod slots;
 mod values;
-mod who_where;
 
+pub use agent_and_workspace::*;
 pub use check::*;
 pub use key::{Choice, Key, Kind, keys_of, lookup};
 pub use presets::{Output, Preset};
@@ -21,4 +22,3 @@ pub use root::*;
 pub use setting::{List, Place, Setting};
 pub use slots::*;
 pub use values::{Command, Count, Dollars, Duration, Glob, Host, Pause, Rate, RepoPath, Text, Variable};
-pub use who_where::*;

@@ -27,9 +27,9 @@ macro_rules! presets {
         choice!(Preset { $(#[doc = $doc] $preset = $name,)+ });
 
         choice!(Output {
-            /// It reports no usage.
+            /// The command reports no usage.
             Text = "text",
-            /// Each stdout line with a `usage` object adds to the spend.
+            /// The command prints JSON lines, and each one with a `usage` object adds to the spend.
             Jsonl = "jsonl",
             $(#[doc = $doc] $preset = $name,)+
         });

@@ -1,4 +1,4 @@
-//! Walks parsed TOML along the declared keys, and notes each fault for the rules to word.
+//! Walks parsed TOML along the declared keys, and records each fault. The rules turn faults into findings.
 
 use toml::de::{DeTable, DeValue};
 
@@ -14,7 +14,7 @@ pub(crate) struct Node<'a> {
 pub(crate) trait Value: Sized {
     const KIND: Kind;
 
-    /// `None` after telling `reader` why.
+    /// `None` if the value is not valid, in which case a fault is recorded in `reader`.
     fn read(node: Node, reader: &mut Reader) -> Option<Self>;
 }
 
@@ -50,7 +50,7 @@ pub(crate) enum Fault {
         name: &'static str,
         span: Span,
     },
-    /// The keys above it are judged only by what could be read.
+    /// The key at `path` is written, but is misspelled or has an invalid value. It is not to be called missing too.
     Unreadable {
         path: Vec<&'static str>,
     },
@@ -88,7 +88,9 @@ impl Reader {
                 Some(key) => self.key(&mut result, key, Node { value: value.get_ref(), place }),
                 None => {
                     let meant = closest(name.get_ref(), T::KEYS.iter().filter(is_unset), |key| key.name);
-                    misspelled.extend(meant.map(|key| key.name));
+                    if let Some(meant) = meant {
+                        misspelled.push(meant.name);
+                    }
                     let table = self.path.clone();
                     let name = name.get_ref().to_string();
                     self.faults.push(Fault::UnknownKey { table, name, span: place.key, meant });
@@ -130,25 +132,12 @@ impl Reader {
         None
     }
 
-    /// The node's string, unless it only holds the place of one.
+    /// The node's string, unless it is a placeholder such as "TODO".
     pub(super) fn string<'a>(&mut self, node: Node<'a>, expected: Kind) -> Option<&'a str> {
         let Some(text) = node.value.as_str() else { return self.mismatch(node, expected) };
-        let word = text.trim();
-        let is_marker = |marker: &str| {
-            word.eq_ignore_ascii_case(marker) || word.strip_prefix(marker).is_some_and(|rest| rest.starts_with(':'))
-        };
-        let is_blank = word
-            .strip_prefix('<')
-            .and_then(|rest| rest.strip_suffix('>'))
-            .is_some_and(|inner| !inner.contains(['<', '>', '\n']));
-        // An argument may be empty, and a data source may be called "todo".
-        let is_argument = self.name() == "args" || (self.name() == "name" && word == "todo");
-        if !is_argument && (word.is_empty() || is_blank || ["TODO", "TBD", "FIXME"].into_iter().any(is_marker)) {
-            // A file may well be called TODO.
-            if !matches!(expected, Kind::Path | Kind::Glob) || word.is_empty() || is_blank || word.contains(':') {
-                self.faults.push(Fault::Placeholder { name: self.name(), span: node.place.value });
-                return None;
-            }
+        if is_placeholder(text.trim(), self.name(), expected) {
+            self.faults.push(Fault::Placeholder { name: self.name(), span: node.place.value });
+            return None;
         }
         Some(text)
     }
@@ -160,7 +149,24 @@ impl Reader {
     }
 }
 
-/// The candidate that `typed` is most likely a slip for.
+fn is_placeholder(value: &str, key: &str, kind: Kind) -> bool {
+    // An argument may be empty, and a data source may be called "todo".
+    if key == "args" || (key == "name" && value == "todo") {
+        return false;
+    }
+    let in_angle_brackets = value.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+    if value.is_empty() || in_angle_brackets.is_some_and(|inner| !inner.contains(['<', '>', '\n'])) {
+        return true;
+    }
+    // A file may well be called TODO.
+    let is_file = matches!(kind, Kind::Path | Kind::Glob);
+    ["TODO", "TBD", "FIXME"].into_iter().any(|marker| {
+        let starts_a_note = value.strip_prefix(marker).is_some_and(|rest| rest.starts_with(':'));
+        starts_a_note || (!is_file && value.eq_ignore_ascii_case(marker))
+    })
+}
+
+/// The candidate that `typed` is most likely a typo of.
 pub(crate) fn closest<T>(typed: &str, candidates: impl Iterator<Item = T>, name: impl Fn(&T) -> &str) -> Option<T> {
     let typed = typed.get(..typed.floor_char_boundary(64))?.to_lowercase();
     candidates

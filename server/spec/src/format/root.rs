@@ -1,89 +1,97 @@
-//! The top level of a spec. A slot's doc says what to decide, what goes wrong without it, and what the runner does.
+//! The top level of a spec. Its ten main tables are called slots. A slot's doc says what it is for, what goes wrong
+//! without it, and what loopspec does with it.
 
 use super::*;
 
 table!(Spec {
-    /// Names the loop and its branches. Without it, the file's stem is used, or its folder's name for `loop.toml`.
+    /// Names the loop and its branches. Without it, `NAME.loop.toml` is called NAME, and `loop.toml` is
+    /// named after its folder.
     name: Option<Text>, example(r#""fix-tests""#);
     /// The kind of loop. It picks the template, and changes nothing in a run.
     family: Family = Family::Autonomous;
 
-    /// Who does the work: any `command`, or a `preset` such as `"claude"` in its place.
+    /// The agent that does the work: a `preset` such as `"claude"`, or any `command`.
     ///
-    /// **The runner** starts it afresh for each iteration, with the prompt on stdin.
+    /// **loopspec** starts it afresh for each iteration, with the prompt on stdin.
     agent: Agent, required(), example(r#"command = "${1:TODO: a command that reads the prompt on stdin}""#);
     /// Where the work happens: a copy of your working tree, outside the checkout.
     workspace: Workspace, example(r#"setup = "${1:npm ci}""#);
 
-    /// What "done" is, in words that an outsider could check. If one call or a plain script would do, you need no loop.
+    /// What the agent must achieve, in words that anyone could check. If one agent call or a plain script can do it,
+    /// you need no loop.
     ///
-    /// **Without it** the loop can never rightly stop, and drifts.
+    /// **Without it** the loop has no reason to stop, and the work drifts away from what you wanted.
     ///
-    /// **The runner** gives the objective to the agent word for word, in every iteration.
+    /// **loopspec** gives the objective to the agent word for word, in every iteration.
     goal: Goal, slot(1), required(), example(r#"objective = "${1:TODO: what the agent must achieve}""#);
-    /// The observable sign that the work is done.
+    /// How loopspec tells that the work is done.
     ///
     /// **Without it** "done" is guessed from the agent's prose.
     ///
-    /// **The runner** stops only on checks that it ran itself, and repeats them on a clean checkout first.
+    /// **loopspec** stops only on checks that it ran itself, and repeats them on a clean checkout first.
     stop: Stop, slot(2), example(r#"when = "${1:auto}""#);
-    /// The hard caps, held by the runner and not by the agent.
+    /// Hard limits ("caps") on iterations, time and spend, which loopspec enforces.
     ///
     /// **Without it** the loop runs away: a stuck agent can't be trusted to stop itself.
     ///
-    /// **The runner** ends the run at the first cap, in mid-iteration if need be. Restarting resets no counter.
+    /// **loopspec** ends the run at the first cap, even in mid-iteration. Restarting does not reset the counts.
     backstop: Backstop, slot(3), required(), example("max_iterations = ${1:10}\nmax_time = \"${2:2h}\"");
-    /// The least that the next attempt needs to know.
+    /// What each iteration is told about the ones before it.
     ///
-    /// **Without it** retries are blind, or a transcript grows until it costs more and helps less each round.
+    /// **Without it** the agent repeats its mistakes, or its transcript grows until it costs more than it helps.
     ///
-    /// **The runner** builds each prompt anew, failures first, within a fixed size.
-    state: State, slot(4), example("carry = [\"failures\", \"diff\", \"files\", \"notes\"]\ncontext_tokens = ${1:8000}");
-    /// An outside verdict on each round, and a detector for stalls. A flaky check is worse than none.
+    /// **loopspec** builds each prompt anew, failures first, within a fixed size.
+    state: State, slot(4),
+        example("carry = [\"failures\", \"diff\", \"files\", \"notes\"]\ncontext_tokens = ${1:8000}");
+    /// The checks that decide whether the goal is met, and when to give up for lack of progress. Avoid flaky checks.
     ///
-    /// **Without it** the agent approves its own work, or churns.
+    /// **Without it** the agent approves its own work, or keeps changing files without getting closer.
     ///
-    /// **The runner** runs the checks once before the agent starts, then after each iteration.
+    /// **loopspec** runs the checks once before the agent starts, then after each iteration.
     evaluation: Evaluation, slot(5), required(),
-        example("no_progress_after = 3\n\n[[evaluation.checks]]\nrun = \"${1:TODO: a command that fails until the goal is met}\"");
-    /// What the agent may touch, and what is validated before anything is kept.
+        example("no_progress_after = 3\n\n[[evaluation.checks]]\n\
+                 run = \"${1:TODO: a command that fails until the goal is met}\"");
+    /// What the agent may change and reach, and what must keep passing for a change to be kept.
     ///
-    /// **Without it** the cheapest way to a green test is to break the test.
+    /// **Without it** the easiest way to make a test pass is to change the test.
     ///
-    /// **The runner** confines the agent, undoes changes to locked files, and lets your tests decide, not the agent's.
+    /// **loopspec** runs the agent in a sandbox, undoes changes to locked files, and judges the work by your version
+    /// of the tests.
     guardrail: Guardrail, slot(6), example("sandbox = ${1:true}");
     /// Which text is an instruction, and which is only data.
     ///
     /// **Without it** a log line or a ticket can give the agent orders.
     ///
-    /// **The runner** puts all data in labelled blocks whose delimiter the data can't forge.
+    /// **loopspec** puts all data in labelled blocks, and the data can't fake the end of its block.
     channels: Channels, slot(7), example(r#"instructions = "${1:Make the smallest change that meets the goal.}""#);
-    /// Which acts wait for a person.
+    /// Which steps wait for a person's approval.
     ///
     /// **Without it** a push or a deploy sits inside a retry loop, and code that nobody has read goes out.
     ///
-    /// **The runner** leaves the result on a branch, and refuses a spec with an irreversible act inside the loop.
+    /// **loopspec** leaves the result on a branch, and refuses a spec that would push or deploy with no approval.
     gate: Gate, slot(8), required(), example(r#"none = "${1:The result stays on a branch.}""#);
-    /// The planned spend and pace, below the backstop.
+    /// The planned spend and pace, below the hard limits of `[backstop]`.
     ///
-    /// **Without it** the backstop becomes the plan, with no early warning.
+    /// **Without it** only a hard limit ends a long run, perhaps in mid-iteration.
     ///
-    /// **The runner** winds down between two iterations once the plan is used.
+    /// **loopspec** ends the run between two iterations once the budget is used up.
     budget: Budget, slot(9), example(r#"cadence = "${1:0s}""#);
-    /// The answer to each way in which a loop goes wrong: oscillation, drift, stopping early and running away.
+    /// What to do when the loop goes wrong in one of four ways: it goes back and forth, makes changes that are not
+    /// allowed, claims to be done too early, or makes no progress.
     ///
-    /// **Without it** those failures show only at round 20.
+    /// **Without it** you notice those problems only after many wasted iterations.
     ///
-    /// **The runner** looks for all four after each iteration.
+    /// **loopspec** looks for all four after each iteration.
     failure: Failure, slot(10),
-        example("oscillation = \"stop\"\ndrift = \"${1:revert}\"\npremature_stop = \"${2:continue}\"\nrunaway = \"stop\"");
+        example("oscillation = \"stop\"\ndrift = \"${1:revert}\"\n\
+                 premature_stop = \"${2:continue}\"\nrunaway = \"stop\"");
 
     /// A list of work items, each of which gets a loop of its own.
     queue: Queue, example("file = \"${1:TASKS.md}\"\nmax_items = ${2:20}");
 });
 
 choice!(Family {
-    /// One agent works alone until commands say that it is done.
+    /// One agent works alone until the checks pass.
     Autonomous = "autonomous",
     /// The work is improved round by round, against a metric or a rubric.
     SelfRefinement = "self-refinement",
@@ -104,7 +112,7 @@ impl Spec {
         self.span_of(name).is_some()
     }
 
-    /// The maker, then each judge that a check names, then the planner.
+    /// The agent that does the work, then each judge that a check names, then the planner.
     pub fn agents(&self) -> impl Iterator<Item = &Agent> {
         let judges = self.checks().filter_map(|check| check.judge.as_deref());
         [&self.agent.value].into_iter().chain(judges).chain(self.queue.planner.as_ref())
@@ -115,7 +123,7 @@ impl Spec {
         self.guardrail.checks.iter().chain(self.evaluation.checks.iter())
     }
 
-    /// The globs of all holdouts.
+    /// The globs of the files that checks hide from the agent.
     pub fn hidden(&self) -> impl Iterator<Item = &str> {
         self.checks().flat_map(|check| check.hidden.texts())
     }

@@ -113,8 +113,9 @@ impl<T: Value> Value for List<T> {
         let mut list = Vec::with_capacity(elements.len());
         for element in elements {
             let place = Place { key: element.span().into(), value: element.span().into() };
-            let value = T::read(Node { value: element.get_ref(), place }, reader);
-            list.extend(value.map(|value| Setting { value, place: Some(place) }));
+            if let Some(value) = T::read(Node { value: element.get_ref(), place }, reader) {
+                list.push(Setting { value, place: Some(place) });
+            }
         }
         Some(list)
     }

@@ -1,25 +1,26 @@
-//! The keys of the ten slots.
+//! The keys of the ten main tables, which are called slots.
 
 use super::*;
 
 table!(Goal {
-    /// What the agent must achieve. It is repeated word for word in every prompt, which is the defence against drift.
+    /// What the agent must achieve. It is repeated word for word in every prompt, to keep the work on course.
     objective: Option<Text>, required(), example(r#""TODO: what the agent must achieve""#);
     /// One sentence by which an outsider could tell that the work is done. The agent is given it too.
     done_when: Option<Text>;
 });
 
 table!(Stop {
-    /// The sign of done.
+    /// What must happen for the work to count as done.
     when: When = When::Auto;
 });
 
 choice!(When {
-    /// `signal` if the checks pass at the start, else `checks-pass`.
+    /// Acts as `signal` if the checks already pass at the start, and as `checks-pass` otherwise.
     Auto = "auto",
-    /// The checks pass. If they pass at the start the run is already done and costs nothing, which suits a nightly repair.
+    /// The checks pass. If they pass at the start, the run ends at once and costs nothing, which suits a nightly job.
     ChecksPass = "checks-pass",
-    /// The checks pass and the agent reports `done`. For features and task lists, which are green long before they are finished.
+    /// The checks pass and the agent reports `done`. Use it for features and task lists, where the checks pass long
+    /// before the work is finished.
     Signal = "signal",
     /// A metric has stopped improving.
     Plateau = "plateau",
@@ -34,7 +35,7 @@ table!(Backstop {
     max_tokens: Option<Count>, example("3_000_000");
     /// The most dollars for the whole run.
     max_cost_usd: Option<Dollars>, example("10.0");
-    /// Ends one agent call, not the run. What the agent has changed by then is still checked.
+    /// The most time for one agent call. The call is then stopped, its changes are checked, and the run goes on.
     iteration_timeout: Duration = Duration::minutes(30);
     /// The most dollars for one agent call.
     iteration_cost_usd: Option<Dollars>, example("2.0");
@@ -43,14 +44,15 @@ table!(Backstop {
 table!(State {
     /// What the next iteration is shown.
     carry: List<Carry> = [Carry::Failures, Carry::Diff, Carry::Files, Carry::Notes].map(Setting::unwritten).into();
-    /// The ceiling on all data in a prompt, counted as three bytes a token. The prompt says what was cut.
+    /// The most tokens of data in one prompt, counted as three bytes per token. The prompt says what was left out.
     context_tokens: Count = Count(8000);
-    /// A JSON Schema file that the report's `state` must meet. An iteration that misses it is rolled back.
+    /// A JSON Schema file for the `state` in the agent's report. If the `state` does not fit, the iteration is rolled
+    /// back.
     schema: Option<RepoPath>, example(r#""state.schema.json""#);
 });
 
 choice!(Carry {
-    /// The failing checks: names, `file:line` and the telling lines.
+    /// The failing checks: names, `file:line` and the relevant lines of output.
     Failures = "failures",
     /// What the last iteration changed.
     Diff = "diff",
@@ -77,32 +79,33 @@ choice!(Keep {
 });
 
 table!(Guardrail {
-    /// The only files that the agent may change. Without it, everything that is not locked.
+    /// The only files that the agent may change. Without it, the agent may change every file that is not locked.
     writable: Option<List<Glob>>, example(r#"["src/**"]"#);
-    /// More files to lock: a change to one is undone at once.
+    /// Files to lock, besides those that loopspec locks by itself. A change to a locked file is undone.
     protect: List<Glob>, example(r#"["migrations/**"]"#);
-    /// Files freed from the inferred protection, for work that must change what existing tests expect. It can't free the spec.
+    /// Tests and configuration that loopspec would protect, but that the agent may change. Use it for work that must
+    /// change what existing tests expect. The spec itself always stays locked.
     unprotect: List<Glob>, example(r#"["tests/snapshots/**"]"#);
-    /// Lets manifests and lock files change, and opens the project's package registries.
+    /// Lets the agent change the dependencies in manifests and lock files, and reach the project's package registries.
     dependencies: bool = false;
     /// An iteration that adds and removes more lines than this is rolled back.
     max_changed_lines: Option<Count>, example("400");
-    /// Checks that pass at the start and must stay green: an iteration that breaks one is rolled back.
+    /// Checks that pass at the start and must keep passing: an iteration that breaks one is rolled back.
     checks: List<Check>, example(r#"run = "${1:TODO: a command that must keep passing}""#);
-    /// Confines the agent, the checks, services, previews and `setup`. Turn it off only inside a container.
+    /// Runs the agent, the checks, services, previews and `setup` in a sandbox. Turn it off only inside a container.
     sandbox: bool = true;
-    /// The hosts that can be reached. `host` opens ports 80 and 443, `host:port` that port, and `*.host` its subdomains.
-    /// A loopback entry forwards to that port of your machine.
+    /// The hosts that commands in the sandbox can reach. `host` opens ports 80 and 443, `host:port` that port, and
+    /// `*.host` its subdomains. `localhost:port` leads to that port of your machine.
     network: List<Host>, example(r#"["api.example.com"]"#);
     /// The names of the environment variables to pass in, beyond the basics such as `PATH` and `LANG`.
     env: List<Variable>, example(r#"["API_KEY"]"#);
 });
 
 table!(Channels {
-    /// Trusted text for the agent. Nothing is ever interpolated into it.
+    /// Your instructions to the agent. They are passed as written: no variable or template field is filled in.
     instructions: Option<Text>;
-    /// A file of trusted text. It is read from your checkout when a step or run starts, and is locked. A link that
-    /// leads out of the repository is refused.
+    /// A file with your instructions to the agent. It is read from your checkout when a step or run starts, and the
+    /// agent can't change it. A symbolic link that leads out of the repository is refused.
     instructions_file: Option<RepoPath>, example(r#""PROMPT.md""#);
     /// Untrusted input, shown to the agent as data.
     data: List<DataSource>, example("name = \"${1:tasks}\"\nfile = \"${2:TASKS.md}\"");
@@ -113,14 +116,15 @@ table!(DataSource {
     name: Option<Text>, required(), example(r#""input""#);
     /// A file, as it stands in the workspace at each iteration.
     file: Option<RepoPath>, example(r#""TASKS.md""#);
-    /// A command whose output is the data. It runs outside the sandbox, on the start snapshot, with your environment.
+    /// A command whose output is the data. It runs outside the sandbox, with your environment, on your files as they
+    /// were when the run started.
     run: Option<Command>;
-    /// Marks the data as confidential.
+    /// Marks the data as confidential, so that the rule `lethal-trifecta` reports a way for it to leak.
     private: bool = false;
 });
 
 table!(Gate {
-    /// Why no gate is needed. It excludes the gates.
+    /// Your reason why nothing needs approval. It can't be used together with an approval, review, action or handoff.
     none: Option<Text>, example(r#""The result stays on a branch.""#);
     /// Asks for one approval of the spec, before any command runs outside the sandbox; then the loop runs alone.
     before_start: bool = false;
@@ -154,18 +158,18 @@ impl Gate {
 }
 
 table!(Action {
-    /// What the approval calls it.
+    /// The action's name, shown when you are asked to approve it.
     name: Option<Text>, required(), example(r#""publish""#);
     /// The irreversible command. It runs outside the sandbox, with your environment, on the commit that you approved.
     run: Option<Command>, required();
     /// A command that shows what would happen. It runs before you approve, so it is in the sandbox, like a check.
     preview: Option<Command>;
-    /// A command that confirms that it happened. It too runs outside the sandbox.
+    /// A command that exits with 0 if the action took effect. Like `run`, it runs outside the sandbox.
     verify: Option<Command>;
 });
 
 table!(Handoff {
-    /// What the request calls it.
+    /// The handoff's name, shown to the person who is asked.
     name: Option<Text>, required(), example(r#""sign-off""#);
     /// What the person is asked to do.
     action: Option<Text>, required();
@@ -180,22 +184,22 @@ table!(Budget {
     iterations: Option<Count>, example("6");
     /// The planned dollars, below `max_cost_usd`. The run ends after the iteration that reaches them.
     cost_usd: Option<Dollars>, example("5.0");
-    /// An estimate for the forecast, until an iteration has been measured.
+    /// Your estimate of one iteration's tokens. The cost forecast uses it until a real iteration has been measured.
     tokens_per_iteration: Option<Count>, example("60_000");
-    /// The pause between two iterations of `run`. It counts toward `max_time`.
+    /// The pause between two iterations of `loopspec run`. It counts toward `max_time`.
     cadence: Pause = Pause::default();
-    /// The total time for which rate and usage limits are waited out. Waiting uses no iterations.
+    /// The most time in total to wait for a provider's rate and usage limits to lift. Waiting uses no iterations.
     max_wait: Pause = Pause(Duration::minutes(360));
 });
 
 table!(Failure {
-    /// The answer when the files return to an earlier state.
+    /// What to do when the agent goes back and forth, so that the files return to an earlier state.
     oscillation: OnStall = OnStall::Stop;
-    /// The answer to a change out of bounds. The change itself is always undone.
+    /// What to do when the agent makes a change that `[guardrail]` does not allow. The change is always undone.
     drift: OnDrift = OnDrift::Revert;
-    /// The answer when the agent reports `done` while checks fail.
+    /// What to do when the agent reports `done` while checks fail.
     premature_stop: OnPrematureStop = OnPrematureStop::Continue;
-    /// The answer when there is no progress, or the budget is used. The backstop always stops.
+    /// What to do when there is no progress, or the budget is used up. A cap in `[backstop]` always ends the run.
     runaway: OnStall = OnStall::Stop;
 });
 

@@ -1,4 +1,4 @@
-//! The scalar types of keys, each of which refuses what it cannot mean.
+//! The types of single values. Each one validates itself as it is read.
 
 use std::fmt;
 use std::ops::Deref;
@@ -35,7 +35,7 @@ macro_rules! string_type {
 }
 
 string_type!(Text, Kind::Text, |_| Ok(()));
-// The system takes no longer argument.
+// A command is passed to bash as one argument, and Linux limits an argument to 128 KB.
 string_type!(Command, Kind::Command, |command| ensure(
     command.len() < 128 * 1024,
     "may be at most 128 KB: move it to a script"
@@ -81,11 +81,15 @@ impl Host {
     }
 }
 
+/// `None` if the port is not valid.
 fn split_host(entry: &str) -> Option<(&str, Option<u16>)> {
-    match entry.rsplit_once(':').filter(|_| !entry.ends_with(']')) {
-        Some((name, port)) => Some((name, Some(port.parse().ok().filter(|&port| port > 0)?))),
-        None => Some((entry, None)),
+    // The colons of a bare IPv6 address, such as `[::1]`, do not start a port.
+    if entry.ends_with(']') {
+        return Some((entry, None));
     }
+    let Some((name, port)) = entry.rsplit_once(':') else { return Some((entry, None)) };
+    let port = port.parse().ok().filter(|&port| port > 0)?;
+    Some((name, Some(port)))
 }
 
 fn validate_host(entry: &str) -> Result<(), String> {
@@ -152,7 +156,7 @@ impl Value for Count {
     fn read(node: Node, reader: &mut Reader) -> Option<Self> {
         match integer(node.value) {
             Some(count) if count > 0 => Some(Self(count as u64)),
-            Some(_) => reader.reject(node, Self::KIND, "must be at least 1: no value means \"unlimited\""),
+            Some(_) => reader.reject(node, Self::KIND, "must be at least 1 (0 does not mean \"unlimited\")"),
             None => reader.mismatch(node, Self::KIND),
         }
     }
@@ -224,7 +228,7 @@ impl Value for Duration {
     fn read(node: Node, reader: &mut Reader) -> Option<Self> {
         match Pause::read(node, reader)?.0 {
             length if length.0.is_zero() => {
-                reader.reject(node, Self::KIND, "must be longer than zero: no value means \"unlimited\"")
+                reader.reject(node, Self::KIND, "must be longer than zero (0 does not mean \"unlimited\")")
             }
             length => Some(length),
         }

@@ -34,7 +34,10 @@ pub fn price_at(model: &str, tokens: Tokens, time: SystemTime) -> Option<f64> {
         (UsageKey::OUTPUT_TOKENS, tokens.output as f64),
     ]);
     let request = || PriceRequest::new(name, &usage).with_timestamp(time);
-    let by_provider =
-        (!provider.is_empty()).then(|| genai_prices::calculate(&request().with_provider_id(provider)).ok());
-    by_provider.flatten().or_else(|| genai_prices::calculate(&request()).ok()).map(|price| price.total_price)
+    if !provider.is_empty()
+        && let Ok(price) = genai_prices::calculate(&request().with_provider_id(provider))
+    {
+        return Some(price.total_price);
+    }
+    Some(genai_prices::calculate(&request()).ok()?.total_price)
 }

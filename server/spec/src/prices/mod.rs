@@ -33,7 +33,7 @@ impl Agent {
         self.preset.get().map_or(self.output.get(), Preset::dialect)
     }
 
-    /// A model like the one that it uses unless told, for estimates. A run is priced by the model that really answers.
+    /// The model that it most likely uses, for estimates. A run is priced by the model that really answers.
     pub fn likely_model(&self) -> Option<&str> {
         let named = self.model.text();
         let aliases = self.dialect().facts().aliases;
@@ -55,7 +55,7 @@ pub fn list_price(model: &str, tokens: Tokens) -> Option<f64> {
     listed::price_at(model, tokens, SystemTime::now())
 }
 
-/// The list price of [`SAMPLE`]. Only a name that the build has not priced costs the database's time and memory.
+/// The list price of [`SAMPLE`]. The slow price database is loaded only for a model that `build.rs` has not priced.
 pub fn sample_price(model: &str) -> Option<f64> {
     priced_by_the_build(model).or_else(|| listed::sample_price(model))
 }

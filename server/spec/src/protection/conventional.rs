@@ -1,4 +1,4 @@
-//! The files that steer a known tool by their names alone.
+//! The files that a known tool reads without being told to, such as `Cargo.toml` or `conftest.py`.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,8 @@ fn used(calls: &[Call]) -> impl Iterator<Item = &'static Tool> {
     tools::all().filter(|tool| calls.iter().any(|call| call.words.is(tool.command)))
 }
 
-/// Specs, agents' files, and the tools' manifests and settings. A project that has none yet may be given its first.
+/// The files to lock: specs, agents' own files, and the manifests and settings of the tools that `calls` use. A tool
+/// that the project has not set up yet is left out, so that the agent can create its first manifest.
 pub fn configuration(calls: &[Call], tests: &Globs, files: &dyn Files) -> Globs {
     let is_there = |patterns: Vec<&str>| {
         let globs = Globs::new("", patterns);
@@ -26,7 +27,7 @@ pub fn configuration(calls: &[Call], tests: &Globs, files: &dyn Files) -> Globs 
     Globs::new("", of_tools.chain(AGENT_FILES.split_whitespace()).chain(["loop.toml", "*.loop.toml"]))
 }
 
-/// New files that would stand in for a tool, or make `make` skip a recipe.
+/// Files that, if the agent created them, would run in place of a tool, or make `make` skip a recipe.
 pub fn shadows(calls: &[Call]) -> Vec<Globs> {
     let targets: Vec<_> = calls.iter().flat_map(|call| &call.targets).map(|target| format!("/{target}")).collect();
     let mut shadows = vec![Globs::new("", targets.iter().map(String::as_str))];

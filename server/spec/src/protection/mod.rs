@@ -17,7 +17,7 @@ use loopspec_stacks::sources::test_files;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     Free,
-    /// The agent may write it, but the user's version decides.
+    /// The agent may change it, but the work is judged by the user's version.
     Test,
     /// A test that `unprotect` hands over to the agent.
     FreedTest,
@@ -31,16 +31,20 @@ pub enum Access {
 
 pub struct Protection {
     /// Files that the spec is made of.
-    contract: BTreeSet<String>,
+    spec_files: BTreeSet<String>,
+    /// What `protect` and `hidden` list.
     protected: Globs,
+    /// The scripts and configuration files that the spec's commands name.
     scripts: BTreeSet<String>,
-    /// Code that verifies and is not simply executed. It counts as tests.
+    /// Code that the checks import or source. It counts as tests.
     helpers: BTreeSet<String>,
     /// Scripts that a check executes and that `writable` lists.
-    released: BTreeSet<String>,
-    inferred: Globs,
+    writable_scripts: BTreeSet<String>,
+    /// The files that the checks' tools read by convention.
+    tool_configuration: Globs,
     /// With `dependencies` only.
     manifests: Option<Globs>,
+    /// Files that are locked only if they are new, as they would run in place of a tool.
     shadows: Vec<Globs>,
     tests: Globs,
     unprotected: Globs,
@@ -52,66 +56,78 @@ struct Calls {
     /// Of the checks and the gated actions.
     checks: Vec<Call>,
     /// The scripts of the agent, the services and the install.
-    around: Vec<String>,
-    /// A judge's script is locked even before it is there, or the maker could write its own judge.
+    support_scripts: Vec<String>,
+    /// A judge's script is locked even before it is there, or the agent could write its own judge.
     judges: Vec<String>,
-    /// The modules by which metrics and holdouts grade.
+    /// The modules that metrics and checks with hidden files import to score the work.
     graders: Vec<String>,
 }
 
 impl Calls {
-    fn of(spec: &Spec, files: &dyn Files, heard: &BTreeSet<String>) -> Self {
+    fn of(spec: &Spec, files: &dyn Files, observed_tools: &BTreeSet<String>) -> Self {
         let dir = spec.dir();
         let expander = Expander::new(files);
-        let expand = |commands: &mut dyn Iterator<Item = &str>| {
-            Vec::from_iter(commands.flat_map(|command| expander.expand(command, &dir)))
+        let expand = |commands: Vec<&str>| -> Vec<Call> {
+            commands.into_iter().flat_map(|command| expander.expand(command, &dir)).collect()
         };
-        let own_scripts =
-            |calls: Vec<Call>| calls.into_iter().filter(|call| call.via.is_none()).flat_map(|call| call.script);
-        let checks = spec.checks().filter_map(|check| check.run.text()).chain(spec.gate.commands());
-        let grading = spec.checks().filter(|check| check.direction().is_some() || !check.hidden.is_empty());
-        let reinstall = spec.workspace.setup.text().filter(|_| spec.guardrail.dependencies.get());
-        let services =
-            own_scripts(expand(&mut spec.workspace.services.texts())).filter(|path| named::sets_the_stage(path));
-        let judges = expand(&mut spec.agents().skip(1).filter_map(|judge| judge.command.text()));
+        // The scripts that these commands run themselves, and not through another file.
+        let direct_scripts = |commands: Vec<&str>| -> Vec<String> {
+            expand(commands).into_iter().filter(|call| call.via.is_none()).filter_map(|call| call.script).collect()
+        };
+
+        let mut checks: Vec<_> = spec.checks().filter_map(|check| check.run.text()).collect();
+        checks.extend(spec.gate.commands());
+        checks.extend(observed_tools.iter().map(String::as_str));
+
+        let mut support = Vec::from_iter(spec.agent.command.text());
+        if spec.guardrail.dependencies.get() {
+            // `setup` runs again when the agent changes the dependencies.
+            support.extend(spec.workspace.setup.text());
+        }
+        let mut support_scripts = direct_scripts(support);
+        let services = direct_scripts(spec.workspace.services.texts().collect());
+        support_scripts.extend(services.into_iter().filter(|path| named::is_test_support(path)));
+
+        let judges = expand(spec.agents().skip(1).filter_map(|judge| judge.command.text()).collect());
+        let grading_checks = spec.checks().filter(|check| check.direction().is_some() || !check.hidden.is_empty());
+        let grading_calls = expand(grading_checks.filter_map(|check| check.run.text()).collect());
         Self {
-            checks: expand(&mut checks.chain(heard.iter().map(String::as_str))),
-            around: own_scripts(expand(&mut spec.agent.command.text().into_iter().chain(reinstall)))
-                .chain(services)
-                .collect(),
+            checks: expand(checks),
+            support_scripts,
             judges: judges.into_iter().filter_map(|call| call.script).collect(),
-            graders: named::graders(&expand(&mut grading.filter_map(|check| check.run.text())), files),
+            graders: named::graders(&grading_calls, files),
         }
     }
 }
 
 impl Protection {
-    /// `files` is the project as it stands before the agent runs, and `spec_path` is relative to its root. `heard`
-    /// names tools that the checks were seen to run, in case their commands do not show it.
-    pub fn infer(spec: &Spec, spec_path: &str, files: &dyn Files, heard: &BTreeSet<String>) -> Self {
+    /// `files` is the project as it stands before the agent runs, and `spec_path` is relative to its root.
+    /// `observed_tools` are the tools that the checks were seen to run, in case their commands do not show it.
+    pub fn infer(spec: &Spec, spec_path: &str, files: &dyn Files, observed_tools: &BTreeSet<String>) -> Self {
         let dir = spec.dir();
         let guardrail = &spec.guardrail;
         let tests = test_files(&dir);
-        let calls = Calls::of(spec, files, heard);
+        let calls = Calls::of(spec, files, observed_tools);
         let writable = || guardrail.writable.iter().flatten().map(|glob| &*glob.value);
         let listed = Globs::new(&dir, writable().filter(|glob| Globs::is_specific(glob)));
         // A test file that is run directly stays a test, to which the agent may add.
         let is_test = |script: &String| !script.ends_with(".sh") && tests.matches(script);
         let verifiers = calls.checks.iter().filter(|call| named::is_verifier(call));
         let verifiers = verifiers.filter_map(|call| call.script.clone()).filter(|script| !is_test(script));
-        let scripts = verifiers.chain(calls.around).filter(|script| files.exists(script) && !listed.matches(script));
+        let scripts =
+            verifiers.chain(calls.support_scripts).filter(|script| files.exists(script) && !listed.matches(script));
         let executed = calls.checks.iter().filter_map(|call| call.script.clone());
         let helpers = named::verifying_code(&calls.checks, files).into_iter().chain(calls.graders);
         let returns = spec.gate.handoffs.iter().map(|handoff| &handoff.returns);
         let named = [&spec.channels.instructions_file, &spec.state.schema].into_iter().chain(returns);
         Self {
-            contract: named.filter_map(|path| join(&dir, path.text()?)).chain([spec_path.to_owned()]).collect(),
+            spec_files: named.filter_map(|path| join(&dir, path.text()?)).chain([spec_path.to_owned()]).collect(),
             protected: Globs::new(&dir, guardrail.protect.texts().chain(spec.hidden())).in_any_spelling(),
             manifests: guardrail.dependencies.get().then(packages::manifests),
             scripts: scripts.chain(named::configuration(&calls.checks, files)).chain(calls.judges).collect(),
-            released: executed.filter(|script| listed.matches(script) && !is_test(script)).collect(),
+            writable_scripts: executed.filter(|script| listed.matches(script) && !is_test(script)).collect(),
             helpers: helpers.filter(|path| !listed.matches(path)).collect(),
-            inferred: conventional::configuration(&calls.checks, &tests, files).in_any_spelling(),
+            tool_configuration: conventional::configuration(&calls.checks, &tests, files).in_any_spelling(),
             shadows: conventional::shadows(&calls.checks).into_iter().map(Globs::in_any_spelling).collect(),
             tests,
             unprotected: Globs::new(&dir, guardrail.unprotect.texts()),
@@ -124,12 +140,12 @@ impl Protection {
         let is_freed = self.is_freed(path);
         let is_inferred = || {
             self.scripts.contains(path)
-                || self.inferred.matches(path)
+                || self.tool_configuration.matches(path)
                 || (is_new && self.shadows.iter().any(|shadows| shadows.matches(path)))
         };
         let is_locked = !is_freed && is_inferred();
         let is_outside = self.writable.as_ref().is_some_and(|writable| !writable.matches(path));
-        if self.contract.contains(path) || self.protected.matches(path) {
+        if self.spec_files.contains(path) || self.protected.matches(path) {
             Access::Locked
         } else if (is_locked || is_outside) && self.names_dependencies(path) {
             Access::Manifest
@@ -137,7 +153,7 @@ impl Protection {
             Access::Locked
         } else if is_outside {
             Access::NotWritable
-        } else if (self.tests.matches(path) && !self.released.contains(path)) || self.helpers.contains(path) {
+        } else if (self.tests.matches(path) && !self.writable_scripts.contains(path)) || self.helpers.contains(path) {
             if is_freed { Access::FreedTest } else { Access::Test }
         } else {
             Access::Free

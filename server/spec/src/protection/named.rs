@@ -31,8 +31,9 @@ pub fn says_it_verifies(path: &str) -> bool {
     has_word(path, VERIFYING)
 }
 
-/// A check often runs the program under test, which the agent must be free to change. That is one whose name says
-/// nothing of testing, and whose output is compared or which a script of checks calls.
+/// Whether the call's script is part of the check, and not the program under test, which the agent must be free to
+/// change. A script counts as the program under test if its name has no word such as "test" or "check", and either
+/// its output is compared or a shell script calls it.
 pub fn is_verifier(call: &Call) -> bool {
     let path = call.script.as_deref().unwrap_or_default();
     let is_further_script = path.ends_with(".sh") && !call.context.captured && !call.words.is("source|.");
@@ -41,12 +42,12 @@ pub fn is_verifier(call: &Call) -> bool {
     says_it_verifies(path) || (!is_subject && (!is_module || has_word(path, GRADING)))
 }
 
-/// A service is often the very program under development. A start script or a stand-in is not.
-pub fn sets_the_stage(service: &str) -> bool {
+/// Whether a service's script is a start script or a mock. Any other is often the very program under development.
+pub fn is_test_support(service: &str) -> bool {
     service.ends_with(".sh") || has_word(service, STAGING) || has_word(service, VERIFYING)
 }
 
-/// Modules beside the calls' Python scripts that those import, under a name that says that they grade.
+/// The modules that the calls' Python scripts import from their own folder, and whose names suggest grading or testing.
 pub fn graders(calls: &[Call], files: &dyn Files) -> Vec<String> {
     let scripts = calls.iter().filter_map(|call| call.script.as_ref()).filter(|script| script.ends_with(".py"));
     let imported = scripts.flat_map(|script| {
@@ -62,7 +63,7 @@ pub fn graders(calls: &[Call], files: &dyn Files) -> Vec<String> {
     imported.filter(|path| files.exists(path)).collect()
 }
 
-/// Code that a check mentions or sources under a name that says that it verifies.
+/// The source files that a check mentions or sources, and whose names suggest testing.
 pub fn verifying_code(calls: &[Call], files: &dyn Files) -> Vec<String> {
     let mentioned = calls.iter().flat_map(|call| {
         let paths = call.words.0.iter().filter_map(|word| join(&call.dir, word));

@@ -1,4 +1,4 @@
-//! What a project's checks rest on, to tell how much of that a glob frees.
+//! The tests and scripts that the checks rely on, to tell how many of them a glob lets the agent change.
 
 use super::{named, test_files};
 use crate::{Files, Globs, join};

@@ -18,7 +18,8 @@ const SHARE: f64 = 0.8;
 fn check(subject: &Subject, report: &mut RuleReport) {
     let budget = &subject.spec.budget;
     let backstop = &subject.spec.backstop;
-    if let (Some(plan), Some(cap)) = (budget.iterations.get(), backstop.max_iterations.get())
+    if let Some(plan) = budget.iterations.get()
+        && let Some(cap) = backstop.max_iterations.get()
         && plan >= cap
     {
         let message =
@@ -29,7 +30,8 @@ fn check(subject: &Subject, report: &mut RuleReport) {
             lower => finding.replace_with(&lower.to_string()),
         };
     }
-    if let (Some(plan), Some(cap)) = (budget.cost_usd.get(), backstop.max_cost_usd.get())
+    if let Some(plan) = budget.cost_usd.get()
+        && let Some(cap) = backstop.max_cost_usd.get()
         && plan >= cap
     {
         let message = format!("the budget of ${} is not below `max_cost_usd = {:?}`: lower it", plan.0, cap.0);

@@ -135,7 +135,9 @@ mod tests {
             spans.map(|span| span.of(&analysis.text)).collect::<Vec<_>>(),
             ["'.env'", "'gh issue list'", "false"]
         );
-        legs.iter().for_each(|leg| marks(CODE, &legs.join("\n").replace(leg, "")));
+        for leg in legs {
+            marks(CODE, &legs.join("\n").replace(leg, ""));
+        }
     }
 
     #[test]

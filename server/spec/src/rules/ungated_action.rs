@@ -125,7 +125,8 @@ mod tests {
         let files = &[
             (
                 "ci.sh",
-                "case $1 in test) pytest;; ship|deploy) git push;; esac\nif [ \"${PUBLISH:-0}\" = 1 ]; then git push; fi",
+                "case $1 in test) pytest;; ship|deploy) git push;; esac\n\
+                 if [ \"${PUBLISH:-0}\" = 1 ]; then git push; fi",
             ),
             ("Makefile", "all:\n\tpytest\nifdef RELEASE\n\tgit push\nendif\n"),
         ];

@@ -1,4 +1,4 @@
-//! TOML as people leave it while typing: what it means, and where its parts stand.
+//! Reads TOML that may be half typed: its values, and where each part is written.
 
 mod cursor;
 mod layout;

@@ -11,7 +11,7 @@ use crate::Span;
 
 pub const MAX_BYTES: usize = 4 * 1024 * 1024;
 pub const MAX_DEPTH: usize = 64;
-/// Each broken statement costs one more parse, so the count of those reported is bounded, as are the bytes read again.
+/// Each broken statement costs one more parse, so both their number and the bytes that are parsed again are limited.
 const MAX_ERRORS: usize = 40;
 const MAX_REREAD_BYTES: usize = 2 * MAX_BYTES;
 
@@ -82,7 +82,7 @@ fn blame(text: &str, reported: Span, message: &str) -> (Span, SyntaxError) {
         || reported.of(text).contains('\u{a0}')
         || text[reported.start()..].starts_with('\u{a0}')
     {
-        (head, "a non-breaking space stands here: use an ordinary one".to_owned())
+        (head, "this line has a non-breaking space: use an ordinary one".to_owned())
     } else if entry.kind == EntryKind::Pair && entry.after_equals.is_none() {
         (head, "expected `key = value`".to_owned())
     } else if entry.after_equals == Some(entry.span.end()) {
@@ -91,7 +91,9 @@ fn blame(text: &str, reported: Span, message: &str) -> (Span, SyntaxError) {
         (head, "curly quotes do not make a string: use straight ones, as in \"text\"".to_owned())
     } else if reported.start() == text.len() || reported.range().is_empty() {
         // A string that is never closed takes the rest of the file with it.
-        if let Some(next_table) = broken.of(text).find("\n[").filter(|_| reported.start() == text.len()) {
+        if reported.start() == text.len()
+            && let Some(next_table) = broken.of(text).find("\n[")
+        {
             broken = Span::new(broken.start(), broken.start() + next_table);
         }
         (head, message.to_owned())
@@ -129,15 +131,17 @@ fn past_a_limit(text: &str) -> Option<SyntaxError> {
 fn pasted_json(text: &str) -> Option<SyntaxError> {
     let body = text.trim_start_matches('\u{feff}').trim_start();
     let start = text.len() - body.len();
-    body.strip_prefix('[').unwrap_or(body).trim_start().starts_with('{').then(|| {
-        SyntaxError::new(
-            Span::new(start, start + 1),
-            "this is JSON, and a spec is TOML: write `[goal]`, then `key = value`",
-        )
-    })
+    if !body.strip_prefix('[').unwrap_or(body).trim_start().starts_with('{') {
+        return None;
+    }
+    let message = "this is JSON, and a spec is TOML: write `[goal]`, then `key = value`";
+    Some(SyntaxError::new(Span::new(start, start + 1), message))
 }
 
 fn bare_carriage_returns(text: &str) -> Option<SyntaxError> {
-    let first = text.find('\r').filter(|_| !text.contains('\n'))?;
+    if text.contains('\n') {
+        return None;
+    }
+    let first = text.find('\r')?;
     Some(SyntaxError::new(Span::at(first), "the lines end in a bare carriage return: save the file with LF or CRLF"))
 }

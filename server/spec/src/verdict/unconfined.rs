@@ -18,7 +18,9 @@ pub fn unconfined_commands(spec: &Spec) -> Vec<Unconfined> {
             found.push(Unconfined { owner: format!("`{key}`"), command: command.to_owned() });
         }
     };
-    spec.channels.data.iter().for_each(|source| add("channels.data.run", source.run.text()));
+    for source in spec.channels.data.iter() {
+        add("channels.data.run", source.run.text());
+    }
     add("queue.run", spec.queue.run.text());
     add("gate.notify", spec.gate.notify.text());
     for action in spec.gate.actions.iter() {
@@ -30,9 +32,15 @@ pub fn unconfined_commands(spec: &Spec) -> Vec<Unconfined> {
             add("command", agent.command.text());
             add("preset", agent.preset.map(|preset| crate::format::Preset::NAMES[preset as usize]));
         }
-        spec.checks().for_each(|check| add("checks.run", check.run.text()));
-        spec.workspace.services.texts().for_each(|service| add("workspace.services", Some(service)));
-        spec.gate.actions.iter().for_each(|action| add("gate.actions.preview", action.preview.text()));
+        for check in spec.checks() {
+            add("checks.run", check.run.text());
+        }
+        for service in spec.workspace.services.texts() {
+            add("workspace.services", Some(service));
+        }
+        for action in spec.gate.actions.iter() {
+            add("gate.actions.preview", action.preview.text());
+        }
     }
     // The sandbox of macOS cannot give a command the whole network.
     if !spec.guardrail.sandbox.get() || cfg!(target_os = "macos") {
