@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::job::SERVICE_COMPLAINT;
 use crate::{Exit, Job, Watcher, find_program};
 
-const WAY_OUT: &str = "Inside a container that already confines the agent, set `sandbox = false` in [guardrail].";
+const CONTAINER_ADVICE: &str =
+    "Inside a container that already confines the agent, set `sandbox = false` in [guardrail].";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
@@ -27,7 +28,8 @@ impl Backend {
         }
     }
 
-    /// Whether a mount can show a folder at any path. If not, only paths in a scratch folder can differ from their source.
+    /// Whether a mount can show a folder at any path. If not, only paths in a scratch folder can differ from their
+    /// source.
     pub fn moves_paths(self) -> bool {
         self == Self::Bubblewrap
     }
@@ -44,9 +46,9 @@ impl Backend {
 
 /// Whether a confined job's exit status is the sandbox's own or a service's, and so says nothing about the command.
 pub fn is_launch_failure(exit: Exit, output: &str) -> bool {
-    let is_sandboxs = ["bwrap: ", "sandbox-exec: "].iter().any(|start| output.starts_with(start));
+    let is_from_sandbox = ["bwrap: ", "sandbox-exec: "].iter().any(|start| output.starts_with(start));
     matches!(exit, Exit::Code(1..))
-        && ((is_sandboxs && output.lines().count() == 1) || output.starts_with(SERVICE_COMPLAINT))
+        && ((is_from_sandbox && output.lines().count() == 1) || output.starts_with(SERVICE_COMPLAINT))
 }
 
 /// Proves on a real job that the sandbox starts and confines, as `bwrap --version` succeeds even where it cannot.
@@ -63,7 +65,7 @@ pub fn self_test(mut job: Job, secret: &Path) -> Result<(), String> {
     };
     job.command = format!("SECRET=${{PROBE#:}}; {test}");
     job.services.clear();
-    // The colon keeps it from being taken for a path, and moved with the home folder.
+    // With srt, a variable that holds a path under the home folder is rewritten. The leading colon prevents that.
     job.env.insert("PROBE".into(), [":".as_ref(), secret.as_os_str()].into_iter().collect());
     let mut output = Collected::default();
     let problem = match job.run(&mut output) {
@@ -75,7 +77,7 @@ pub fn self_test(mut job: Job, secret: &Path) -> Result<(), String> {
             format!("{} cannot start: {}{hint}", backend.name(), said.trim().trim_end_matches('.'))
         }
     };
-    Err(format!("{problem}. {WAY_OUT}"))
+    Err(format!("{problem}. {CONTAINER_ADVICE}"))
 }
 
 #[derive(Default)]

@@ -36,12 +36,12 @@ pub struct Confinement {
 pub enum Network {
     /// Everything that the machine reaches.
     Whole,
-    /// A loopback of its own, and these. `sockets` is a private folder for the way out.
+    /// Only a loopback of its own and the `allowed` hosts. `sockets` is a private folder for the proxy's sockets.
     Only { allowed: Vec<Destination>, sockets: PathBuf },
 }
 
 pub trait Watcher {
-    /// Unless the streams are parted, all comes as stdout, in the order written.
+    /// Unless the job sets `parts_streams`, all output arrives as stdout, in the order written.
     fn output(&mut self, bytes: &[u8], is_stdout: bool);
     /// Asked after each piece of output, and at least every 25 ms.
     fn should_end(&mut self) -> bool;
@@ -54,7 +54,7 @@ pub enum Exit {
     Ended,
 }
 
-/// One entry of the allow-list. `*.host` means the subdomains, and no port means the web's two.
+/// One entry of the allow-list. `*.host` means the subdomains, and no port means 80 and 443.
 #[derive(Clone, Debug)]
 pub struct Destination {
     pub host: String,

@@ -11,6 +11,8 @@ const INSTALLATION_MARKS: &[&str] = &["lib", "lib64", "libexec", "installs", "py
 const DISTRIBUTION_BINS: &[&str] = &["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
 const MAX_LINK_HOPS: usize = 16;
 
+/// The first file of this name in an absolute folder on `PATH`. Relative folders are skipped, as they could lead into a
+/// repository.
 pub fn find_program(name: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH")?;
     let name = &format!("{name}{}", std::env::consts::EXE_SUFFIX);
@@ -22,7 +24,8 @@ pub fn toolchains(bins: impl IntoIterator<Item = PathBuf>, home: &Path) -> Vec<P
     // These mix programs with the user's data.
     let is_too_wide = |dir: &Path| home.join(".local/share").starts_with(dir) || dir == Path::new("/tmp");
     let mut pending: Vec<PathBuf> = bins.into_iter().collect();
-    let (mut seen, mut found) = (BTreeSet::new(), BTreeSet::new());
+    let mut seen = BTreeSet::new();
+    let mut found = BTreeSet::new();
     while let Some(bin) = pending.pop() {
         let is_distributions = DISTRIBUTION_BINS.iter().any(|dir| bin == Path::new(dir));
         if is_distributions || is_too_wide(&bin) || !bin.is_absolute() || !bin.is_dir() || !seen.insert(bin.clone()) {
@@ -30,18 +33,25 @@ pub fn toolchains(bins: impl IntoIterator<Item = PathBuf>, home: &Path) -> Vec<P
         }
         match bin.parent() {
             Some(prefix) if prefix == home.join(".local") => found.extend([prefix.join("lib"), bin.clone()]),
-            Some(prefix) if !is_too_wide(prefix) && is_installation(prefix) => drop(found.insert(prefix.to_owned())),
-            _ => drop(found.insert(bin.clone())),
+            Some(prefix) if !is_too_wide(prefix) && is_installation(prefix) => {
+                found.insert(prefix.to_owned());
+            }
+            _ => {
+                found.insert(bin.clone());
+            }
         }
         let entries = fs::read_dir(&bin).into_iter().flatten().flatten();
         let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
         for target in links.flat_map(|link| hops(link.path())).filter(|target| target.parent() != Some(&bin)) {
             let packages = target.ancestors().filter(|dir| dir.ends_with("node_modules")).last();
-            match (packages, target.parent()) {
-                (Some(packages), _) => drop(found.insert(packages.to_owned())),
-                (None, Some(dir)) if dir.ends_with("bin") => pending.push(dir.to_owned()),
-                _ if target.is_file() => drop(found.insert(target)),
-                _ => {}
+            if let Some(packages) = packages {
+                found.insert(packages.to_owned());
+            } else if let Some(dir) = target.parent()
+                && dir.ends_with("bin")
+            {
+                pending.push(dir.to_owned());
+            } else if target.is_file() {
+                found.insert(target);
             }
         }
     }

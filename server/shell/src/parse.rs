@@ -35,7 +35,7 @@ pub struct Context {
     pub negated: bool,
     /// It runs only on some condition.
     pub conditional: bool,
-    /// It stands in a function, or behind an option or a variable, and may never be reached.
+    /// It may never run: it is in a function, or needs an option or a variable that may not be given.
     pub dormant: bool,
     /// The pattern of the `case` arm that it stands in.
     pub arm: Option<crate::Span>,
@@ -62,7 +62,7 @@ const MAX_NESTING: usize = 256;
 const MAX_REMEMBERED: usize = 4096;
 
 thread_local! {
-    /// A keystroke changes one command, and all the others are asked for again.
+    /// A cache. After a keystroke all of a spec's commands are parsed again, though at most one has changed.
     static PARSED: RefCell<HashMap<String, Rc<Script>>> = RefCell::default();
 }
 
@@ -84,11 +84,16 @@ pub fn parse(source: &str) -> Rc<Script> {
     })
 }
 
-/// Most checks are bare words, and need no grammar to be paged in.
+/// Most checks are only bare words. Splitting those here keeps the bash grammar out of memory.
 fn parse_plain(source: &str) -> Option<Script> {
     let is_plain = source.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_./:=,@+".contains(&byte));
-    let words: Vec<_> = is_plain.then(|| source.split_ascii_whitespace().map(str::to_owned).collect())?;
-    words.first().filter(|first| !first.contains('='))?;
+    if !is_plain {
+        return None;
+    }
+    let words: Vec<_> = source.split_ascii_whitespace().map(str::to_owned).collect();
+    if words.first()?.contains('=') {
+        return None;
+    }
     let span = source.len() - source.trim_start().len()..source.trim_end().len();
     let command =
         SimpleCommand { words: Words(words), span: span.clone(), context: Context::default(), scope_end: usize::MAX };
@@ -102,8 +107,14 @@ pub fn tree(source: &str) -> Option<Tree> {
 }
 
 fn parse_bash(source: &str) -> Option<Script> {
-    let tree = (source.len() <= MAX_SOURCE_BYTES).then(|| tree(source))??;
-    let root = Some(tree.root_node()).filter(|root| !root.has_error())?;
+    if source.len() > MAX_SOURCE_BYTES {
+        return None;
+    }
+    let tree = tree(source)?;
+    let root = tree.root_node();
+    if root.has_error() {
+        return None;
+    }
     let mut script = Script::default();
     let mut parts = children(root);
     while let Some(part) = parts.pop() {
@@ -114,7 +125,7 @@ fn parse_bash(source: &str) -> Option<Script> {
         }
     }
     script.steps.reverse();
-    collect(&mut script.commands, source, root, (Context::default(), usize::MAX), status::has_errexit(source), 0);
+    script.commands = Collector::commands_in(source, root, status::has_errexit(source));
     Some(script)
 }
 
@@ -125,10 +136,10 @@ fn salvage(source: &str) -> Script {
     let joined = source.replace("\\\n", "  ");
     let mut start = 0;
     for line in joined.split_inclusive('\n').take(MAX_SALVAGED_LINES) {
-        let mut commands = Vec::new();
-        if let Some(tree) = tree(line) {
-            collect(&mut commands, line, tree.root_node(), (Context::default(), usize::MAX), true, 0);
-        }
+        let commands = match tree(line) {
+            Some(tree) => Collector::commands_in(line, tree.root_node(), true),
+            None => Vec::new(),
+        };
         for mut command in commands {
             command.span = start + command.span.start..start + command.span.end;
             command.scope_end = command.scope_end.saturating_add(start);
@@ -145,67 +156,95 @@ pub fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()
 }
 
-fn collect(
-    found: &mut Vec<SimpleCommand>,
-    source: &str,
-    node: Node,
-    around: (Context, usize),
+/// Walks a syntax tree and lists its commands.
+struct Collector<'s> {
+    source: &'s str,
     has_errexit: bool,
-    depth: usize,
-) {
-    let (context, mut scope_end) = around;
-    if node.kind() == "command" {
-        let name = node.child_by_field_name("name");
-        let arguments: Vec<_> = node.children_by_field_name("argument", &mut node.walk()).collect();
-        let words = Words(name.into_iter().chain(arguments).map(|word| unquote(source, word)).collect());
-        found.push(SimpleCommand { words, span: node.byte_range(), context, scope_end });
+    commands: Vec<SimpleCommand>,
+}
+
+impl<'s> Collector<'s> {
+    fn commands_in(source: &'s str, root: Node, has_errexit: bool) -> Vec<SimpleCommand> {
+        let mut collector = Self { source, has_errexit, commands: Vec::new() };
+        collector.visit(root, Context::default(), usize::MAX, 0);
+        collector.commands
     }
-    let text = &source[node.byte_range()];
-    if node.kind() == "test_command" || text.starts_with("((") && node.kind() == "compound_statement" {
-        let operands = text.trim_matches(['[', ']']).split_whitespace().map(|word| word.replace(['"', '\''], ""));
-        let words = Words(["test".to_owned()].into_iter().chain(operands).collect());
-        found.push(SimpleCommand { words, span: node.byte_range(), context, scope_end });
-    }
-    if matches!(node.kind(), "subshell" | "command_substitution") {
-        scope_end = node.end_byte();
-    }
-    let inner = if depth < MAX_NESTING { children(node) } else { Vec::new() };
-    let redirects_output = || inner.iter().any(|n| n.kind() == "file_redirect" && &source[n.byte_range()] != "2>&1");
-    let fates = status::fates(source, node, &inner, has_errexit);
-    for (index, &child) in inner.iter().enumerate() {
-        let own = Context {
-            captured: match node.kind() {
-                "command_substitution" | "process_substitution" => true,
-                "pipeline" => index + 1 < inner.len(),
-                "redirected_statement" => redirects_output(),
-                _ => false,
-            },
-            compared: match node.kind() {
-                "command_substitution" | "process_substitution" => true,
-                "pipeline" => inner[index + 1..]
-                    .iter()
-                    .any(|later| ["diff ", "cmp "].iter().any(|tool| source[later.byte_range()].starts_with(tool))),
-                _ => false,
-            },
-            negated: node.kind() == "negated_command",
-            conditional: match node.kind() {
-                "if_statement" | "while_statement" | "for_statement" | "case_item" | "function_definition" => true,
-                "list" => node.child(1).is_some_and(|operator| operator.kind() == "||"),
-                _ => false,
-            },
-            dormant: node.kind() == "function_definition"
-                || (node.kind() == "if_statement"
-                    && child.kind() != "else_clause"
-                    && asks_for_opt_in(&source[inner[0].byte_range()])),
-            arm: (node.kind() == "case_item")
-                .then(|| crate::Span::new(node.start_byte(), node.start_byte() + text.find(')').unwrap_or_default())),
-            status: fates[index],
-        };
-        collect(found, source, child, (own.within(context), scope_end), has_errexit, depth + 1);
+
+    fn visit(&mut self, node: Node, context: Context, mut scope_end: usize, depth: usize) {
+        if let Some(words) = command_words(self.source, node) {
+            self.commands.push(SimpleCommand { words, span: node.byte_range(), context, scope_end });
+        }
+        if depth >= MAX_NESTING {
+            return;
+        }
+        if matches!(node.kind(), "subshell" | "command_substitution") {
+            scope_end = node.end_byte();
+        }
+        let parts = children(node);
+        let flows = status::flows_of_children(self.source, node, &parts, self.has_errexit);
+        for (index, status) in flows.into_iter().enumerate() {
+            let own = Context { status, ..context_of_child(self.source, node, &parts, index) };
+            self.visit(parts[index], own.within(context), scope_end, depth + 1);
+        }
     }
 }
 
-/// As in `[ "$PUBLISH" = 1 ]`. A step's environment has no such variable unless the spec passes it.
+/// The node's words, if it is a command. `[ ... ]` and `(( ... ))` count as calls of `test`.
+fn command_words(source: &str, node: Node) -> Option<Words> {
+    if node.kind() == "command" {
+        let name = node.child_by_field_name("name");
+        let arguments: Vec<_> = node.children_by_field_name("argument", &mut node.walk()).collect();
+        return Some(Words(name.into_iter().chain(arguments).map(|word| unquote(source, word)).collect()));
+    }
+    let text = &source[node.byte_range()];
+    if node.kind() == "test_command" || (node.kind() == "compound_statement" && text.starts_with("((")) {
+        let mut words = vec!["test".to_owned()];
+        words.extend(text.trim_matches(['[', ']']).split_whitespace().map(|word| word.replace(['"', '\''], "")));
+        return Some(Words(words));
+    }
+    None
+}
+
+/// What `parent` alone says about `parts[index]`, apart from its exit status.
+fn context_of_child(source: &str, parent: Node, parts: &[Node], index: usize) -> Context {
+    let text = |node: &Node| &source[node.byte_range()];
+    let mut context = Context::default();
+    match parent.kind() {
+        "command_substitution" | "process_substitution" => {
+            context.captured = true;
+            context.compared = true;
+        }
+        "pipeline" => {
+            let later = &parts[index + 1..];
+            context.captured = !later.is_empty();
+            context.compared = later.iter().map(text).any(|part| part.starts_with("diff ") || part.starts_with("cmp "));
+        }
+        "redirected_statement" => {
+            context.captured = parts.iter().any(|part| part.kind() == "file_redirect" && text(part) != "2>&1");
+        }
+        "negated_command" => context.negated = true,
+        "list" => context.conditional = parent.child(1).is_some_and(|operator| operator.kind() == "||"),
+        "while_statement" | "for_statement" => context.conditional = true,
+        "if_statement" => {
+            context.conditional = true;
+            context.dormant = parts[index].kind() != "else_clause" && asks_for_opt_in(text(&parts[0]));
+        }
+        "function_definition" => {
+            context.conditional = true;
+            context.dormant = true;
+        }
+        "case_item" => {
+            let pattern_length = text(&parent).find(')').unwrap_or_default();
+            context.conditional = true;
+            context.arm = Some(crate::Span::new(parent.start_byte(), parent.start_byte() + pattern_length));
+        }
+        _ => {}
+    }
+    context
+}
+
+/// Whether the condition needs a variable to be set, as `[ "$PUBLISH" = 1 ]` does. In a run it is not set, unless the
+/// spec passes it in.
 fn asks_for_opt_in(condition: &str) -> bool {
     let name = condition.split_once('$').map_or("", |(_, name)| name.trim_start_matches('{'));
     let is_variable = name.starts_with(|first: char| first.is_ascii_uppercase()) && !name.starts_with("CI");
@@ -253,14 +292,22 @@ mod tests {
         assert_eq!(&source[script.commands.last().unwrap().span.clone()], "git push");
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+    const BARE_WORDS: &str = " ?(cargo|git|\\./run\\.sh)( {1,2}-{0,2}[a-z0-9_./:]{1,6}(=[a-z,]{1,4})?){0,4} ?";
 
-        #[test]
-        fn the_plain_reading_agrees_with_the_grammar(source in " ?(cargo|git|\\./run\\.sh)( {1,2}-{0,2}[a-z0-9_./:]{1,6}(=[a-z,]{1,4})?){0,4} ?") {
-            let (plain, bash) = (parse_plain(&source).unwrap(), parse_bash(&source).unwrap());
-            prop_assert_eq!(words(&plain), words(&bash));
-            prop_assert_eq!(plain.steps, bash.steps);
-        }
+    fn seeded() -> ProptestConfig {
+        let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
+        ProptestConfig { rng_seed, failure_persistence: None, ..ProptestConfig::default() }
     }
+
+    proptest! {
+            #![proptest_config(seeded())]
+
+            #[test]
+            fn the_plain_reading_agrees_with_the_grammar(source in BARE_WORDS) {
+                let plain = parse_plain(&source).unwrap();
+    let bash = parse_bash(&source).unwrap();
+                prop_assert_eq!(words(&plain), words(&bash));
+                prop_assert_eq!(plain.steps, bash.steps);
+            }
+        }
 }

@@ -34,22 +34,29 @@ pub(super) fn has_errexit(source: &str) -> bool {
 }
 
 /// What `parent` does to the status of each of `parts`, which are its named children.
-pub(super) fn fates(source: &str, parent: Node, parts: &[Node], has_errexit: bool) -> Vec<StatusFlow> {
+pub(super) fn flows_of_children(source: &str, parent: Node, parts: &[Node], has_errexit: bool) -> Vec<StatusFlow> {
+    let mut flows = Vec::with_capacity(parts.len());
     let mut in_sequence = StatusFlow { needs_strict_shell: !has_errexit, ..StatusFlow::default() };
-    let each = (0..parts.len()).map(|index| {
-        let own = status(source, parent, parts, index, in_sequence);
-        if let Some((is_on, next)) = sets_errexit(text(source, parts[index])).zip(parts.get(index + 1)) {
-            let set = Span::new(parts[index].start_byte(), next.start_byte());
-            in_sequence = StatusFlow { is_lost: !is_on, lost_by: (!is_on).then_some(set), ..StatusFlow::default() };
+    for (index, &part) in parts.iter().enumerate() {
+        flows.push(flow_of_child(source, parent, parts, index, in_sequence));
+        // `set -e` and `set +e` apply to the statements after them.
+        if let Some(is_on) = sets_errexit(text(source, part))
+            && let Some(next) = parts.get(index + 1)
+        {
+            in_sequence = StatusFlow::default();
+            if !is_on {
+                in_sequence.is_lost = true;
+                in_sequence.lost_by = Some(Span::new(part.start_byte(), next.start_byte()));
+            }
         }
-        own
-    });
-    each.collect()
+    }
+    flows
 }
 
-/// `in_sequence` is the status of a statement there that another one follows.
-fn status(source: &str, parent: Node, parts: &[Node], index: usize, in_sequence: StatusFlow) -> StatusFlow {
-    let (part, lost) = (parts[index], |is_lost| StatusFlow { is_lost, ..StatusFlow::default() });
+/// `in_sequence` is what happens, at this point of the script, to the status of a statement that another one follows.
+fn flow_of_child(source: &str, parent: Node, parts: &[Node], index: usize, in_sequence: StatusFlow) -> StatusFlow {
+    let part = parts[index];
+    let lost = |is_lost| StatusFlow { is_lost, ..StatusFlow::default() };
     let is_last = index + 1 == parts.len();
     let rest = &source[part.end_byte()..];
     match parent.kind() {
@@ -60,10 +67,13 @@ fn status(source: &str, parent: Node, parts: &[Node], index: usize, in_sequence:
         "list" if !is_last && operator(parent) == "&&" => lost(is_passed_over(source, parent)),
         "negated_command" => lost(is_passed_over(source, parent)),
         "pipeline" if !is_last => {
-            let is_unheard = !rest.contains("PIPESTATUS") && !text(source, part).contains("&&");
-            let is_off =
-                source[..part.start_byte()].rsplit_once("o pipefail").is_some_and(|(before, _)| before.ends_with('+'));
-            StatusFlow { needs_strict_shell: is_unheard && !source.contains("pipefail"), ..lost(is_unheard && is_off) }
+            let is_unread = !rest.contains("PIPESTATUS") && !text(source, part).contains("&&");
+            let last_setting = source[..part.start_byte()].rsplit_once("o pipefail");
+            let is_pipefail_off = last_setting.is_some_and(|(before, _)| before.ends_with('+'));
+            StatusFlow {
+                needs_strict_shell: is_unread && !source.contains("pipefail"),
+                ..lost(is_unread && is_pipefail_off)
+            }
         }
         "if_statement" if index == 0 => lost(parts[1..].iter().all(|branch| succeeds(source, *branch))),
         "command" => lost(part.kind() != "command_name" && succeeds(source, parent)),
@@ -92,13 +102,15 @@ fn is_sequence(node: Node) -> bool {
 /// Whether another statement comes after it, and nothing looks at how it ended.
 fn is_followed(source: &str, statement: Node) -> bool {
     let mut later = std::iter::successors(statement.next_named_sibling(), Node::next_named_sibling);
-    let (own, rest) = (text(source, statement), &source[statement.start_byte()..]);
+    let own = text(source, statement);
+    let rest = &source[statement.start_byte()..];
     let is_handled = ["exit", "return", "||"].iter().any(|word| own.contains(word))
         || rest.contains("$?")
         || rest.contains("PIPESTATUS");
     later.any(|node| node.kind() != "comment") && !is_handled && !own.starts_with("exec ")
 }
 
+/// Whether the script simply goes on to another statement after this one.
 fn is_passed_over(source: &str, node: Node) -> bool {
     node.parent().is_some_and(is_sequence) && is_followed(source, node)
 }

@@ -84,24 +84,33 @@ impl Words {
         self.args().iter().any(|word| options.contains(&word.split('=').next().unwrap_or(word)))
     }
 
-    /// The words that give this argument. `a=b` may be written `a b` too, and a bare `a` may have any value but `false`.
+    /// The words that give this argument. `a=b` may be written `a b` too, and a bare `a` may have any value but
+    /// `false`.
     pub fn find(&self, argument: &str) -> Option<std::ops::Range<usize>> {
-        let alike =
-            self.0.iter().enumerate().skip(1).filter(|(_, word)| word.bytes().next() == argument.bytes().next());
-        alike.into_iter().find_map(|(index, word)| {
-            let pair = argument.split_once('=');
-            let value = word.strip_prefix(argument).and_then(|rest| rest.strip_prefix('='));
-            let next = self.0.get(index + 1).map(String::as_str);
-            match () {
-                _ if pair.is_some() && pair == next.map(|next| (word.as_str(), next)) => Some(index..index + 2),
-                _ if next == Some("false") => None,
-                _ if word == argument && next == Some("true") => Some(index..index + 2),
-                _ => (word == argument || value.is_some_and(|value| value != "false")).then_some(index..index + 1),
+        for (index, word) in self.0.iter().enumerate().skip(1) {
+            // A quick way to skip most words.
+            if word.bytes().next() != argument.bytes().next() {
+                continue;
             }
-        })
+            let next = self.0.get(index + 1).map(String::as_str);
+            if argument.split_once('=').is_some_and(|(name, value)| word == name && next == Some(value)) {
+                return Some(index..index + 2);
+            }
+            if next == Some("false") {
+                continue;
+            }
+            if word == argument && next == Some("true") {
+                return Some(index..index + 2);
+            }
+            let attached_value = word.strip_prefix(argument).and_then(|rest| rest.strip_prefix('='));
+            if word == argument || attached_value.is_some_and(|value| value != "false") {
+                return Some(index..index + 1);
+            }
+        }
+        None
     }
 
-    /// As a shell would take them again.
+    /// The words as one line, quoted so that a shell would split it into the same words.
     pub fn quoted(&self) -> String {
         self.0.iter().map(|word| super::quote(word)).collect::<Vec<_>>().join(" ")
     }

@@ -16,14 +16,14 @@ struct Line {
     assumption: Option<String>,
 }
 
-/// A spec in the making: each table's header and lines.
+/// A spec that is being written: each table's header and lines.
 #[derive(Default)]
 pub struct Draft {
     tables: Vec<(&'static str, Vec<Line>)>,
     model: Option<String>,
 }
 
-const ORDER: &[&str] = &[
+const TABLE_ORDER: &[&str] = &[
     "agent",
     "workspace",
     "goal",
@@ -41,13 +41,15 @@ const ORDER: &[&str] = &[
 const DEFAULT_ITERATIONS: u64 = 10;
 
 impl Draft {
-    /// `table` is a header's path. A list of tables gets a new one each time that `key` is `name`.
+    /// Adds a key to the last table called `table`. The key `name` starts a new one, as in a list of checks.
     fn put(&mut self, table: &'static str, key: &str, value: impl std::fmt::Display) -> &mut Line {
-        let known = self.tables.iter().rposition(|(name, _)| *name == table).filter(|_| key != "name");
-        let index = known.unwrap_or_else(|| {
-            self.tables.push((table, Vec::new()));
-            self.tables.len() - 1
-        });
+        let index = match self.tables.iter().rposition(|(name, _)| *name == table) {
+            Some(index) if key != "name" => index,
+            _ => {
+                self.tables.push((table, Vec::new()));
+                self.tables.len() - 1
+            }
+        };
         self.tables[index].1.push_mut(Line { pair: format!("{key} = {value}"), assumption: None })
     }
 
@@ -72,83 +74,86 @@ impl Draft {
 
     /// Fills in what is still missing, for the project in `dir`, and gives the text.
     pub fn finish(mut self, files: &dyn Files, dir: &str) -> String {
+        self.add_from_project(files, dir);
+        self.add_defaults();
+        // The project's own test script may watch files or rewrite snapshots, which the automatic fixes correct.
+        let analysis = Analysis::new(self.render(), files);
+        // A fix with several changes turns the check into a handoff, which is for the user to choose.
+        let would_add_handoff = analysis
+            .errors()
+            .any(|error| error.code == "human-wait" && error.fixes.iter().all(|fix| fix.changes.len() > 1));
+        if !would_add_handoff && let Some((fixed, _)) = analysis.fix_all(files) {
+            return fixed.text;
+        }
+        analysis.text
+    }
+
+    fn add_from_project(&mut self, files: &dyn Files, dir: &str) {
         if !dir.is_empty() {
             self.assume("workspace", "dir", quote(dir), "the loop is about this folder");
         }
-        let (stacks, has_checks) = (detection::projects(files, dir), self.has("evaluation.checks", "run"));
-        let setups: Vec<_> = stacks.iter().filter_map(|stack| stack.setup.clone()).collect();
+        let projects = detection::projects(files, dir);
+        let setups: Vec<_> = projects.iter().filter_map(|project| project.setup.clone()).collect();
         if !setups.is_empty() {
-            self.assume(
-                "workspace",
-                "setup",
-                quote(&setups.join(" && ")),
-                "the dependencies are installed for each run",
-            );
+            let setup = quote(&setups.join(" && "));
+            self.assume("workspace", "setup", setup, "the dependencies are installed for each run");
         }
-        let others = detection::passed_over(files, dir, &stacks).join(", ");
-        let mut remark = (!others.is_empty()).then(|| format!("; the tests of {others} may need checks of their own"));
-        for stack in stacks.iter().filter(|_| !has_checks) {
-            self.put("evaluation.checks", "name", quote(&stack.name));
-            self.assume(
-                "evaluation.checks",
-                "run",
-                quote(&stack.check),
-                format!("from {}{}", stack.sign, remark.take().unwrap_or_default()),
-            );
+        if self.has("evaluation.checks", "run") {
+            return;
         }
-        let is_metered = self.has("agent", "preset");
+        let others = detection::passed_over(files, dir, &projects).join(", ");
+        for (index, project) in projects.iter().enumerate() {
+            let mut why = format!("from {}", project.sign);
+            if index == 0 && !others.is_empty() {
+                why += &format!("; the tests of {others} may need checks of their own");
+            }
+            self.put("evaluation.checks", "name", quote(&project.name));
+            self.assume("evaluation.checks", "run", quote(&project.check), why);
+        }
+    }
+
+    fn add_defaults(&mut self) {
+        let has_preset = self.has("agent", "preset");
         let lacks_price = self.model.as_ref().is_some_and(|model| {
             loopspec_spec::prices::sample_price(model).is_none() && !["opus", "sonnet"].contains(&&**model)
         });
-        let defaults = [
-            (
-                "agent",
-                "command",
-                quote("TODO: a command that reads the prompt on stdin"),
-                "no agent was found; a `preset` may stand here",
-            ),
-            ("goal", "objective", quote("TODO: what the agent must achieve"), ""),
-            ("stop", "when", quote("auto"), ""),
-            ("backstop", "max_iterations", DEFAULT_ITERATIONS.to_string(), "enough for a first try"),
-            ("backstop", "max_cost_usd", "10.0".to_owned(), "what you can spare"),
-            ("backstop", "max_tokens", "3_000_000".to_owned(), "what you can spare, as the model has no known price"),
-            ("state", "context_tokens", "8000".to_owned(), ""),
-            (
-                "evaluation.checks",
-                "run",
-                quote("TODO: a command that fails until the goal is met"),
-                "no tests were found",
-            ),
-            ("guardrail", "sandbox", "true".to_owned(), ""),
-            ("channels", "instructions", quote("Make the smallest change that meets the goal."), ""),
-            ("gate", "none", quote("The result stays on a branch."), ""),
-            ("budget", "cadence", quote("0s"), ""),
-            ("failure", "drift", quote("revert"), ""),
-        ];
-        for (table, key, value, why) in defaults {
-            let is_moot = match key {
-                "command" => is_metered,
-                "max_cost_usd" => !is_metered || lacks_price,
-                "max_tokens" => !lacks_price,
-                "instructions" => self.has(table, "instructions_file"),
-                "none" => self.has("gate.actions", "run"),
-                _ => false,
-            };
-            if !is_moot && !self.has(table, key) {
-                self.put(table, key, value).assumption = Some(why.to_owned()).filter(|why| !why.is_empty());
-            }
+        if !has_preset {
+            let command = quote("TODO: a command that reads the prompt on stdin");
+            self.put_default("agent", "command", command, Some("no agent was found; you can use a `preset` instead"));
         }
-        // A project's own test script may watch, or rewrite snapshots.
-        let analysis = Analysis::new(self.render(), files);
-        let needs_a_person = analysis
-            .errors()
-            .any(|error| error.code == "human-wait" && error.fixes.iter().all(|fix| fix.changes.len() > 1));
-        analysis.fix_all(files).filter(|_| !needs_a_person).map_or(analysis.text.clone(), |(fixed, _)| fixed.text)
+        self.put_default("goal", "objective", quote("TODO: what the agent must achieve"), None);
+        self.put_default("stop", "when", quote("auto"), None);
+        self.put_default("backstop", "max_iterations", DEFAULT_ITERATIONS, Some("enough for a first try"));
+        if lacks_price {
+            let why = "this is what you can afford, in tokens as the model has no known price";
+            self.put_default("backstop", "max_tokens", "3_000_000", Some(why));
+        } else if has_preset {
+            self.put_default("backstop", "max_cost_usd", "10.0", Some("this is what you can afford"));
+        }
+        self.put_default("state", "context_tokens", 8000, None);
+        let check = quote("TODO: a command that fails until the goal is met");
+        self.put_default("evaluation.checks", "run", check, Some("no tests were found"));
+        self.put_default("guardrail", "sandbox", true, None);
+        if !self.has("channels", "instructions_file") {
+            self.put_default("channels", "instructions", quote("Make the smallest change that meets the goal."), None);
+        }
+        if !self.has("gate.actions", "run") {
+            self.put_default("gate", "none", quote("The result stays on a branch."), None);
+        }
+        self.put_default("budget", "cadence", quote("0s"), None);
+        self.put_default("failure", "drift", quote("revert"), None);
+    }
+
+    /// Adds the key unless it is set already. `why` marks it as an assumption.
+    fn put_default(&mut self, table: &'static str, key: &str, value: impl std::fmt::Display, why: Option<&str>) {
+        if !self.has(table, key) {
+            self.put(table, key, value).assumption = why.map(str::to_owned);
+        }
     }
 
     fn render(mut self) -> String {
         self.tables.sort_by_key(|(name, _)| {
-            (ORDER.iter().position(|slot| name.split('.').next() == Some(slot)), name.contains('.'))
+            (TABLE_ORDER.iter().position(|slot| name.split('.').next() == Some(slot)), name.contains('.'))
         });
         let tables = self.tables.iter().filter_map(|(name, lines)| {
             let path: Vec<_> = name.split('.').collect();
@@ -181,7 +186,9 @@ mod tests {
         let text = |goal: Option<&str>| {
             let mut draft = Draft::default();
             draft.set_agent("codex", None);
-            goal.inspect(|goal| draft.set_goal(goal));
+            if let Some(goal) = goal {
+                draft.set_goal(goal);
+            }
             draft.finish(&Project(files), "app")
         };
         assert_eq!(

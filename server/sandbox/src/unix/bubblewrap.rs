@@ -13,7 +13,7 @@ use crate::{Backend, Confinement, Job, Mount, Network};
 /// Files in the system's folders that only root could read.
 const ROOTS_SECRETS: &[&str] = &["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"];
 
-/// Adds the words that confine whatever follows them.
+/// Adds `bwrap` and its arguments to the command line. The program that is added next runs confined.
 pub(crate) fn wrap(command: &mut Command, confinement: &Confinement, job: &Job) -> io::Result<()> {
     command.arg(Backend::Bubblewrap.program()?).args([
         "--unshare-all",
@@ -27,20 +27,24 @@ pub(crate) fn wrap(command: &mut Command, confinement: &Confinement, job: &Job) 
         vec![Mount::Scratch("/tmp".into()), Mount::Scratch("/var/tmp".into()), Mount::shown("/sys/devices/system/cpu")];
     for folder in SYSTEM {
         match std::fs::read_link(folder) {
-            Ok(target) => drop(command.arg("--symlink").arg(target).arg(folder)),
+            Ok(target) => {
+                command.arg("--symlink").arg(target).arg(folder);
+            }
             Err(_) => mounts.push(Mount::shown(folder)),
         }
     }
     if rustix::process::geteuid().is_root() {
         // Databases refuse to run as root.
-        command
-            .args(["--unshare-user", "--uid", "65534", "--gid", "65534"].iter().filter(|_| !job.services.is_empty()));
-        mounts.extend(ROOTS_SECRETS.iter().map(Path::new).filter(|path| path.exists()).map(
-            |path| match path.is_dir() {
-                true => Mount::Scratch(path.into()),
-                false => Mount::ReadOnly { from: "/dev/null".into(), to: path.into() },
-            },
-        ));
+        if !job.services.is_empty() {
+            command.args(["--unshare-user", "--uid", "65534", "--gid", "65534"]);
+        }
+        for secret in ROOTS_SECRETS.iter().map(Path::new) {
+            if secret.is_dir() {
+                mounts.push(Mount::Scratch(secret.into()));
+            } else if secret.exists() {
+                mounts.push(Mount::ReadOnly { from: "/dev/null".into(), to: secret.into() });
+            }
+        }
     }
     let mut relay_words: Vec<OsString> = Vec::new();
     match &confinement.network {

@@ -18,7 +18,7 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
     process::setsid()?;
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid()))?;
-    let input = (!input.is_empty()).then(|| File::open(input)).transpose()?;
+    let input = if input.is_empty() { None } else { Some(File::open(input)?) };
     // A pipe, since a job could open a file again for writing through /proc/self/fd.
     let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
     let mut child = Command::new(program).args(arguments).stdin(stdin).process_group(0).spawn()?;
@@ -36,9 +36,9 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
             _ => {}
         }
     };
-    // macOS hands orphans to no one, so there the group is all that can be found.
+    // On macOS a process cannot adopt orphans, so there only the job's process group can be killed.
     process::kill_process_group(Pid::from_child(&child), Signal::KILL).ok();
-    // Each death hands this process the dead one's children, until there are none.
+    // When a child dies this process adopts its children, so kill again until none is left.
     while let Ok(reaped) = process::wait(WaitOptions::NOHANG) {
         if reaped.is_none() {
             kill_children();

@@ -19,7 +19,8 @@ const MAX_HEAD_BYTES: u64 = 64 * 1024;
 
 impl Destination {
     fn admits(&self, host: &str, port: u16) -> bool {
-        let (allowed, host) = (self.host.to_ascii_lowercase(), host.to_ascii_lowercase());
+        let allowed = self.host.to_ascii_lowercase();
+        let host = host.to_ascii_lowercase();
         let is_host = allowed.strip_prefix('*').map_or(host == allowed, |suffix| host.ends_with(suffix));
         is_host && self.port.map_or(port == 80 || port == 443, |allowed| allowed == port)
     }
@@ -29,7 +30,7 @@ impl Destination {
     }
 
     fn loopback_port(&self) -> Option<u16> {
-        self.port.filter(|_| self.is_loopback())
+        if self.is_loopback() { self.port } else { None }
     }
 }
 
@@ -107,7 +108,7 @@ fn serve_http(mut client: UnixStream, allowed: &[Destination]) -> io::Result<()>
     if is_tunnel {
         client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?;
     } else {
-        // One request to a connection, as the next might be for another host.
+        // Allow only one request on this connection, as the next might be for another host.
         let mut forwarded =
             format!("{method} {} HTTP/1.1\r\nConnection: close\r\n", &url[Position::BeforePath..]).into_bytes();
         let is_hop_header =

@@ -20,7 +20,9 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
         if let Some(port) = socket.file_name().to_str().and_then(|name| name.parse::<u16>().ok()) {
             forward(TcpListener::bind((Ipv4Addr::LOCALHOST, port))?, socket.path());
             // `localhost` may resolve to either, and a machine may have no IPv6.
-            TcpListener::bind((Ipv6Addr::LOCALHOST, port)).map(|listener| forward(listener, socket.path())).ok();
+            if let Ok(listener) = TcpListener::bind((Ipv6Addr::LOCALHOST, port)) {
+                forward(listener, socket.path());
+            }
         }
     }
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;

@@ -13,17 +13,19 @@ use crate::Service;
 use crate::job::SERVICE_COMPLAINT;
 
 pub const COMMAND: &str = "__serve";
-/// A server listens a moment before it answers.
+/// How long to wait after a server starts to listen, as it may not answer at once.
 const GRACE: Duration = Duration::from_millis(200);
 
-/// `is_optional` lets the command run even if a service fails.
+/// The arguments for [`main`], up to the job's own command. `is_optional` lets that run even if a service fails.
 pub(crate) fn words(services: &[Service], is_optional: bool) -> Vec<String> {
-    let each = services.iter().flat_map(|service| {
-        let sign = if service.must_exit { "exits" } else { "listens" };
-        [sign.to_owned(), service.patience.as_millis().to_string(), service.command.clone()]
-    });
-    let start = [COMMAND, if is_optional { "optional" } else { "required" }].map(str::to_owned);
-    start.into_iter().chain(each).chain(["--".to_owned()]).collect()
+    let need = if is_optional { "optional" } else { "required" };
+    let mut words = vec![COMMAND.to_owned(), need.to_owned()];
+    for service in services {
+        let ready_when = if service.must_exit { "exits" } else { "listens" };
+        words.extend([ready_when.to_owned(), service.patience.as_millis().to_string(), service.command.clone()]);
+    }
+    words.push("--".to_owned());
+    words
 }
 
 pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
@@ -31,9 +33,9 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
     loop {
         match rest {
             [end, program, arguments @ ..] if end == "--" => return Err(Command::new(program).args(arguments).exec()),
-            [sign, patience, command, more @ ..] => {
+            [ready_when, patience, command, more @ ..] => {
                 let patience = Duration::from_millis(patience.to_string_lossy().parse().map_err(io::Error::other)?);
-                if let Some(problem) = start(command, sign == "exits", patience)? {
+                if let Some(problem) = start(command, ready_when == "exits", patience)? {
                     eprintln!("{SERVICE_COMPLAINT}: `{}` {problem}", command.display());
                     if need == "required" {
                         return Ok(ExitCode::FAILURE);
@@ -48,7 +50,9 @@ pub fn main(args: Vec<OsString>) -> io::Result<ExitCode> {
 
 /// A service is ready when it exits with 0, or stays in the foreground and listens. Gives what went wrong, if anything.
 fn start(command: &OsStr, must_exit: bool, patience: Duration) -> io::Result<Option<String>> {
-    let (mut log, started, mut listening_since) = (tempfile::tempfile()?, Instant::now(), None);
+    let mut log = tempfile::tempfile()?;
+    let started = Instant::now();
+    let mut listening_since = None;
     let mut bash = Command::new(BASH[0]);
     bash.args(&BASH[1..]).arg(command).process_group(0);
     let mut child = bash.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
@@ -57,10 +61,16 @@ fn start(command: &OsStr, must_exit: bool, patience: Duration) -> io::Result<Opt
             Some(status) if status.success() => return Ok(None),
             Some(status) => break format!("ended with {status}"),
             None if listening_since.is_some_and(|since: Instant| since.elapsed() > GRACE) => return Ok(None),
-            None if started.elapsed() > patience => break "neither exited nor listened: end it with `&`".to_owned(),
+            None if started.elapsed() > patience => {
+                break "neither exited nor listened on a socket: put `&` after it".to_owned();
+            }
             None => std::thread::sleep((started.elapsed() / 10).clamp(GRACE / 20, GRACE)),
         }
-        listening_since = (!must_exit && listens(child.id())).then(|| listening_since.unwrap_or_else(Instant::now));
+        if must_exit || !listens(child.id()) {
+            listening_since = None;
+        } else if listening_since.is_none() {
+            listening_since = Some(Instant::now());
+        }
     };
     let mut output = Vec::new();
     log.seek(io::SeekFrom::Start(log.metadata()?.len().saturating_sub(4096)))?;
@@ -81,15 +91,25 @@ fn listens(group: u32) -> bool {
     for (table, state, listening, inode) in tables {
         for line in fs::read_to_string(format!("/proc/net/{table}")).unwrap_or_default().lines() {
             let fields: Vec<_> = line.split_whitespace().collect();
-            listeners.extend(
-                fields.get(inode).filter(|_| fields[state] == listening).map(|inode| format!("socket:[{inode}]")),
-            );
+            if let Some(inode) = fields.get(inode)
+                && fields[state] == listening
+            {
+                listeners.insert(format!("socket:[{inode}]"));
+            }
         }
     }
-    let members = processes::all().filter(|process| process.group == group);
-    let mut files =
-        members.flat_map(|process| fs::read_dir(format!("/proc/{}/fd", process.id)).into_iter().flatten().flatten());
-    !listeners.is_empty()
-        && files
-            .any(|file| fs::read_link(file.path()).is_ok_and(|target| listeners.contains(&*target.to_string_lossy())))
+    if listeners.is_empty() {
+        return false;
+    }
+    let is_listener = |file: fs::DirEntry| {
+        fs::read_link(file.path()).is_ok_and(|target| listeners.contains(&*target.to_string_lossy()))
+    };
+    for process in processes::all().filter(|process| process.group == group) {
+        if let Ok(open_files) = fs::read_dir(format!("/proc/{}/fd", process.id))
+            && open_files.flatten().any(is_listener)
+        {
+            return true;
+        }
+    }
+    false
 }

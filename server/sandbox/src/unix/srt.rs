@@ -13,42 +13,48 @@ use crate::{Backend, Confinement, Destination, Job, Mount, Network};
 
 /// Where people keep their files. All else can be read.
 const PRIVATE: &[&str] = &["/Users", "/Volumes", "/home", "/root", "/mnt", "/media", "/srv", "/tmp", "/var/tmp"];
-/// srt lets every job write here, so one could leave word for the next.
-const COMMON_GROUND: &[&str] = &["/tmp/claude", "/private/tmp/claude"];
-/// Claude Code and zsh ignore `TMPDIR`. srt would send private addresses past its proxy, where nothing answers.
-const OWN_PLACES: &str = r#"TMPDIR="$3" CLAUDE_CODE_TMPDIR="$3" TMPPREFIX="$3/zsh" NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1"#;
-/// srt exits with 0 when its child is terminated, so success travels under another number.
+/// srt lets every job write here, so one job could leave files for the next. Writing here is denied.
+const SHARED_FOLDERS: &[&str] = &["/tmp/claude", "/private/tmp/claude"];
+/// Claude Code and zsh ignore `TMPDIR`, and have variables of their own for it.
+const TEMPORARY_FOLDERS: &str = r#"TMPDIR="$3" CLAUDE_CODE_TMPDIR="$3" TMPPREFIX="$3/zsh""#;
+/// srt's own list has private addresses bypass its proxy, and they cannot be reached that way.
+const NO_PROXY: &str = "NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1";
+/// srt exits with 0 when its child is terminated, so the command's success is passed on as this number instead.
 const SUCCESS: u8 = 199;
 const TERMINATED: u8 = 143;
 
-/// Adds the words that confine whatever follows them. The folder must outlast the job.
+/// Adds `srt` and its arguments to the command line. The program that is added next runs confined. Keep the returned
+/// folder until the job has ended.
 pub(super) fn wrap(command: &mut Command, confinement: &Confinement, job: &Job) -> io::Result<TempDir> {
-    // A socket's path is short, and macOS's own temporary folder takes half of it.
+    // A socket's path must be short, and macOS's own temporary folder takes half of it.
     let stage = tempfile::Builder::new().prefix("loopspec").tempdir_in(Path::new("/tmp").canonicalize()?)?;
-    let (own, scratch) = (stage.path().join("srt"), stage.path().join("job"));
+    let own = stage.path().join("srt");
+    let scratch = stage.path().join("job");
     let places = Places::make(&confinement.mounts, &scratch)?;
     for (name, value) in &job.env {
-        command.envs(places.stand_in(Path::new(value)).map(|path| (name, path)));
+        if let Some(path) = places.stand_in(Path::new(value)) {
+            command.env(name, path);
+        }
     }
     let temporary = scratch.join("tmp");
-    [&own, &temporary].into_iter().try_for_each(fs::create_dir_all)?;
-    // srt itself is not confined, so it must find none of the workspace's programs. It also plants files where it starts.
+    fs::create_dir_all(&own)?;
+    fs::create_dir_all(&temporary)?;
+    // srt itself is not confined, so it must not find the workspace's programs. It also creates files where it starts.
     command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("TMPDIR", &own).current_dir(&own);
     // srt has no setting for the whole network.
     if let Network::Only { allowed, .. } = &confinement.network {
         fs::write(own.join("settings.json"), settings(confinement, allowed, job, &own, &scratch)?.to_string())?;
         command.arg(Backend::Srt.program()?).arg("--settings").arg(own.join("settings.json")).arg("--");
     }
-    let enter = format!(
-        r#"cd "$1" && export PATH="$2" {OWN_PLACES} && shift 3 && "$@"; exit $(($? == 0 ? {SUCCESS} : $? == {SUCCESS} ? 1 : $?))"#
-    );
+    let run = format!(r#"cd "$1" && export PATH="$2" {TEMPORARY_FOLDERS} {NO_PROXY} && shift 3 && "$@""#);
+    let enter = format!("{run}; exit $(($? == 0 ? {SUCCESS} : $? == {SUCCESS} ? 1 : $?))");
     command.args(["/bin/sh", "-c", &enter, "sh"]).arg(&job.dir);
     command.arg(job.env.get(std::ffi::OsStr::new("PATH")).cloned().unwrap_or_default()).arg(temporary);
     Ok(stage)
 }
 
-pub(super) fn commands_code(srts: u8) -> u8 {
-    match srts {
+pub(super) fn exit_code_of_command(exit_code_of_srt: u8) -> u8 {
+    match exit_code_of_srt {
         SUCCESS => 0,
         0 => TERMINATED,
         code => code,
@@ -62,7 +68,8 @@ fn settings(
     own: &Path,
     scratch: &Path,
 ) -> io::Result<Value> {
-    let (mut readable, mut writable) = (vec![std::env::current_exe()?, own.to_owned()], vec![scratch.to_owned()]);
+    let mut readable = vec![std::env::current_exe()?, own.to_owned()];
+    let mut writable = vec![scratch.to_owned()];
     for mount in &confinement.mounts {
         match mount {
             Mount::ReadOnly { from, .. } => readable.extend([from.clone()].into_iter().chain(from.canonicalize())),
@@ -84,7 +91,7 @@ fn settings(
             "denyRead": private.flat_map(|path| path.canonicalize()).flat_map(patterns).collect::<Vec<_>>(),
             "allowRead": readable.into_iter().flat_map(patterns).collect::<Vec<_>>(),
             "allowWrite": writable,
-            "denyWrite": COMMON_GROUND,
+            "denyWrite": SHARED_FOLDERS,
         },
         "network": {
             "allowedDomains": hosts.collect::<Vec<_>>(),
@@ -128,7 +135,7 @@ impl Places {
         Ok(places)
     }
 
-    /// `None` for a path that is where it seems.
+    /// The real path to use in place of `path`, or `None` if that is `path` itself.
     fn stand_in(&self, path: &Path) -> Option<PathBuf> {
         let (place, inner) = self.0.iter().rev().find_map(|(to, place)| Some((place, path.strip_prefix(to).ok()?)))?;
         Some(place.iter().chain(inner).collect::<PathBuf>()).filter(|moved| moved != path)

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::agent::Call;
-use super::reading::{Reading, number};
-use super::trace::Step;
+use super::agent::AgentCall;
+use super::agent_loop::{AgentLoop, number};
 use super::values::FILE_MARK;
 use super::{Import, code};
 use loopspec_shell as shell;
@@ -12,15 +11,16 @@ use loopspec_spec::syntax::quote;
 use loopspec_stacks::calls::Expander;
 use loopspec_stacks::tools;
 
-impl Reading<'_> {
-    /// Gives the line of the first.
+impl AgentLoop<'_> {
+    /// Carries over the commands that are checks. Returns the line of the first one.
     pub(super) fn checks(&mut self, import: &mut Import) -> Option<usize> {
-        let (expander, mut seen, mut first) = (Expander::new(self.files), HashSet::new(), None);
-        for step in self
-            .round
-            .iter()
-            .filter(|step| Call::of(step).is_none() && !step.words.0.concat().contains(['$', FILE_MARK]))
-        {
+        let expander = Expander::new(self.files);
+        let mut seen = HashSet::new();
+        let mut first = None;
+        for step in &self.round {
+            if AgentCall::of(step).is_some() || step.words.0.concat().contains(['$', FILE_MARK]) {
+                continue;
+            }
             let command = step.words.quoted();
             let calls = expander.expand(&command, &step.dir);
             let is_named_so =
@@ -30,23 +30,31 @@ impl Reading<'_> {
             let is_check = calls.iter().any(tools::is_test_runner)
                 || tools::only_inspects(&calls)
                 || (is_task && is_named_so(&format!("{command} {}", step.source)));
-            let enter = (!step.dir.is_empty()).then(|| format!("cd {} &&", shell::quote(&step.dir)));
-            let command = Vec::from_iter(enter.into_iter().chain(step.variables.clone()).chain([command])).join(" ");
-            if is_check && step.place.is_negated && step.place.ends_loop {
-                import.leave(Some(step.line), format!("{}, on whose failure the loop is left", code(&step.source)));
-            } else if is_check && seen.insert(command.clone()) {
+            if !is_check {
+                continue;
+            }
+            self.handled.insert(step.start);
+            let mut command = [&step.variables[..], &[command]].concat().join(" ");
+            if !step.dir.is_empty() {
+                command = format!("cd {} && {command}", shell::quote(&step.dir));
+            }
+            if step.context.is_negated && step.context.ends_loop {
+                import.note_not_carried(
+                    Some(step.line),
+                    format!("{}, on whose failure the loop ends", code(&step.source)),
+                );
+            } else if seen.insert(command.clone()) {
                 import.draft.put("evaluation.checks", "name", quote(&command));
                 import.draft.put("evaluation.checks", "run", quote(&command));
                 first = first.or(Some(step.line));
             }
-            self.used.extend(is_check.then_some(step.start));
         }
         let text = if first.is_some() {
             "the script runs a check itself"
         } else {
             "the script runs no check, so only the agent judges its work"
         };
-        import.judge("evaluation", first.is_some(), first, text);
+        import.rate_slot("evaluation", first.is_some(), first, text);
         first
     }
 
@@ -62,54 +70,42 @@ impl Reading<'_> {
         }
         match (phrase, check) {
             (Some(step), _) => {
-                self.used.insert(step.start);
-                import.judge("stop", false, Some(step.line), "it stops on a phrase that the agent writes");
-                import.leave(
+                self.handled.insert(step.start);
+                import.rate_slot("stop", false, Some(step.line), "it stops on a phrase that the agent writes");
+                import.note_not_carried(
                     Some(step.line),
                     "the phrase for done: the agent is told to report `done` instead, and the checks must pass too",
                 );
             }
-            (None, Some(line)) => import.judge("stop", true, Some(line), "a check can end it"),
-            (None, None) => import.judge("stop", false, self.loop_line(), "nothing tells it that the work is done"),
+            (None, Some(line)) => import.rate_slot("stop", true, Some(line), "a check can end it"),
+            (None, None) => import.rate_slot("stop", false, self.loop_line(), "nothing tells it that the work is done"),
         }
     }
 
     pub(super) fn backstop(&mut self, import: &mut Import) {
-        let own = &self.trace.loops[self.call.step.place.loops[0]];
-        let head =
-            own.head.replace("..", " .. ").replace("<=", " -le ").replace('<', " -lt ").replace("$(seq", " seq ");
+        let shell_loop = &self.trace.loops[self.call.step.context.loops[0]];
+        let head = shell_loop
+            .head
+            .replace("..", " .. ")
+            .replace("<=", " -le ")
+            .replace('<', " -lt ")
+            .replace("$(seq", " seq ");
         let words: Vec<_> = head.split([' ', ';', '\n']).filter(|word| !word.is_empty()).collect();
-        let after = |marks: &[&str]| words.iter().position(|word| marks.contains(word)).map(|at| &words[at + 1..]);
-        let in_head = after(&["seq"]).and_then(|rest| number(rest.iter().find(|word| word.contains(')'))?));
-        let listed =
-            after(&["in"]).filter(|rest| rest.iter().all(|word| number(word).is_some())).map(|rest| rest.len() as u64);
-        let from_zero = u64::from(head.contains("{0 ..") || head.contains(" seq  0 "));
-        let in_head =
-            in_head.or_else(|| number(after(&["..", "-lt", "-le"])?.first()?)).filter(|_| !head.contains("$#"));
-        let in_head = in_head.map(|cap| cap.saturating_add(from_zero)).or(listed);
         let is_timed = head.contains("SECONDS") || head.contains("date +");
-        let names_cap = |step: &Step| {
-            let name = step.source.to_uppercase();
-            let counts =
-                step.words.0.get(1).is_some_and(|word| self.trace.counters.contains(&word.replace(['{', '}'], "")));
-            step.words.is("test")
-                && (counts || ["ITER", "LOOP", "ROUND", "RUNS"].iter().any(|word| name.contains(word)))
+        let in_body = self.cap_in_body();
+        let in_head = match cap_in_head(&head, &words) {
+            Some(cap) if cap > 0 && !is_timed => Some((cap, shell_loop.line)),
+            _ => None,
         };
-        let in_body = self.round.iter().filter(|step| names_cap(step)).find_map(|step| {
-            let limits =
-                step.words.0.windows(2).filter(|pair| ["-ge", "-gt", "-eq", ">=", ">", "=="].contains(&&*pair[0]));
-            limits.filter_map(|pair| number(&pair[1])).find(|cap| *cap > 1).map(|cap| (cap, step.line))
-        });
-        self.used.extend(self.round.iter().filter(|step| names_cap(step)).map(|step| step.start).collect::<Vec<_>>());
-        let is_given = head.contains('$') && after(&["seq", "-lt", "-le"]).is_some();
-        match in_head.filter(|cap| *cap > 0 && !is_timed).map(|cap| (cap, own.line)).or(in_body) {
+        let is_given = head.contains('$') && words_after(&words, &["seq", "-lt", "-le"]).is_some();
+        match in_head.or(in_body) {
             None if is_timed => {
-                import.judge("backstop", true, Some(own.line), "it has a limit on time");
-                import.leave(Some(own.line), "its limit on time: set `max_time`");
+                import.rate_slot("backstop", true, Some(shell_loop.line), "it has a limit on time");
+                import.note_not_carried(Some(shell_loop.line), "its limit on time: set `max_time`");
             }
             Some((cap, line)) => {
                 import.draft.put("backstop", "max_iterations", cap);
-                import.judge(
+                import.rate_slot(
                     "backstop",
                     true,
                     Some(line),
@@ -117,27 +113,85 @@ impl Reading<'_> {
                 );
             }
             None if is_given => {
-                import.judge("backstop", true, Some(own.line), "the cap is given when the script is started");
-                import.leave(Some(own.line), "the cap, which is known only when the script runs");
+                import.rate_slot(
+                    "backstop",
+                    true,
+                    Some(shell_loop.line),
+                    "the cap is given when the script is started",
+                );
+                import.note_not_carried(Some(shell_loop.line), "the cap, which is known only when the script runs");
             }
-            None if own.input.is_some() || (head.starts_with("for") && !head.contains("((")) => {
-                import.judge("backstop", true, Some(own.line), "one pass over a list")
+            None if shell_loop.input.is_some() || (head.starts_with("for") && !head.contains("((")) => {
+                import.rate_slot("backstop", true, Some(shell_loop.line), "one pass over a list")
             }
             None if self.trace.counts_down => {
-                import.judge("backstop", false, Some(own.line), "no cap was found, though `((...))` may hold one");
-                import.leave(Some(own.line), "any cap in `((...))`: set `max_iterations`");
+                import.rate_slot(
+                    "backstop",
+                    false,
+                    Some(shell_loop.line),
+                    "no cap was found, though `((...))` may hold one",
+                );
+                import.note_not_carried(Some(shell_loop.line), "any cap in `((...))`: set `max_iterations`");
             }
-            None => import.judge("backstop", false, Some(own.line), "by default it has no cap"),
+            None => import.rate_slot("backstop", false, Some(shell_loop.line), "by default it has no cap"),
         }
-        let timeout = self.call.step.words.strip("timeout|gtimeout *").map(|after| &self.call.step.words.0[after - 1]);
-        if let Some(timeout) =
-            timeout.filter(|length| number(length.trim_end_matches(['s', 'm', 'h'])).is_some_and(|count| count > 0))
-        {
-            import.draft.put(
-                "backstop",
-                "iteration_timeout",
-                quote(&if number(timeout).is_some() { format!("{timeout}s") } else { timeout.clone() }),
-            );
+        if let Some(timeout) = agent_timeout(&self.call.step.words) {
+            import.draft.put("backstop", "iteration_timeout", quote(&timeout));
         }
     }
+
+    /// The cap in a test such as `[ $i -ge 10 ]` inside the loop, and its line.
+    fn cap_in_body(&mut self) -> Option<(u64, usize)> {
+        let mut first = None;
+        for step in self.round.iter().filter(|step| step.words.is("test")) {
+            let operand = step.words.0.get(1).map(|word| word.replace(['{', '}'], ""));
+            let tests_counter = operand.is_some_and(|operand| self.trace.counters.contains(&operand));
+            let source = step.source.to_uppercase();
+            if !tests_counter && !["ITER", "LOOP", "ROUND", "RUNS"].iter().any(|word| source.contains(word)) {
+                continue;
+            }
+            self.handled.insert(step.start);
+            for pair in step.words.0.windows(2) {
+                let is_limit = ["-ge", "-gt", "-eq", ">=", ">", "=="].contains(&&*pair[0]);
+                if first.is_none()
+                    && is_limit
+                    && let Some(cap) = number(&pair[1])
+                    && cap > 1
+                {
+                    first = Some((cap, step.line));
+                }
+            }
+        }
+        first
+    }
+}
+
+/// The number of rounds in a loop's head, such as `for i in $(seq 10)`, `while [ $i -lt 10 ]` or `for i in 1 2 3`.
+fn cap_in_head(head: &str, words: &[&str]) -> Option<u64> {
+    let end_of_seq = || number(words_after(words, &["seq"])?.iter().find(|word| word.contains(')'))?);
+    let upper_bound = || number(words_after(words, &["..", "-lt", "-le"])?.first()?);
+    // A comparison with `$#` counts the script's arguments, and not rounds.
+    if !head.contains("$#")
+        && let Some(last) = end_of_seq().or_else(upper_bound)
+    {
+        let starts_at_zero = head.contains("{0 ..") || head.contains(" seq  0 ");
+        return Some(last.saturating_add(u64::from(starts_at_zero)));
+    }
+    let listed = words_after(words, &["in"])?;
+    listed.iter().all(|word| number(word).is_some()).then_some(listed.len() as u64)
+}
+
+fn words_after<'w>(words: &'w [&'w str], marks: &[&str]) -> Option<&'w [&'w str]> {
+    let at = words.iter().position(|word| marks.contains(word))?;
+    Some(&words[at + 1..])
+}
+
+/// The duration in `timeout 20m claude ...`, with its unit.
+fn agent_timeout(words: &shell::Words) -> Option<String> {
+    let length = &words.0[words.strip("timeout|gtimeout *")? - 1];
+    if number(length.trim_end_matches(['s', 'm', 'h']))? == 0 {
+        return None;
+    }
+    let lacks_unit = number(length).is_some();
+    Some(if lacks_unit { format!("{length}s") } else { length.clone() })
 }

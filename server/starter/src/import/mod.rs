@@ -1,9 +1,10 @@
-//! Turns a shell loop into a spec, and audits it against the ten slots. The script is parsed, and never run.
+//! Turns a shell loop into a spec, and says how well the script covers each of the spec's ten main tables (slots).
+//! The script is parsed, and never run.
 
 mod acts;
 mod agent;
+mod agent_loop;
 mod ending;
-mod reading;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -45,20 +46,23 @@ impl Import {
     /// `dir` is the script's folder, from the repository's root. A `goal` is the objective.
     pub fn of(script: &str, dir: &str, goal: Option<&str>, files: &dyn Files) -> Result<Self, String> {
         let script = script.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace(values::FILE_MARK, "");
-        let tree = (script.len() <= MAX_SCRIPT_BYTES)
-            .then(|| loopspec_shell::tree(&script))
-            .flatten()
-            .ok_or("it is over 1 MB")?;
-        let (trace, mut import) = (trace::trace(&script, tree.root_node(), dir), Self::default());
-        goal.inspect(|goal| import.draft.set_goal(goal));
-        reading::read(&trace, files, &mut import)?;
+        if script.len() > MAX_SCRIPT_BYTES {
+            return Err("it is over 1 MB".to_owned());
+        }
+        let tree = loopspec_shell::tree(&script).ok_or("it could not be parsed as bash")?;
+        let trace = trace::trace(&script, tree.root_node(), dir);
+        let mut import = Self::default();
+        if let Some(goal) = goal {
+            import.draft.set_goal(goal);
+        }
+        agent_loop::read(&trace, files, &mut import)?;
         if tree.root_node().has_error() {
             let first = std::iter::successors(Some(tree.root_node()), |node| {
                 loopspec_shell::children(*node).into_iter().find(|child| child.has_error())
             });
-            import.leave(
+            import.note_not_carried(
                 first.last().map(|node| node.start_position().row + 1),
-                "this is not bash that could be read, so steps may be missing",
+                "this line could not be parsed as bash, so steps may be missing",
             );
         }
         import.audit.sort_by_key(|audit| (audit.slot.len(), audit.slot.clone()));
@@ -67,7 +71,8 @@ impl Import {
         Ok(import)
     }
 
-    fn judge(&mut self, name: &'static str, sound: bool, line: Option<usize>, text: impl Into<String>) {
+    /// Records whether the script fills the slot `name` soundly.
+    fn rate_slot(&mut self, name: &'static str, sound: bool, line: Option<usize>, text: impl Into<String>) {
         let number = Spec::KEYS.iter().find(|key| key.name == name).and_then(|key| key.slot).unwrap_or_default();
         self.audit.push(Audit {
             slot: format!("LSC-{number}"),
@@ -77,7 +82,8 @@ impl Import {
         });
     }
 
-    fn leave(&mut self, line: Option<usize>, text: impl Into<String>) {
+    /// Records something in the script that the spec does not carry over.
+    fn note_not_carried(&mut self, line: Option<usize>, text: impl Into<String>) {
         self.not_carried.push(Remark { line, text: text.into() });
     }
 }

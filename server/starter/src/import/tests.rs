@@ -17,7 +17,8 @@ fn import(script: &str) -> (Analysis, String, String) {
         .filter(|audit| !audit.sound)
         .map(|audit| format!("{}:{} ", audit.name, audit.remark.line.unwrap_or(0)));
     let left = import.not_carried.iter().map(|remark| format!("{}: {}\n", remark.line.unwrap_or(0), remark.text));
-    let (unsound, left) = (unsound.collect(), left.collect());
+    let unsound = unsound.collect();
+    let left = left.collect();
     (analyse_in(&import.draft.finish(&Project(FILES), ""), FILES), unsound, left)
 }
 
@@ -105,7 +106,11 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 300, ..seeded() })]
 
     #[test]
-    fn a_damaged_script_gives_valid_toml_or_a_refusal(at in 0..WHOLE.len(), cut in 0..20usize, junk in "[$(){}\"'<\\\\\n é\u{1}]{0,5}") {
+    fn a_damaged_script_gives_valid_toml_or_a_refusal(
+        at in 0..WHOLE.len(),
+        cut in 0..20usize,
+        junk in "[$(){}\"'<\\\\\n é\u{1}]{0,5}",
+    ) {
         let script = format!("{}{junk}{}", &WHOLE[..at], &WHOLE[(at + cut).min(WHOLE.len())..]);
         if let Ok(import) = Import::of(&script, "ops", None, &Project(FILES)) {
             let text = import.draft.finish(&Project(FILES), "");
@@ -116,7 +121,8 @@ proptest! {
 
 #[test]
 fn a_checks_folder_and_variables_are_kept_and_its_other_conditions_are_listed() {
-    let script = "export DB=x; cd api; for i in 1 2 3; do claude -p 'Fix it'\nif SLOW=1 pytest && ! grep -rq TODO src; then break; fi; done";
+    let script = "export DB=x; cd api; for i in 1 2 3; do claude -p 'Fix it'\n\
+                  if SLOW=1 pytest && ! grep -rq TODO src; then break; fi; done";
     let (analysis, _, left) = import(script);
     assert!(
         ["run = \"cd api && SLOW=1 pytest\"", "max_iterations = 3"].iter().all(|text| analysis.text.contains(text)),
@@ -133,7 +139,8 @@ fn a_checks_folder_and_variables_are_kept_and_its_other_conditions_are_listed() 
 
 #[test]
 fn an_act_that_is_off_or_only_for_failure_becomes_no_action() {
-    let script = "PUSH=false; n=0; until npm test; do n=$((n+1)); [ $n -ge 5 ] && { git push origin wip; exit 1; }; claude -p 'Fix it'; done
+    let script = "PUSH=false; n=0; until npm test; do n=$((n+1)); [ $n -ge 5 ] && { git push origin wip; exit 1; }; \
+        claude -p 'Fix it'; done
         $PUSH && git push; if false; then terraform destroy; fi; if [ -z \"$ok\" ]; then gh issue create; fi";
     let (analysis, _, left) = import(script);
     assert!(analysis.spec.gate.actions.is_empty() && analysis.text.contains("max_iterations = 5"), "{}", analysis.text);

@@ -1,4 +1,4 @@
-//! What a script's words stand for, as far as its text tells. What it does not tell keeps its `$`.
+//! Works out the values of a script's words from its text alone. A part that cannot be worked out keeps its `$`.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use loopspec_shell::{Words, children};
 
-/// Around the name of a file whose text stands at that place in a value.
+/// Inside a value, a file's name between two of these marks stands for that file's text.
 pub const FILE_MARK: char = '\u{1}';
 const MAX_VALUE_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 32;
@@ -43,9 +43,9 @@ impl<'t> Values<'t> {
     pub fn set(&mut self, name: &str, value: String) {
         // A counter, or anything else that is worked out as the script runs.
         if value.starts_with("$((") || value.len() > MAX_VALUE_BYTES {
-            self.forget(name)
+            self.forget(name);
         } else {
-            drop(self.known.insert(name.to_owned(), value))
+            self.known.insert(name.to_owned(), value);
         }
     }
 
@@ -53,7 +53,7 @@ impl<'t> Values<'t> {
         self.known.remove(name);
     }
 
-    /// Gives those that it replaces.
+    /// Sets `$1`, `$2` and so on, and returns their previous values.
     pub fn set_arguments(&mut self, arguments: Vec<String>) -> Vec<String> {
         std::mem::replace(&mut self.arguments, arguments)
     }
@@ -72,9 +72,11 @@ impl<'t> Values<'t> {
     }
 
     fn fill_within(&self, text: &str, depth: usize) -> String {
-        let (mut filled, mut rest) = (String::new(), text);
-        while let Some((before, after)) =
-            rest.split_once('$').filter(|_| depth < MAX_DEPTH && filled.len() <= MAX_VALUE_BYTES)
+        let mut filled = String::new();
+        let mut rest = text;
+        while depth < MAX_DEPTH
+            && filled.len() <= MAX_VALUE_BYTES
+            && let Some((before, after)) = rest.split_once('$')
         {
             let (length, value) = match after.chars().next() {
                 _ if before.ends_with('\\') => (0, None),
@@ -102,6 +104,7 @@ impl<'t> Values<'t> {
         filled + rest
     }
 
+    /// The value of `${inner}`.
     fn parameter(&self, inner: &str, depth: usize) -> Option<String> {
         let (name, rest) =
             inner.split_at(inner.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(inner.len()));
@@ -113,6 +116,7 @@ impl<'t> Values<'t> {
         self.lookup(name).filter(|value| is_plain || (default.is_some() && !value.is_empty())).or(default)
     }
 
+    /// The output of `$(command)`, for the few commands whose output is known without running them.
     fn substitution(&self, command: &str, depth: usize) -> Option<String> {
         let fill = |text: &str| self.fill_within(text, depth + 1);
         let command = self.printers.get(command.split(' ').next()?).copied().unwrap_or(command);
@@ -122,19 +126,19 @@ impl<'t> Values<'t> {
             let body = body.rsplit_once('\n').map_or("", |(body, _)| body);
             return Some(if opening.contains(['\'', '"']) { body.to_owned() } else { fill(body) });
         }
-        match command
-            .strip_prefix("cat ")
-            .or(command.strip_prefix('<'))
-            .map(|file| file.trim().trim_end_matches(" 2>/dev/null"))
-        {
-            Some(file) if file != "-" && !file.contains(['|', ';']) => {
-                Some(text_of(&fill(file).replace(['"', '\''], "")))
+        if let Some(file) = command.strip_prefix("cat ").or(command.strip_prefix('<')) {
+            let file = file.trim().trim_end_matches(" 2>/dev/null");
+            if file != "-" && !file.contains(['|', ';']) {
+                return Some(text_of(&fill(file).replace(['"', '\''], "")));
             }
-            _ if command.contains("dirname") && (command.contains("$0") || command.contains("BASH_SOURCE")) => {
-                Some(self.dir.clone() + &"/..".repeat(command.matches("/..").count()))
-            }
-            _ => (command == "pwd" || command.starts_with("git rev-parse --show-toplevel")).then(|| ".".to_owned()),
         }
+        if command.contains("dirname") && (command.contains("$0") || command.contains("BASH_SOURCE")) {
+            return Some(self.dir.clone() + &"/..".repeat(command.matches("/..").count()));
+        }
+        if command == "pwd" || command.starts_with("git rev-parse --show-toplevel") {
+            return Some(".".to_owned());
+        }
+        None
     }
 
     pub fn of(&self, node: Node) -> String {
@@ -154,22 +158,23 @@ impl<'t> Values<'t> {
         let text = &self.source[command.byte_range()];
         if command.kind() == "test_command" {
             let operands = self.fill(text.trim_matches(['[', ']']));
-            return Words(
-                ["test".to_owned()]
-                    .into_iter()
-                    .chain(operands.split_whitespace().map(|word| word.replace(['"', '\''], "")))
-                    .collect(),
-            );
+            let mut words = vec!["test".to_owned()];
+            words.extend(operands.split_whitespace().map(|word| word.replace(['"', '\''], "")));
+            return Words(words);
         }
-        for default in text.strip_prefix(": ").into_iter().flat_map(|rest| rest.trim_matches('"').strip_prefix("${")) {
+        // `: "${NAME:=value}"` gives a variable its default.
+        if let Some(default) = text.strip_prefix(": ").and_then(|rest| rest.trim_matches('"').strip_prefix("${")) {
             let name = default.split([':', '=']).next().unwrap_or_default();
-            self.parameter(default.trim_end_matches('}'), 0).into_iter().for_each(|value| self.set(name, value));
+            if let Some(value) = self.parameter(default.trim_end_matches('}'), 0) {
+                self.set(name, value);
+            }
         }
         let parts = children(command)
             .into_iter()
             .filter(|part| !part.kind().ends_with("redirect") && part.kind() != "variable_assignment");
         let words = parts.flat_map(|part| {
-            let (written, value) = (&self.source[part.byte_range()], self.of(part));
+            let written = &self.source[part.byte_range()];
+            let value = self.of(part);
             let splits = (written.starts_with('$') || written.contains("[@]")) && !value.contains([FILE_MARK, '(']);
             if splits { value.split_whitespace().map(str::to_owned).collect() } else { vec![value] }
         });
@@ -179,7 +184,8 @@ impl<'t> Values<'t> {
     /// What `< file`, a here-document or a here-string among the node's children gives.
     pub fn redirected_input(&self, node: Node) -> Option<String> {
         children(node).into_iter().find_map(|redirect| {
-            let (text, parts) = (&self.source[redirect.byte_range()], children(redirect));
+            let text = &self.source[redirect.byte_range()];
+            let parts = children(redirect);
             match redirect.kind() {
                 "file_redirect" if text.starts_with('<') && !text.contains("/dev/") => {
                     Some(text_of(&self.of(*parts.first()?)))
@@ -200,7 +206,10 @@ impl<'t> Values<'t> {
 
     /// What `cat`, `echo` or `printf` gives to a pipe.
     pub fn output_of(&mut self, node: Node) -> Option<String> {
-        let words = (node.kind() == "command").then(|| self.words(node))?;
+        if node.kind() != "command" {
+            return None;
+        }
+        let words = self.words(node);
         let operands = words.args().iter().filter(|word| !word.starts_with(['-', '%']) || word.len() > 6);
         match words.program() {
             "cat" => Some(operands.map(|file| text_of(file)).collect()),
@@ -209,12 +218,15 @@ impl<'t> Values<'t> {
         }
     }
 
-    /// For a comparison of two known strings.
+    /// Whether the condition holds, if that is known: it is `true`, `false` or a comparison of known strings.
     pub fn truth(&mut self, condition: Node) -> Option<bool> {
         if condition.kind() == "command" {
             return self.words(condition).0.join(" ").parse().ok();
         }
-        match &(condition.kind() == "test_command").then(|| self.words(condition))?.0[1..] {
+        if condition.kind() != "test_command" {
+            return None;
+        }
+        match self.words(condition).args() {
             // The script is followed as if it had no arguments.
             [left, operator, right] if left == "$1" && ["=", "=="].contains(&&**operator) && !right.contains('$') => {
                 Some(right.is_empty())
