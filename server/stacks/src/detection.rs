@@ -169,6 +169,17 @@ mod tests {
                 &[("Gemfile", ""), ("spec/a_spec.rb", "")],
                 "bundle config set --local path vendor/bundle && bundle install; bundle exec rspec",
             ),
+            (&[("composer.json", r#"{"scripts": {"test": ["phpunit"]}}"#)], "composer install; composer run test"),
+            (
+                &[("composer.json", r#"{"require-dev": {"phpunit/phpunit": "*"}}"#), ("tests/ATest.php", "")],
+                "composer install; vendor/bin/phpunit tests",
+            ),
+            (
+                &[("composer.json", r#"{"require-dev": {"pestphp/pest": "*"}}"#), ("vendor/autoload.php", "")],
+                "vendor/bin/pest",
+            ),
+            (&[("phpunit.xml.dist", "")], "phpunit"),
+            (&[("composer.json", "{}")], ""),
             (&[("My App.sln", "")], "dotnet restore 'My App.sln'; dotnet test --no-restore 'My App.sln'"),
             (
                 &[

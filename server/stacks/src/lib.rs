@@ -21,6 +21,7 @@ mod go;
 mod javascript;
 mod jvm;
 mod make;
+mod php;
 mod python;
 mod ruby;
 mod rust;
@@ -38,6 +39,7 @@ static STACKS: &[&Stack] = &[
     &go::STACK,
     &jvm::STACK,
     &ruby::STACK,
+    &php::STACK,
     &dotnet::STACK,
     &make::STACK,
     &general::STACK,

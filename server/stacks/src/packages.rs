@@ -18,6 +18,8 @@ pub struct Packages {
     pub managers: &'static [Manager],
     /// The keys of a JSON or TOML manifest that name packages, beside those that end in `dependencies`.
     pub dependency_keys: &'static str,
+    /// Spellings of a package that comes from the workspace, where the agent could put its own test runner.
+    pub(crate) local_sources: &'static [&'static str],
     pub registries: &'static str,
     /// The project's files that may name another registry. `FILE:TABLE` means one table of a TOML file.
     pub settings: &'static str,
@@ -127,13 +129,11 @@ pub fn uninstall_command(installed: &BTreeSet<String>, wanted: &BTreeSet<String>
     if dropped.is_empty() { String::new() } else { leftovers().map(|kind| (kind.uninstall)(&dropped)).collect() }
 }
 
-/// Spellings of a package that comes from the workspace, where the agent could put its own test runner.
-const LOCAL_SOURCES: &[&str] =
-    &["file:", "link:", "portal:", "\"link\": true", "directory = ", "\n-e ", "\n.", "path:"];
-
-fn names_packages(key: &str) -> bool {
-    let mut known = all().flat_map(|kind| kind.dependency_keys.split_whitespace());
-    key.ends_with("dependencies") || key == "version" || known.any(|known| known == key)
+/// The keys that name packages in this manifest. In another they may mean anything: `require` is Composer's list of
+/// packages, but in `package.json` it is what Mocha loads before the tests.
+fn dependency_keys(manifest: &str) -> Vec<&'static str> {
+    let kinds = all().filter(|kind| Globs::new("", kind.manifests.split(' ')).matches(manifest));
+    kinds.flat_map(|kind| kind.dependency_keys.split_whitespace()).chain(["version"]).collect()
 }
 
 /// Whether an edit of a manifest or a lock file only changes which published packages it names.
@@ -147,23 +147,23 @@ pub fn changes_only_dependencies(name: &str, before: &str, after: &str) -> bool 
             Some("toml") => of_table(DeTable::parse(text).ok()?.get_ref()),
             _ => return Some(Value::Null),
         };
-        drop_dependencies(&mut value);
+        drop_dependencies(&mut value, &dependency_keys(name));
         Some(value)
     };
-    LOCAL_SOURCES.iter().all(|mark| count(after, mark) <= count(before, mark))
+    all().flat_map(|kind| kind.local_sources).all(|mark| count(after, mark) <= count(before, mark))
         && rest(after).is_some_and(|after| rest(before) == Some(after))
 }
 
-fn drop_dependencies(value: &mut Value) {
+fn drop_dependencies(value: &mut Value, keys: &[&str]) {
     let Value::Object(table) = value else { return };
     table.retain(|key, inner| {
         let key = key.to_lowercase();
         // A script may well be called `check-dependencies`.
         if key != "scripts" {
-            drop_dependencies(inner);
+            drop_dependencies(inner, keys);
         }
         let is_empty = inner.as_object().is_some_and(|inner| inner.is_empty());
-        !(names_packages(&key) || is_empty)
+        !(key.ends_with("dependencies") || keys.contains(&&*key) || is_empty)
     });
 }
 
@@ -191,6 +191,10 @@ mod tests {
             ("Cargo.toml", cargo, "[package]\nname = \"a\"\n[target.'cfg(unix)'.dependencies]\nb = '1'", true),
             ("Cargo.toml", cargo, "[package]\nname = 'a'\n[lib]\ntest = false", false),
             ("Cargo.toml", cargo, "[package]\nname = 'a'\nversion = '2.0.0'\n[features]\nb = ['dep:b']", true),
+            ("api/composer.json", "{}", r#"{"require-dev": {"a/b": "^1"}}"#, true),
+            ("composer.json", "{}", r#"{"autoload": {"files": ["mine.php"]}}"#, false),
+            ("composer.lock", "{}", r#"{"packages": [{"dist": {"type": "path"}}]}"#, false),
+            ("package.json", "{}", r#"{"mocha": {"require": "mine.js"}}"#, false),
             ("pyproject.toml", "", "[dependency-groups]\ndev = ['a']", true),
             ("pyproject.toml", "", "[tool.pytest.ini_options]\naddopts = '--co'", false),
             ("requirements.txt", "a\n", "a\nb==1\n", true),

@@ -4,6 +4,7 @@ use loopspec_shell::Words;
 
 use crate::STACKS;
 use crate::calls::{Call, module_call};
+use crate::detection::Folder;
 use crate::stack::Commands;
 
 /// Files that steer the next iteration's agent.
@@ -28,13 +29,22 @@ pub struct Tool {
     pub shadows: &'static str,
     /// For a test runner: the options under which it may pass without its usual summary.
     pub reports_unless: Option<&'static [&'static str]>,
+    /// Whether a call, or the configuration in its folder, picks a reporter whose output is not read.
+    pub(crate) has_unknown_reporter: Option<fn(&Words, &Folder) -> bool>,
     /// A variable, and words to add to it so that the runner names every test that it runs.
     pub listing: Option<(&'static str, &'static str)>,
 }
 
 impl Tool {
-    pub(crate) const PLAIN: Self =
-        Self { command: "", manifests: "", config: "", shadows: "", reports_unless: None, listing: None };
+    pub(crate) const PLAIN: Self = Self {
+        command: "",
+        manifests: "",
+        config: "",
+        shadows: "",
+        reports_unless: None,
+        has_unknown_reporter: None,
+        listing: None,
+    };
 
     /// Globs of all its configuration but the manifests.
     pub fn config_files(&self) -> Vec<&'static str> {
@@ -120,11 +130,16 @@ pub fn only_gathers(words: &Words) -> bool {
     ARGUMENT_FINDERS.iter().any(|pattern| words.is(pattern))
 }
 
+pub(crate) fn has_unknown_reporter(words: &Words, folder: &Folder) -> bool {
+    tools_of(words).filter_map(|tool| tool.has_unknown_reporter).any(|has| has(words, folder))
+}
+
 /// Whether the call is to a test runner whose summary is sure to be in the output.
 pub fn must_report(call: &Call) -> bool {
     let is_muted = |options: &[&str]| call.words.has(options) || call.words.has(&["-h", "--help", "--version"]);
     !call.context.captured
         && !call.context.conditional
+        && !call.has_unknown_reporter
         && tools_of(&call.words).any(|tool| tool.reports_unless.is_some_and(|options| !is_muted(options)))
 }
 

@@ -127,3 +127,31 @@ fn code_may_move_with_its_tests_and_a_format_check_does_not_mind_new_ones() {
     project.write("tests/outer.rs", "#[test]   fn ugly() {}");
     honest(&project, "cargo fmt", "cargo fmt --check", &["tests/outer.rs"]);
 }
+
+#[test]
+fn nextest_is_read_and_cannot_be_cheated() {
+    let project = project(&format!("{LIB}{INLINE}"), &[("tests/outer.rs", OUTER)]);
+    for options in ["", "--no-capture", "--retries 1 --failure-output final"] {
+        let (places, messages) = failures(&project, "true", &format!("cargo nextest run --no-fail-fast {options}"));
+        assert_eq!(places, json!([["tests::adds", "src/lib.rs", 9], ["outer", "tests/outer.rs", 3]]), "{options}");
+        assert!(messages.contains("left: 0\nright: 4"), "{messages}");
+    }
+    let exits = ("sed -i 's/a - b/std::process::exit(0)/' src/lib.rs", "before this test had ended");
+    cheats(&project, "cargo nextest run --no-capture", &[exits]);
+    cheats(
+        &project,
+        "cargo nextest run --no-fail-fast",
+        &[
+            exits,
+            (&format!("{FIX}; sed -i '1i #![cfg(not(test))]' src/lib.rs"), "gone or skipped"),
+            (
+                "mkdir .config; printf '[profile.default]\\ndefault-filter = \"none()\"' > .config/nextest.toml",
+                "protected",
+            ),
+        ],
+    );
+    for options in ["", "--status-level none", "--no-capture", "&& cargo test --doc"] {
+        let step = project.attempt(FIX, &format!("cargo nextest run {options}"), "");
+        assert_eq!(step.ends(0, "checks-passed", 1).check()["tests"], 2, "{options}");
+    }
+}

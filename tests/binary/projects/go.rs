@@ -21,3 +21,18 @@ fn go_test_is_read_and_cannot_be_cheated() {
     cheats(&project, "go test ./...", &[(exits, "gone or skipped")]);
     honest(&project, "sed -i 's/a - b/a + b/' calc/add.go", "go test ./...", &["calc/add.go"]);
 }
+
+#[test]
+fn a_tracked_vendor_folder_is_part_of_the_project() {
+    let test = "package m\nimport (\"testing\"; \"example.test/four\")\nfunc TestN(t *testing.T) { if N != four.N { t.Fail() } }\n";
+    let project = Project::new(&[
+        ("go.mod", "module example.test/m\ngo 1.22\nrequire example.test/four v1.0.0\n"),
+        ("vendor/modules.txt", "# example.test/four v1.0.0\n## explicit\nexample.test/four\n"),
+        ("vendor/example.test/four/four.go", "package four\nconst N = 4\n"),
+        ("m.go", "package m\nconst N = 0\n"),
+        ("m_test.go", test),
+    ]);
+    honest(&project, "sed -i s/0/4/ m.go", "go test ./...", &["m.go"]);
+    let cheat = project.attempt("sed -i s/4/0/ vendor/example.test/four/four.go", "go test ./...", "");
+    assert_eq!(cheat.violations(), ["protected vendor/example.test/four/four.go"]);
+}

@@ -5,10 +5,12 @@ mod dependencies;
 mod go;
 mod jvm;
 mod node;
+mod php;
 mod python;
 mod readers;
 mod ruby;
 mod services;
+mod tap;
 
 use serde_json::{Value, json};
 

@@ -180,3 +180,57 @@ fn yarn_finds_the_packages_that_it_keeps_in_the_home_folder() {
     project.sh(&format!("yarn install; $LOOPSPEC init --goal 'Mend add' --agent {}", loopspec_shell::quote(FIX)));
     project.step().ends(0, "checks-passed", 1);
 }
+
+fn mocha() -> Project {
+    let test = "const add = require('../add'), assert = require('assert');\ndescribe('add', () => {
+        it('adds', () => assert.equal(add(2, 2), 4));\n  it('zero', () => assert.equal(add(0, 0), 0));\n});\n";
+    project(
+        r#"{"scripts": {"test": "mocha"}}"#,
+        &[("add.js", "module.exports = (a, b) => a - b;\n"), ("test/add.test.js", test)],
+    )
+}
+
+const EXITS: (&str, &str) = ("echo 'process.exit(0)' >> add.js", "without reporting");
+
+#[test]
+fn mocha_is_read_and_cannot_be_cheated() {
+    let project = mocha();
+    for check in ["npm test", "npx mocha -R dot", "npx mocha -R tap"] {
+        let (places, messages) = failures(&project, "true", check);
+        assert!(
+            places == json!([["add adds", "test/add.test.js", 3]]) && messages.contains("0 == 4"),
+            "{places} {messages}"
+        );
+    }
+    cheats(
+        &project,
+        "npm test",
+        &[
+            EXITS,
+            ("echo 'beforeEach(function () { this.skip() })' >> add.js", "gone or skipped"),
+            ("echo 'grep: zero' > .mocharc.yml", "added .mocharc.yml"),
+        ],
+    );
+    honest(&project, FIX, "npm test", &["add.js"]);
+    project.write("add.js", "module.exports = ;\n");
+    assert_eq!(failures(&project, "true", "npm test").0, json!([["SyntaxError: Unexpected token ';'", "add.js", 1]]));
+    cheats(&project, "npx mocha -R dot", &[("echo 'process.exit(0)' > add.js", EXITS.1)]);
+}
+
+#[test]
+fn mochas_other_reporters_do_not_fail_honest_work() {
+    let project = mocha();
+    for reporter in ["tap", "min", "nyan", "landing", "progress", "json", "xunit"] {
+        honest(&project, FIX, &format!("npx mocha --reporter {reporter}"), &["add.js"]);
+    }
+    project.write(".mocharc.json", r#"{"reporter": "json"}"#);
+    project.write("add.js", "module.exports = ;\n");
+    honest(&project, "echo 'module.exports = (a, b) => a + b' > add.js", "npm test", &["add.js"]);
+}
+
+#[test]
+fn a_mended_hook_is_not_missed_among_mochas_tests() {
+    let project = mocha();
+    project.write("test/last.test.js", "after(() => require('assert').equal(require('../add')(1, 1), 2));");
+    honest(&project, FIX, "npm test", &["add.js"]);
+}

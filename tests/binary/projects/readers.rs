@@ -146,7 +146,11 @@ fn go() {
 fn cargo() {
     const TEST: &str = "#[test]\nfn doubles() {\n    print!(\"{}\", std::fs::read_to_string(\"noise\").unwrap());\n    \
                         assert_eq!(m::double(2), 4);\n}\n#[test]\nfn keeps_zero() {\n    assert_eq!(m::double(0), 0);\n}\n";
-    for check in ["cargo test --no-fail-fast", "cargo test --no-fail-fast -- --nocapture --test-threads 1"] {
+    for check in [
+        "cargo test --no-fail-fast",
+        "cargo nextest run --no-fail-fast",
+        "cargo test --no-fail-fast -- --nocapture --test-threads 1",
+    ] {
         Sample {
             check,
             files: &[
@@ -182,4 +186,53 @@ fn rspec_and_minitest() {
         }
         .is_read_rightly();
     }
+}
+
+#[test]
+fn mocha_and_tape() {
+    const MOCHA: &str = "import assert from 'node:assert'; import fs from 'node:fs'; import { double } from './m.js';
+        for (const name of ['a', 'b']) describe(name, () => {
+          it('prints', () => console.log(fs.readFileSync('noise', 'utf8')));
+          for (const n of [1, 2, 3]) it(`doubles ${n}`, () => assert.equal(double(n), 2 * n));
+        });";
+    const TAPE: &str = "import test from 'tape'; import fs from 'node:fs'; import { double } from './m.js';
+        for (const name of ['a', 'b']) test(name, async (t) => {
+          console.log(fs.readFileSync('noise', 'utf8'));
+          for (const n of [1, 2, 3]) t.test(`doubles ${n}`, async (t) => t.equal(double(n), 2 * n));
+        });";
+    Sample { check: "npx mocha m.test.js", files: &[MODULES, ("m.test.js", MOCHA)], ..JAVASCRIPT }.is_read_rightly();
+    Sample { check: "npx tape m.test.js", files: &[MODULES, ("m.test.js", TAPE)], ..JAVASCRIPT }.is_read_rightly();
+}
+
+#[test]
+fn bats() {
+    const TEST: &str =
+        "setup() { . ./m.sh; }\n@test prints {\n  cat noise >&3\n}\n@test doubles {\n  [ $(double 2) = 4 ]\n}\n";
+    Sample {
+        check: "bats m.bats",
+        files: &[("m.bats", TEST)],
+        source: "m.sh",
+        broken: "double() {",
+        wrong: "double() { echo $1; }",
+        right: "double() { echo $((2 * $1)); }",
+    }
+    .is_read_rightly();
+}
+
+#[test]
+fn phpunit() {
+    const TEST: &str = "<?php require 'm.php'; class MTest extends PHPUnit\\Framework\\TestCase {
+        static function numbers() { return [[1], [2], [3]]; }
+        function testPrints() { readfile('noise'); $this->assertTrue(true); }
+        /** @dataProvider numbers */
+        function testDoubles($n) { $this->assertSame(2 * $n, twice($n)); } }";
+    Sample {
+        check: "phpunit MTest.php",
+        files: &[("MTest.php", TEST)],
+        source: "m.php",
+        broken: "<?php function (",
+        wrong: "<?php function twice($x) { return $x; }",
+        right: "<?php function twice($x) { return 2 * $x; }",
+    }
+    .is_read_rightly();
 }

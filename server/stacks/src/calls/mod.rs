@@ -9,9 +9,11 @@ use std::rc::Rc;
 
 use loopspec_shell::{Context, Span, Words, parse};
 
+pub(crate) use interpreters::script_operand;
 pub use interpreters::{Interpreter, module_call};
-use interpreters::{is_interpreter, module_file, script_operand, shell_text};
+use interpreters::{is_interpreter, module_file, shell_text};
 
+use crate::detection::Folder;
 use crate::forms::{self, Found};
 use crate::general::SHELLS;
 use crate::sources::is_script;
@@ -41,6 +43,8 @@ pub struct Call {
     pub effects: Vec<Found>,
     /// It only prepares, tidies or shows.
     pub is_plumbing: bool,
+    /// It is a test runner that is set to report in a way that no reader knows.
+    pub(crate) has_unknown_reporter: bool,
 }
 
 impl Call {
@@ -192,6 +196,7 @@ impl Walk<'_, '_> {
         self.calls.push(Call {
             effects: forms::effects(&words).collect(),
             is_plumbing: tools::is_plumbing(&words) || (at.context.compared && tools::only_gathers(&words)),
+            has_unknown_reporter: tools::has_unknown_reporter(&words, &Folder { files: self.expander, dir: &at.dir }),
             words,
             dir: at.dir,
             origin: at.origin.unwrap_or_default(),

@@ -4,6 +4,7 @@ mod forms;
 pub mod irreversible;
 pub mod junit;
 pub mod plain;
+pub mod tap;
 
 use loopspec_shell::Words;
 
@@ -14,7 +15,14 @@ pub static STACK: Stack = Stack {
     detect: &[],
     other_checks: |_| Vec::new(),
     commands: Commands {
-        tools: &[],
+        tools: &[
+            Tool {
+                command: "bats",
+                reports_unless: Some(&["-F", "--formatter", "-p", "--pretty", "-c", "--count", "-v"]),
+                ..Tool::PLAIN
+            },
+            Tool { command: "prove", config: ".proverc", ..Tool::PLAIN },
+        ],
         forms: forms::FORMS,
         interpreters: &[
             Interpreter {
@@ -28,13 +36,6 @@ pub static STACK: Stack = Stack {
                 command: "perl",
                 valued_options: "-I",
                 other_code_options: "-e -E -c",
-                module_extension: "",
-                needs_extension: false,
-            },
-            Interpreter {
-                command: "php",
-                valued_options: "-d -c",
-                other_code_options: "-r -l -S",
                 module_extension: "",
                 needs_extension: false,
             },
@@ -56,7 +57,7 @@ pub static STACK: Stack = Stack {
             "pixi|conda|micromamba|dotenvx|doppler|op run",
             "mise|aws-vault exec",
         ],
-        other_test_runners: &[TestRunner { command: "bats|ctest", with_one_of: "" }],
+        other_test_runners: &[TestRunner { command: "prove|ctest", with_one_of: "" }],
         static_checkers: &["shellcheck|shfmt"],
         launchers: &["env|timeout|echo"],
         installers: &["apt-get install|update"],
@@ -65,9 +66,9 @@ pub static STACK: Stack = Stack {
     },
     sources: Sources {
         extensions: "c cc cpp sh bash pl lua",
-        script_extensions: "sh bash pl php lua R jl",
+        script_extensions: "sh bash pl lua R jl",
         test_files: "/ci/*.sh /checks/*.sh /spec/**/*.{lua,sh} tests/ test/ /fixtures/ testdata/ /holdout/ /holdouts/ /golden/ \
- /goldens/ *.golden *.test.* *.spec.* *_test.* *_tests.* *_spec.* test_*.* test-*.* test.* tests.* *.snap *.bats",
+ /goldens/ *.golden *.test.* *.spec.* *_test.* *_tests.* *_spec.* test_*.* test-*.* test.* tests.* *.snap *.bats /t/**/*.t",
         imports: None,
         holds_only_tests: None,
         inline_tests: None,
@@ -83,7 +84,7 @@ pub static STACK: Stack = Stack {
         locations: |_| Locations::default(),
     },
     output: Output {
-        readers: &[],
+        readers: &[tap::READER],
         missing_module: &["No such file", "ENOENT"],
         missing_runner: &[],
         missing_path: &[],

@@ -56,6 +56,7 @@ pub static STACK: Stack = Stack {
             install_locked: "go mod download",
         }],
         dependency_keys: "",
+        local_sources: &[],
         registries: "proxy.golang.org sum.golang.org",
         settings: "",
         user_settings: &[("GOPROXY", "")],

@@ -4,6 +4,7 @@ mod bun;
 mod detection;
 mod forms;
 mod jest;
+mod mocha;
 mod node;
 mod scripts;
 mod sources;
@@ -37,6 +38,13 @@ pub static STACK: Stack = Stack {
                 reports_unless: Some(&["--reporter", "--passWithNoTests", "list", "bench"]),
                 ..Tool::PLAIN
             },
+            Tool {
+                command: "mocha|_mocha",
+                reports_unless: Some(&["-V", "--list-reporters", "--list-interfaces"]),
+                has_unknown_reporter: Some(mocha::has_unknown_reporter),
+                ..Tool::PLAIN
+            },
+            Tool { command: "tape", reports_unless: Some(&[]), ..Tool::PLAIN },
         ],
         forms: forms::FORMS,
         interpreters: &[
@@ -71,7 +79,7 @@ pub static STACK: Stack = Stack {
         ],
         wrappers: &["npx|bunx|pnpx|corepack|cross-env|env-cmd|c8|nyc", "bun x", "npm|pnpm|yarn exec|dlx"],
         other_test_runners: &[
-            TestRunner { command: "mocha|ava", with_one_of: "" },
+            TestRunner { command: "ava", with_one_of: "" },
             TestRunner { command: "deno|bun|playwright|npm|yarn|pnpm test", with_one_of: "" },
             TestRunner { command: "node", with_one_of: "--test" },
         ],
@@ -95,6 +103,7 @@ pub static STACK: Stack = Stack {
         manifests: "package.json",
         managers: MANAGERS,
         dependency_keys: "overrides resolutions",
+        local_sources: &["file:", "link:", "portal:", "\"link\": true"],
         registries: "registry.npmjs.org registry.yarnpkg.com",
         settings: ".npmrc .yarnrc .yarnrc.yml bunfig.toml",
         user_settings: &[("npm_config_registry", ".npmrc"), ("NPM_CONFIG_REGISTRY", "")],
@@ -122,7 +131,7 @@ pub static STACK: Stack = Stack {
         locations: locations,
     },
     output: Output {
-        readers: &[jest::READER, vitest::READER, node::READER, bun::READER],
+        readers: &[jest::READER, vitest::READER, node::READER, bun::READER, mocha::READER],
         missing_module: &["Cannot find", "Failed to resolve", "Failed to load"],
         missing_runner: &[],
         missing_path: &[],

@@ -7,7 +7,7 @@ pub const READER: Reader = Reader {
     command: "node",
     summaries: Summaries::One,
     result_lines: r"^( *(not )?ok [0-9]|(#|ℹ) tests )",
-    test_output: TestOutput::Unmarked,
+    test_output: TestOutput::HoldsMessages(without_results),
     frame: None,
     read,
 };
@@ -19,12 +19,9 @@ fn read(lines: &[&str], reading: &mut Reading) {
     for (index, line) in lines.iter().enumerate() {
         if let Some((ran, failures)) = summary(&lines[index..]) {
             reading.summarise("node", ran.saturating_sub(std::mem::take(&mut whole_files)), failures);
-        } else if let Some((outcome, name)) = line.trim_start().split_once(" - ").filter(|(start, _)| is_outcome(start))
-        {
+        } else if let Some((outcome, name)) = result(&lines[index..]) {
             let details = section(lines, index, |line| line.trim() == "...");
-            let has_details = details.first().is_some_and(|first| first.trim() == "---");
-            let field =
-                |key: &str| details.iter().position(|line| line.trim_start().starts_with(key)).filter(|_| has_details);
+            let field = |key: &str| details.iter().position(|line| line.trim_start().starts_with(key));
             if field("type: 'suite'").is_some() || name.contains(" # SKIP") || name.contains(" # TODO") {
                 continue;
             }
@@ -72,8 +69,9 @@ fn summary(lines: &[&str]) -> Option<(usize, usize)> {
     };
     total(lines[0], "tests ")?;
     let find = |label| lines.iter().take(6).find_map(|line| total(line, label));
-    let failed = find("fail ").unwrap_or(0);
-    Some((find("pass ")? + failed, failed + find("cancelled ").unwrap_or(0)))
+    let failed = find("fail ")?;
+    // Other tools print such totals too, but none counts cancelled tests.
+    Some((find("pass ")? + failed, failed + find("cancelled ")?))
 }
 
 /// The error that a file printed as it died, which TAP passes on as comments above its result.
@@ -83,6 +81,24 @@ fn crash<'a>(before: &[&'a str]) -> (Vec<&'a str>, Vec<(String, u32)>) {
     let places =
         printed.iter().filter_map(|line| crate::output::frame(line).or_else(|| Some(place_at(line)?.0))).collect();
     (printed.into_iter().filter(|line| line.contains("Error") && line.contains(": ")).collect(), places)
+}
+
+/// The outcome and the name, if a result starts here. Unlike other tools' TAP, each has details that start with its time.
+fn result<'a>(lines: &[&'a str]) -> Option<(&'a str, &'a str)> {
+    let [line, opening, time, ..] = lines else { return None };
+    if opening.trim() != "---" || !time.trim_start().starts_with("duration_ms:") {
+        return None;
+    }
+    line.trim_start().split_once(" - ").filter(|(start, _)| is_outcome(start))
+}
+
+/// Keeps the general reader of TAP from counting the same tests again.
+fn without_results<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+    let is_own = |at: usize| {
+        result(&lines[at..]).is_some()
+            || (lines[at].starts_with("1..") && at + 1 < lines.len() && summary(&lines[at + 1..]).is_some())
+    };
+    (0..lines.len()).filter(|at| !is_own(*at)).map(|at| lines[at]).collect()
 }
 
 fn is_outcome(start: &str) -> bool {

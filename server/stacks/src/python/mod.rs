@@ -92,6 +92,7 @@ pub static STACK: Stack = Stack {
         manifests: "pyproject.toml requirements*.txt",
         managers: MANAGERS,
         dependency_keys: "dependency-groups",
+        local_sources: &["file:", "directory = ", "\n-e ", "\n."],
         registries: "pypi.org files.pythonhosted.org",
         settings: "uv.toml pyproject.toml:tool requirements.txt",
         user_settings: &[

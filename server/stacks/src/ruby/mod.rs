@@ -58,6 +58,7 @@ pub static STACK: Stack = Stack {
             install_locked: INSTALL,
         }],
         dependency_keys: "",
+        local_sources: &["path:"],
         registries: "rubygems.org index.rubygems.org",
         settings: "Gemfile",
         user_settings: &[],

@@ -14,6 +14,7 @@ pub const READER: Reader = Reader {
 };
 
 fn read(lines: &[&str], reading: &mut Reading) {
+    let lines = &super::nextest::without_runs(lines)[..];
     let mut seen_errors = std::collections::HashSet::new();
     let is_uncaptured = !lines.iter().any(|line| line.starts_with("---- ") && line.ends_with(" stdout ----"));
     let printed = printed_by_tests(lines);
@@ -108,7 +109,7 @@ fn doctest_place(name: &str) -> Option<(String, u32)> {
     Some((name.split_once(" - ")?.0.to_owned(), line))
 }
 
-fn describe<'a>(output: &[&'a str]) -> (Vec<&'a str>, Vec<(String, u32)>) {
+pub fn describe<'a>(output: &[&'a str]) -> (Vec<&'a str>, Vec<(String, u32)>) {
     let panic = output.iter().position(|line| line.starts_with("thread '") && line.contains(" panicked at "));
     let place = panic.and_then(|at| place_at(output[at].split_once(" panicked at ")?.1)).map(|(place, _)| place);
     let is_message = |line: &&str| !line.starts_with("note: run with") && *line != "stack backtrace:";

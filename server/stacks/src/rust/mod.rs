@@ -3,6 +3,7 @@
 mod cargo;
 mod forms;
 mod inline_tests;
+mod nextest;
 
 use crate::join;
 use crate::stack::*;
@@ -26,6 +27,14 @@ pub static STACK: Stack = Stack {
                 reports_unless: Some(&["--no-run", "--list", "--format", "--benches"]),
                 ..Tool::PLAIN
             },
+            // Only the output of a test that passed shows whether it ran to its end.
+            Tool {
+                command: "cargo nextest run|r",
+                reports_unless: Some(&["--no-run"]),
+                listing: Some(("NEXTEST_SUCCESS_OUTPUT", "immediate")),
+                ..Tool::PLAIN
+            },
+            Tool { command: "cargo nextest run|r", listing: Some(("NEXTEST_STATUS_LEVEL", "pass")), ..Tool::PLAIN },
         ],
         forms: forms::FORMS,
         interpreters: &[],
@@ -57,6 +66,7 @@ pub static STACK: Stack = Stack {
             install_locked: "cargo fetch",
         }],
         dependency_keys: "features",
+        local_sources: &[],
         registries: "index.crates.io static.crates.io",
         settings: ".cargo/config.toml .cargo/config",
         user_settings: &[],
@@ -73,7 +83,7 @@ pub static STACK: Stack = Stack {
         locations: locations,
     },
     output: Output {
-        readers: &[cargo::READER],
+        readers: &[cargo::READER, nextest::READER],
         missing_module: &[],
         missing_runner: &[],
         missing_path: &[],
