@@ -14,10 +14,12 @@ const NOT_PROJECTS: &[&str] = &["node_modules/", "vendor/", "target/", "tests/",
 /// One project.
 pub struct Detected {
     pub name: String,
-    /// The file that shows that it is there.
+    /// The file by which it was recognised.
     pub sign: String,
     pub check: String,
     pub setup: Option<String>,
+    /// Replaces `check` where the project lies below the loop's folder.
+    pub(crate) check_in_subfolder: Option<String>,
     /// It counts only where nothing else is found.
     is_fallback: bool,
 }
@@ -25,22 +27,29 @@ pub struct Detected {
 impl Detected {
     pub(crate) fn some(name: &str, sign: &str, check: impl Into<String>, setup: Option<&str>) -> Option<Self> {
         let setup = setup.map(str::to_owned);
-        Some(Self { name: name.to_owned(), sign: sign.to_owned(), check: check.into(), setup, is_fallback: false })
+        Some(Self {
+            name: name.to_owned(),
+            sign: sign.to_owned(),
+            check: check.into(),
+            setup,
+            check_in_subfolder: None,
+            is_fallback: false,
+        })
     }
 
-    pub(crate) fn as_fallback(self) -> Self {
+    pub(crate) fn into_fallback(self) -> Self {
         Self { is_fallback: true, ..self }
     }
 
     fn moved_to(self, folder: &str) -> Self {
-        // Only the virtual environment at the loop's own folder is on PATH.
-        let check = self.check.replace("python -m", ".venv/bin/python -m");
+        let check = self.check_in_subfolder.unwrap_or(self.check);
         Self {
             name: format!("{folder} {}", self.name),
             sign: format!("{folder}/{}", self.sign),
             check: format!("cd {} && {check}", quote(folder)),
             setup: self.setup.map(|setup| format!("(cd {} && {setup})", quote(folder))),
-            ..self
+            check_in_subfolder: None,
+            is_fallback: self.is_fallback,
         }
     }
 }
@@ -56,7 +65,7 @@ impl Folder<'_> {
         join(self.dir, name).is_some_and(|path| self.files.exists(&path))
     }
 
-    /// Also at the repository's root, where a monorepo keeps its lock files and packages.
+    /// Whether it is here or at the repository's root, where a monorepo keeps its lock files and packages.
     pub fn inherits(&self, name: &str) -> bool {
         self.has(name) || self.files.exists(name)
     }
@@ -193,6 +202,7 @@ mod tests {
                 "cd api && go test ./...; (cd packages/core && cargo fetch); cd packages/core && cargo test",
             ),
             (&[("tests/test_a.py", ""), (".venv/a", "")], "python -m pytest"),
+            (&[("api/pytest.ini", ""), ("api/.venv/pyvenv.cfg", "")], "cd api && .venv/bin/python -m pytest"),
             (&[("requirements.txt", "mkdocs")], ""),
         ];
         for (files, commands) in cases {

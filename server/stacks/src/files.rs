@@ -6,11 +6,13 @@ pub trait Files {
     fn read(&self, path: &str) -> Option<String>;
     /// Whether any file that git would see meets the condition.
     fn any(&self, condition: &dyn Fn(&str) -> bool) -> bool;
-    /// Those that meet it.
+    /// The files that git would see and that meet the condition.
     fn all(&self, condition: &dyn Fn(&str) -> bool) -> Vec<String> {
         let found = std::cell::RefCell::new(Vec::new());
         self.any(&|path| {
-            found.borrow_mut().extend(condition(path).then(|| path.to_owned()));
+            if condition(path) {
+                found.borrow_mut().push(path.to_owned());
+            }
             false
         });
         found.into_inner()

@@ -11,16 +11,18 @@ const MAX_CLUES: usize = 4;
 pub struct Globs {
     dir: String,
     lines: Vec<String>,
-    /// A path that matches holds one of these. Most paths are told by that, and most globs are never compiled.
+    /// A path can match only if it contains one of these texts. That rules out most paths without compiling the globs.
     clues: Option<Vec<String>>,
     ignores_case: bool,
     compiled: OnceLock<Gitignore>,
 }
 
-/// The longest stretch of a pattern that stands for itself.
+/// The longest part of a pattern that has no wildcard. `None` if the pattern uses other special syntax.
 fn clue(pattern: &str) -> Option<String> {
-    let stretches = (!pattern.contains(['[', '{', '\\', '!', ' '])).then(|| pattern.split(['*', '?', '/']))?;
-    stretches.max_by_key(|stretch| stretch.len()).map(|stretch| stretch.trim_end().to_owned())
+    if pattern.contains(['[', '{', '\\', '!', ' ']) {
+        return None;
+    }
+    pattern.split(['*', '?', '/']).max_by_key(|stretch| stretch.len()).map(|stretch| stretch.trim_end().to_owned())
 }
 
 impl Globs {
@@ -31,11 +33,11 @@ impl Globs {
             pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern).to_owned()
         };
         let lines: Vec<_> = patterns.into_iter().map(anchor).collect();
-        let clues = (lines.len() <= MAX_CLUES).then(|| lines.iter().map(|line| clue(line)).collect()).flatten();
+        let clues = if lines.len() <= MAX_CLUES { lines.iter().map(|line| clue(line)).collect() } else { None };
         Self { dir: dir.to_owned(), lines, clues, ignores_case: false, compiled: OnceLock::new() }
     }
 
-    /// For locks. On macOS `claude.md` is the file that a tool reads as `CLAUDE.md`.
+    /// Ignores case where the file system does. On macOS `claude.md` is the file that a tool reads as `CLAUDE.md`.
     pub fn in_any_spelling(self) -> Self {
         if cfg!(target_os = "macos") { Self { clues: None, ignores_case: true, ..self } } else { self }
     }

@@ -1,7 +1,6 @@
 //! Package managers: their files, their install commands, their registries, and what counts as a dependency.
 
 use std::collections::BTreeSet;
-
 use std::path::Path;
 
 use serde_json::Value;
@@ -14,7 +13,7 @@ pub struct Packages {
     pub commands: &'static str,
     /// Globs.
     pub manifests: &'static str,
-    /// The first that a project uses counts.
+    /// Where a project shows signs of several, the first is taken.
     pub managers: &'static [Manager],
     /// The keys of a JSON or TOML manifest that name packages, beside those that end in `dependencies`.
     pub dependency_keys: &'static str,
@@ -58,7 +57,7 @@ pub struct PackageFolder {
 
 /// For a manager that does not remove a package which a manifest no longer names.
 pub struct Leftovers {
-    /// Of the manifests in question.
+    /// How the names of its manifests end.
     pub extension: &'static str,
     pub names: fn(&str) -> Vec<String>,
     /// From names, a line of shell that removes them.
@@ -123,7 +122,7 @@ pub fn lingering_names(path: &str, read: impl FnOnce() -> String) -> Vec<String>
     leftovers().find(|kind| path.ends_with(kind.extension)).map(|kind| (kind.names)(&read())).unwrap_or_default()
 }
 
-/// Shell to put before an install.
+/// Shell that removes the packages which are installed and no longer wanted. It goes before an install.
 pub fn uninstall_command(installed: &BTreeSet<String>, wanted: &BTreeSet<String>) -> String {
     let dropped = Vec::from_iter(installed.difference(wanted).map(String::as_str)).join(" ");
     if dropped.is_empty() { String::new() } else { leftovers().map(|kind| (kind.uninstall)(&dropped)).collect() }
@@ -183,7 +182,8 @@ fn of_value(value: &DeValue) -> Value {
 mod tests {
     #[test]
     fn a_package_may_be_added_and_nothing_else() {
-        let (npm, cargo) = (r#"{"scripts": {"test": "jest"}}"#, "[package]\nname = 'a'\n");
+        let npm = r#"{"scripts": {"test": "jest"}}"#;
+        let cargo = "[package]\nname = 'a'\n";
         for (name, before, after, is_allowed) in [
             ("package.json", npm, r#"{"devDependencies": {"a": "^1"}, "scripts": {"test": "jest"}}"#, true),
             ("package.json", npm, r#"{"scripts": {"test": "true"}}"#, false),

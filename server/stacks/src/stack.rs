@@ -47,20 +47,20 @@ pub struct Commands {
     pub installers: &'static [&'static str],
     /// The programs whose `--version` proves nothing about a project.
     pub toolchain: &'static str,
-    /// Looks into task runners.
+    /// Finds what a task runner, such as `npm run`, runs in turn.
     pub follow: Option<Follow>,
 }
 
 /// What its files are.
 pub struct Sources {
     pub extensions: &'static str,
-    /// Of the files that are run directly.
+    /// The extensions of files that can be run as scripts.
     pub script_extensions: &'static str,
     /// Globs. The general stack has those that many languages share, such as `tests/` and `*_test.*`.
     pub test_files: &'static str,
     /// From a file's path and text: the paths that its imports might mean. Most need not exist.
     pub imports: Option<fn(&str, &str) -> Vec<String>>,
-    /// Whether a file that a runner took tests from holds nothing else. `None` means that it never does.
+    /// Whether a file that a runner took tests from holds nothing else. `None` means that it always does.
     pub holds_only_tests: Option<fn(&str) -> bool>,
     pub inline_tests: Option<InlineTests>,
     pub setup_files: Option<SetupFiles>,

@@ -23,11 +23,11 @@ pub struct Tool {
     pub command: &'static str,
     /// Globs of the files that make a project one of this tool's. A project with none yet may be given its first.
     pub manifests: &'static str,
-    /// Its other configuration. With any, the stack's lock files count too.
+    /// Globs of its other configuration. If there are any, the stack's lock files count as configuration too.
     pub config: &'static str,
     /// Files that would stand in for it or hook into it. The project's own may be edited, but none may be added.
     pub shadows: &'static str,
-    /// For a test runner: the options under which it may pass without its usual summary.
+    /// Marks a test runner, which must print its summary to pass, unless it is given one of these options.
     pub reports_unless: Option<&'static [&'static str]>,
     /// Whether a call, or the configuration in its folder, picks a reporter whose output is not read.
     pub(crate) has_unknown_reporter: Option<fn(&Words, &Folder) -> bool>,

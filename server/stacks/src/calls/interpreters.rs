@@ -82,7 +82,10 @@ pub fn script_operand(words: &Words) -> Option<&str> {
 
 /// The text of `bash -c TEXT`.
 pub fn shell_text(words: &Words) -> Option<&str> {
-    let Target::Other("-c", index) = target(words).filter(|_| words.is(SHELLS))? else { return None };
+    if !words.is(SHELLS) {
+        return None;
+    }
+    let Target::Other("-c", index) = target(words)? else { return None };
     words.0[index + 1..].iter().map(String::as_str).find(|word| !word.starts_with('-'))
 }
 

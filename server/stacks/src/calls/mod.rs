@@ -38,7 +38,7 @@ pub struct Call {
     pub targets: Vec<String>,
     /// It is a wrapper, a package manager or make, and what it runs is among the calls after it.
     pub leads_on: bool,
-    /// Its own place among the calls, up to that of the last one that it leads to.
+    /// The indices, among all the calls, of this one and of those that it leads to.
     extent: Range<usize>,
     pub effects: Vec<Found>,
     /// It only prepares, tidies or shows.
@@ -122,7 +122,6 @@ impl Files for Expander<'_> {
 }
 
 /// Where a command is written, and how it is reached.
-
 #[derive(Clone, Default)]
 struct Origin {
     dir: String,
@@ -179,7 +178,10 @@ impl Walk<'_, '_> {
             };
             context.dormant |= context.arm.take().is_some_and(|arm| !is_chosen(arm));
             context.status.is_lost |= at.is_lenient && context.status.needs_strict_shell;
-            context.status.lost_by = context.status.lost_by.filter(|_| at.depth == 0);
+            if at.depth > 0 {
+                // It is a place in the source, of use only where that is the spec's own command.
+                context.status.lost_by = None;
+            }
             let context = context.within(at.context);
             self.call(command.words.clone(), Origin { dir, origin, context, ..at.clone() });
         }
@@ -212,7 +214,8 @@ impl Walk<'_, '_> {
             self.look_inside(index, inner);
         }
         let leads_on = self.calls.get(index + 1).is_some_and(|next| next.in_shell_script == at.in_shell_script);
-        (self.calls[index].leads_on, self.calls[index].extent) = (leads_on, index..self.calls.len());
+        self.calls[index].leads_on = leads_on;
+        self.calls[index].extent = index..self.calls.len();
     }
 
     fn look_inside(&mut self, index: usize, at: Origin) -> Option<()> {
@@ -269,16 +272,23 @@ impl Walk<'_, '_> {
 
 /// The command that a wrapper runs.
 fn wrapped(words: &Words) -> Option<Words> {
-    let Some(after) = wrappers().find_map(|wrapper| words.strip(wrapper)) else { return module_call(words) };
+    let Some(mut after) = wrappers().find_map(|wrapper| words.strip(wrapper)) else { return module_call(words) };
     // What these take before `--` is their own, whatever it looks like.
     let has_own_operands = words.is("dotenv|dotenvx|doppler|op|mise|aws-vault");
-    let after = words.0.iter().position(|word| word == "--").filter(|_| has_own_operands).unwrap_or(after);
-    let is_lookup = words.is("command") && words.has(&["-v", "-V"]);
-    let (start, _) = words.operands().find(|&(index, word)| index >= after && !word.contains('=') && !is_lookup)?;
+    if has_own_operands && let Some(separator) = words.0.iter().position(|word| word == "--") {
+        after = separator;
+    }
+    // It only looks the program up.
+    if words.is("command") && words.has(&["-v", "-V"]) {
+        return None;
+    }
+    let (start, _) = words.operands().find(|&(index, word)| index >= after && !word.contains('='))?;
     // After an option that is not known, the word may be its value. An interpreter further on is the surer sign.
     let may_be_value = words.0[1..start].iter().any(|word| word.starts_with('-')) && !is_program(&words.from(start));
-    let mut further = (start..words.0.len()).filter(|_| may_be_value).map(|index| words.from(index));
-    further.find(is_interpreter).or(Some(words.from(start)))
+    if may_be_value && let Some(call) = (start..words.0.len()).map(|index| words.from(index)).find(is_interpreter) {
+        return Some(call);
+    }
+    Some(words.from(start))
 }
 
 fn is_program(words: &Words) -> bool {

@@ -10,5 +10,7 @@ pub const FORMS: &[Form] = &[
     Form(Rewrites, "dotnet format", "", "--verify-no-changes --check --dry-run", Add("--verify-no-changes")),
     Form(Rewrites, "csharpier", "", "check --check", Unknown),
     Form(Rewrites, "dotnet csharpier", "", "check --check", Unknown),
+    Form(Rewrites, "dotnet-format", "", "--verify-no-changes --check --dry-run", Add("--check")),
     Form(Acts("publish"), "dotnet nuget push", "", "", Unknown),
+    Form(Acts("publish"), "nuget push", "", "", Unknown),
 ];

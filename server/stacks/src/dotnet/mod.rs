@@ -48,7 +48,7 @@ pub static STACK: Stack = Stack {
         ],
         offline: &[],
         project_bins: "",
-        locations: locations,
+        locations,
     },
     output: Output {
         readers: &[],

@@ -60,13 +60,13 @@ fn has_publishing_task(words: &Words) -> bool {
     tasks.any(|task| task.starts_with("publish") && !task.contains("Local") && task != "publishM2")
 }
 
-/// A host that is not this machine. One behind a variable gets the benefit of the doubt, unless the name tells.
+/// A host that is not this machine. A variable counts as one only if its name says so, as `$PROD_HOST` does.
 pub fn is_remote(host: &str) -> bool {
     let is_local = ["localhost", "0.0.0.0", "::1"].contains(&host) || host.ends_with(".localhost");
-    match host.contains('$') {
-        true => is_named_remote(host),
-        false => !is_local && !host.is_empty() && !host.starts_with(['/', '[']) && !host.starts_with("127."),
+    if host.contains('$') {
+        return is_named_remote(host);
     }
+    !is_local && !host.is_empty() && !host.starts_with(['/', '[']) && !host.starts_with("127.")
 }
 
 fn is_named_remote(word: &str) -> bool {
@@ -75,7 +75,7 @@ fn is_named_remote(word: &str) -> bool {
     word.starts_with('$') && word.split(|c: char| !c.is_ascii_alphanumeric()).any(is_sign)
 }
 
-/// Those of its addresses, and the variables that may hold one.
+/// The hosts of the URLs among its arguments, and the variables whose names suggest a remote one.
 fn url_hosts(words: &Words) -> impl Iterator<Item = &str> {
     let is_address = |word: &&String| !word.contains([' ', '"']) && !word.replace("${", "").contains('{');
     let is_login = |word: &str| ["TOKEN", "KEY", "PASS", "USER", "SECRET"].iter().any(|kind| word.contains(kind));

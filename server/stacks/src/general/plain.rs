@@ -12,7 +12,7 @@ pub fn read(lines: &[&str], reading: &mut Reading) {
         // A test runner lists warnings whether or not it passes.
         let is_warning = reading.reported && message.split(':').next().is_some_and(|kind| kind.ends_with("arning"));
         if is_file && !message.is_empty() && !message.starts_with("note:") && !is_warning {
-            // The line is no part of the name, or each edit above a fault would seem to clear it.
+            // The name leaves out the line number, so that it stays the same when an edit moves the fault.
             reading.fail(&format!("{}: {message}", place.0), || (vec![message], vec![place]));
         }
     }

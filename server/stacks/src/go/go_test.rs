@@ -1,4 +1,4 @@
-//! `go test`. The runner has it name each test, with `-v`.
+//! `go test`. `GOFLAGS=-v` makes it name each test.
 
 use std::collections::HashSet;
 

@@ -70,7 +70,7 @@ pub static STACK: Stack = Stack {
         fixed: &[],
         offline: &[("GOPROXY", "off")],
         project_bins: "",
-        locations: locations,
+        locations,
     },
     output: Output {
         readers: &[go_test::READER],

@@ -12,7 +12,10 @@ pub const READER: Reader = Reader {
 };
 
 fn read(lines: &[&str], reading: &mut Reading) {
-    let (mut is_running, mut file, mut start) = (false, "", 0);
+    let mut is_running = false;
+    let mut file = "";
+    // Where the lines of the next result start.
+    let mut start = 0;
     for (index, line) in lines.iter().enumerate() {
         is_running |= line.starts_with("bun test v");
         if !is_running {
@@ -28,8 +31,11 @@ fn read(lines: &[&str], reading: &mut Reading) {
             reading.summarise("bun", ran, count(&["fail"]).max(count(&["error", "errors"])));
             is_running = false;
         } else if let Some(name) = line.strip_suffix(':').filter(|name| name.contains('.') && !name.contains(' ')) {
-            (file, start) = (name, index + 1);
-        } else if let Some(title) = line.strip_prefix("(fail) ").filter(|_| !file.is_empty()) {
+            file = name;
+            start = index + 1;
+        } else if !file.is_empty()
+            && let Some(title) = line.strip_prefix("(fail) ")
+        {
             let body = &lines[std::mem::replace(&mut start, index + 1)..index];
             reading.fail(title.rsplit_once(" [").map_or(title, |(name, _)| name), || {
                 let after_source = body.iter().rposition(|line| line.trim() == "^").map_or(0, |mark| mark + 1);

@@ -12,7 +12,8 @@ pub const READER: Reader = Reader {
 };
 
 fn read(lines: &[&str], reading: &mut Reading) {
-    let (mut file, mut is_repeat) = ("", false);
+    let mut file = "";
+    let mut is_repeat = false;
     for (index, line) in lines.iter().enumerate() {
         if let Some(summary) = line.strip_prefix("Tests: ").filter(|summary| summary.ends_with(" total")) {
             let files = lines[..index].last().and_then(|line| line.strip_prefix("Test Suites: ")).unwrap_or_default();
@@ -28,7 +29,9 @@ fn read(lines: &[&str], reading: &mut Reading) {
             reading.found_none = true;
         } else if let Some(name) = line.strip_prefix("  ● ").filter(|name| !is_repeat && *name != "Console") {
             let is_unloaded = name == "Test suite failed to run";
-            reading.unloaded.extend(is_unloaded.then(|| file.to_owned()));
+            if is_unloaded {
+                reading.unloaded.push(file.to_owned());
+            }
             reading.fail(if is_unloaded { file } else { name }, || {
                 let body = section(lines, index, |line| !line.starts_with("   "));
                 let is_source = |line: &str| {

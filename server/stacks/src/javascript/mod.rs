@@ -128,7 +128,7 @@ pub static STACK: Stack = Stack {
         fixed: &[],
         offline: &[("npm_config_offline", "true"), ("npm_config_manage_package_manager_versions", "false")],
         project_bins: "",
-        locations: locations,
+        locations,
     },
     output: Output {
         readers: &[jest::READER, vitest::READER, node::READER, bun::READER, mocha::READER],

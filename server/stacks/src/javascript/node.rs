@@ -47,7 +47,7 @@ fn read(lines: &[&str], reading: &mut Reading) {
             }
         } else if *line == "✖ failing tests:" {
             in_recap = true;
-        } else if let Some(place) = line.strip_prefix("test at ").filter(|_| in_recap).and_then(place_at) {
+        } else if in_recap && let Some(place) = line.strip_prefix("test at ").and_then(place_at) {
             if lines.get(index + 2).is_some_and(|message| message.trim() == "'test failed'") {
                 // The summary above has counted this file as a test.
                 reading.ran = reading.ran.saturating_sub(1);
@@ -83,7 +83,7 @@ fn crash<'a>(before: &[&'a str]) -> (Vec<&'a str>, Vec<(String, u32)>) {
     (printed.into_iter().filter(|line| line.contains("Error") && line.contains(": ")).collect(), places)
 }
 
-/// The outcome and the name, if a result starts here. Unlike other tools' TAP, each has details that start with its time.
+/// The outcome and the name, if a result starts here. Node's TAP is told from others' by the time below each result.
 fn result<'a>(lines: &[&'a str]) -> Option<(&'a str, &'a str)> {
     let [line, opening, time, ..] = lines else { return None };
     if opening.trim() != "---" || !time.trim_start().starts_with("duration_ms:") {

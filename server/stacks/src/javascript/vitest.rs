@@ -29,7 +29,9 @@ fn read(lines: &[&str], reading: &mut Reading) {
             let name = title.split(" [ ").next().unwrap_or(title);
             let file = name.split(" > ").next().unwrap_or(name);
             reading.test_files.insert(file.to_owned());
-            reading.unloaded.extend((name == file).then(|| file.to_owned()));
+            if name == file {
+                reading.unloaded.push(file.to_owned());
+            }
             reading.fail(name, || {
                 // Tests that fail alike share one message, below the last of their titles.
                 let body = section(lines, index, |line| line.starts_with('⎯')).iter().copied();

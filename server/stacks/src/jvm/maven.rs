@@ -37,13 +37,15 @@ fn read(lines: &[&str], reading: &mut Reading) {
                 let ran = count("Tests run: ").saturating_sub(count("Skipped: ") + count("Errors: "));
                 reading.summarise("mvn", ran, failures);
             }
-        } else if let Some((title, _)) = text.split_once(" Time elapsed").filter(|_| text.contains(" <<< ")) {
+        } else if text.contains(" <<< ")
+            && let Some((title, _)) = text.split_once(" Time elapsed")
+        {
             reading.fail(&name(title.trim_end_matches([' ', '-'])), || {
                 let trace = section(lines, index, |line| line.starts_with('['));
                 let message = trace.iter().copied().take_while(|line| frame(line).is_none());
                 (message.collect(), trace.iter().filter_map(|line| frame(line)).collect())
             });
-        } else if let Some((place, message)) = compiler_error(line).filter(|_| !has_ended) {
+        } else if !has_ended && let Some((place, message)) = compiler_error(line) {
             let file = place.0.rsplit('/').next().unwrap_or_default();
             reading.fail(&format!("{file}: {message}"), || (vec![message], vec![place.clone()]));
         }
@@ -65,8 +67,11 @@ fn compiler_error(line: &str) -> Option<((String, u32), &str)> {
 /// The place in `at calc.CalcTest.adds(CalcTest.java:4)`, whose folder the package gives.
 pub(super) fn frame(line: &str) -> Option<(String, u32)> {
     let (method, place) = line.trim().strip_prefix("at ")?.strip_suffix(')')?.rsplit_once('(')?;
-    // Node has a space before the bracket.
-    let (file, number) = place.split_once(':').filter(|_| !method.ends_with(' '))?;
+    // With a space before the bracket, it is one of Node's frames.
+    if method.ends_with(' ') {
+        return None;
+    }
+    let (file, number) = place.split_once(':')?;
     let package = method.rsplit('/').next()?.rsplitn(3, '.').nth(2);
     let folder = package.map(|package| package.replace('.', "/") + "/").unwrap_or_default();
     Some((folder + file, number.parse().ok()?))

@@ -52,13 +52,7 @@ pub static STACK: Stack = Stack {
     },
     packages: None,
     byproducts: Byproducts { names: ".gradle/", markers: "", stale_folders: "" },
-    environment: Environment {
-        inherited: "JAVA_HOME",
-        fixed: &[],
-        offline: &[],
-        project_bins: "",
-        locations: locations,
-    },
+    environment: Environment { inherited: "JAVA_HOME", fixed: &[], offline: &[], project_bins: "", locations },
     output: Output {
         readers: &[maven::READER, gradle::READER],
         missing_module: &[],

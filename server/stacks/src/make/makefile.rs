@@ -16,7 +16,9 @@ pub(super) fn recipes(makefile: &str, targets: &[&str]) -> (Vec<String>, Vec<Str
     let mut is_optional = false;
     for line in text.lines().filter(|line| !line.starts_with('#')) {
         if let Some(command) = line.strip_prefix('\t') {
-            rules.last_mut().into_iter().for_each(|rule| rule.recipe.push((command, is_optional)));
+            if let Some(rule) = rules.last_mut() {
+                rule.recipe.push((command, is_optional));
+            }
         } else if let Some(name) = line.strip_prefix("ifdef ") {
             is_optional = name.trim() != "CI" && !variables.iter().any(|(set, _)| *set == name.trim());
         } else if line.starts_with("else") || line.starts_with("endif") {
@@ -34,8 +36,12 @@ pub(super) fn recipes(makefile: &str, targets: &[&str]) -> (Vec<String>, Vec<Str
         rule.names.split_whitespace().for_each(|name| by_name.entry(name).or_default().push(rule));
     }
     let rules_for = |target: &str| by_name.get(target).into_iter().flatten();
-    let (mut index, mut seen, mut reached) = (0, HashSet::<&str>::from_iter(wanted.iter().copied()), Vec::new());
-    while let Some(&target) = wanted.get(index).filter(|_| reached.len() < MAX_RULES) {
+    let mut seen: HashSet<&str> = wanted.iter().copied().collect();
+    let mut reached = Vec::new();
+    let mut index = 0;
+    while reached.len() < MAX_RULES
+        && let Some(&target) = wanted.get(index)
+    {
         for rule in rules_for(target) {
             wanted.extend(rule.needs.split_whitespace().filter(|need| seen.insert(need)));
             reached.push(rule);
@@ -74,10 +80,16 @@ fn substitute(text: &str, variables: &[(&str, &str)], depth: u8) -> String {
     let mut result = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let is_name = |(name, _): &(&str, &str)| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let reference = piece.strip_prefix(['(', '{']).and_then(|inner| inner.split_once([')', '}'])).filter(is_name);
+        // `$$` is an escaped dollar sign, and starts no reference.
+        let is_escaped = result.ends_with('$');
+        let reference = if is_escaped {
+            None
+        } else {
+            piece.strip_prefix(['(', '{']).and_then(|inner| inner.split_once([')', '}'])).filter(is_name)
+        };
         let value =
             |name| variables.iter().find(|variable| variable.0 == name && depth > 0 && result.len() < MAX_LINE_BYTES);
-        result += &match reference.filter(|_| !result.ends_with('$')).map(|(name, rest)| (name, value(name), rest)) {
+        result += &match reference.map(|(name, rest)| (name, value(name), rest)) {
             Some((name, value, rest))
                 if PROGRAMS.contains(&name)
                     && value.is_none_or(|(_, value)| value.contains("$(shell") || value.contains("$(if")) =>

@@ -12,7 +12,7 @@ use crate::stack::*;
 pub static STACK: Stack = Stack {
     name: "make",
     detect: &[detect],
-    other_checks: other_checks,
+    other_checks,
     commands: Commands {
         tools: &[
             Tool { command: "make|gmake", manifests: "Makefile makefile GNUmakefile", config: "*.mk", ..Tool::PLAIN },
@@ -60,7 +60,7 @@ fn detect(folder: &Folder) -> Option<Detected> {
     [("Makefile", "make"), ("justfile", "just")].into_iter().find_map(|(file, program)| {
         let text = format!("\n{}", folder.text(file));
         let target = ["test", "tests", "check"].into_iter().find(|target| text.contains(&format!("\n{target}:")))?;
-        Detected::some(program, file, format!("{program} {target}"), None).map(Detected::as_fallback)
+        Detected::some(program, file, format!("{program} {target}"), None).map(Detected::into_fallback)
     })
 }
 

@@ -48,12 +48,13 @@ pub enum Summaries {
     OnePerPackage,
 }
 
-/// How the tool shows what a test printed. The function leaves those lines out.
+/// Keeps lines, such as those that a test printed, from being taken for another runner's. The function removes them.
 pub enum TestOutput {
+    /// The tool does not set any lines apart.
     Unmarked,
     /// No reader gets them.
     Skipped(LineFilter),
-    /// They hold the failures' messages, so this reader alone gets them.
+    /// This reader needs them. Only readers of this kind get them, and each must pass over the others' lines.
     HoldsMessages(LineFilter),
 }
 
@@ -62,7 +63,8 @@ pub type LineFilter = for<'a> fn(&[&'a str]) -> Vec<&'a str>;
 pub(crate) fn readers() -> impl Iterator<Item = &'static Reader> {
     STACKS.iter().flat_map(|stack| stack.output.readers)
 }
-/// Of those that are found, this many failures get a message and a place.
+
+/// Only this many failures get a message and a place.
 pub const MAX_FAILURES: usize = 50;
 const MAX_LINE_BYTES: usize = 2000;
 const LINE_END_BYTES: usize = 400;
@@ -241,7 +243,8 @@ mod tests {
             without_noise(&format!("{} in {} at {} {}: got {value}", noise[0], noise[1], noise[2], noise[3]))
                 .into_owned()
         };
-        let (first, second) = (["12:00:01", "0.31s", "0x7ffd", "/tmp/a1"], ["13:10:02.5", "12 ms", "0xff", "/tmp/b/c"]);
+        let first = ["12:00:01", "0.31s", "0x7ffd", "/tmp/a1"];
+        let second = ["13:10:02.5", "12 ms", "0xff", "/tmp/b/c"];
         assert_eq!(run(first, 3), run(second, 3));
         assert_ne!(run(first, 3), run(first, 4));
     }
@@ -260,7 +263,7 @@ mod tests {
 
         #[test]
         fn any_jumble_of_known_lines_is_read_without_a_panic(
-            lines in prop::collection::vec("(test |---- |error|  --> |FAILED |FAIL| FAIL  |  ● |--- FAIL: |Tests:|___ |E  |panic: |Ran |thread '| ❯ |    at |\\[ERROR\\] |Failures:|  1\\) |Error:|# |Finished in |bun test v|\\(fail\\) )[a-zé:0-9 ()._>#'-]{0,14}( FAILED| Time elapsed <<< |:| \\.\\.\\. ok| stdout ----| ___| in 1s)?", 0..12)
+            lines in prop::collection::vec("(test |---- |error|  --> |FAILED |FAIL| FAIL  |  ● |--- FAIL: |Tests:|___ |E  |panic: |Ran |thread '| ❯ |    at |\\[ERROR\\] |Failures:|  1\\) |Error:|# |Finished in |bun test v|ok 1|not ok 2|1\\.\\.|  1 passing \\(|  1 failing|There was 1 error:|1\\) |    Starting 1 across |        FAIL \\[1s\\] |     Summary \\[1s\\] |\\(fail\\) )[a-zé:0-9 ()._>#'-]{0,14}( FAILED| Time elapsed <<< |:| \\.\\.\\. ok| stdout ----| ___| in 1s)?", 0..12)
         ) {
             let reading = Reading::of(&lines.join("\n"));
             prop_assert!(reading.failures.len() <= reading.failure_count);

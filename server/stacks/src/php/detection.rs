@@ -18,8 +18,10 @@ pub fn detect(folder: &Folder) -> Option<Detected> {
         "vendor/bin/pest".to_owned()
     } else if requires("phpunit/phpunit") {
         format!("vendor/bin/phpunit {}", tests?)
+    } else if config.is_some() {
+        "phpunit".to_owned()
     } else {
-        config.map(|_| "phpunit".to_owned())?
+        return None;
     };
     let needs_install = folder.has("composer.json") && !folder.has("vendor/autoload.php");
     Detected::some("php", sign, check.trim_end(), needs_install.then_some(INSTALL))

@@ -14,14 +14,10 @@ pub static STACK: Stack = Stack {
     other_checks: detection::other_checks,
     commands: Commands {
         tools: &[
-            Tool {
-                command: "composer|phpunit|pest|paratest|artisan|phpstan|psalm|phpcs|php-cs-fixer|pint|rector",
-                manifests: "composer.json",
-                ..Tool::PLAIN
-            },
+            Tool { command: TOOLS, manifests: "composer.json", ..Tool::PLAIN },
             // A row of its own, as these files count in a project without Composer too.
             Tool {
-                command: "composer|phpunit|pest|paratest|artisan|phpstan|psalm|phpcs|php-cs-fixer|pint|rector",
+                command: TOOLS,
                 // Not every `vendor/` holds packages: Laravel keeps a project's own views in one.
                 config: "phpunit.xml phpunit.xml.dist phpunit.dist.xml Pest.php phpstan*.neon phpstan*.neon.dist \
                          psalm*.xml psalm.xml.dist phpcs.xml* .phpcs.xml* .php-cs-fixer*.php pint.json rector.php \
@@ -124,6 +120,7 @@ pub static STACK: Stack = Stack {
     },
 };
 
+const TOOLS: &str = "composer|phpunit|pest|paratest|artisan|phpstan|psalm|phpcs|php-cs-fixer|pint|rector";
 const INSTALL: &str = "composer install";
 
 /// Composer's `vendor/` is known by this file in it, as Go and Ruby have folders of the same name.

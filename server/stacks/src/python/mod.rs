@@ -121,7 +121,7 @@ pub static STACK: Stack = Stack {
         fixed: &[],
         offline: &[("UV_NO_SYNC", "1")],
         project_bins: ".venv/bin venv/bin",
-        locations: locations,
+        locations,
     },
     output: Output {
         readers: &[pytest::READER, unittest::READER],

@@ -1,4 +1,4 @@
-//! pytest. The runner has it list each test in its short summary.
+//! pytest. `PYTEST_ADDOPTS` makes it list each test in its short summary.
 
 use crate::output::{Reader, Reading, Summaries, TestOutput, place_at, section, tally};
 
@@ -122,7 +122,9 @@ fn read_result(lines: &[&str], outcome: &str, rest: &str, reading: &mut Reading)
             let in_file = traces.iter().find(|trace| trace.iter().any(|line| line.starts_with(file)));
             let trace = in_file.or(traces.first()).copied().unwrap_or_default();
             let mut message: Vec<_> = trace.iter().filter_map(|line| line.strip_prefix("E ")).collect();
-            message.extend(reason.strip_prefix(" - ").filter(|_| message.is_empty()));
+            if message.is_empty() {
+                message.extend(reason.strip_prefix(" - "));
+            }
             let frames =
                 trace.iter().rev().filter(|line| !line.starts_with([' ', '>', 'E'])).filter_map(|line| place_at(line));
             (message, frames.map(|(place, _)| place).chain([(file.to_owned(), 1)]).collect())

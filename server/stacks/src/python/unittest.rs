@@ -23,7 +23,10 @@ fn read(lines: &[&str], reading: &mut Reading) {
                 verdict.starts_with("FAILED").into(),
             );
             reading.found_none |= count == 0;
-        } else if let Some(name) = heading.filter(|_| index > 0 && lines[index - 1].starts_with("======")) {
+        } else if let Some(name) = heading
+            && index > 0
+            && lines[index - 1].starts_with("======")
+        {
             reading.fail(name, || {
                 let trace = section(lines, index, |line| line.starts_with("======") || line.starts_with("Ran "));
                 let last_frame = trace.iter().rposition(|line| line.starts_with("  File ")).unwrap_or(0);

@@ -22,9 +22,11 @@ fn read(lines: &[&str], reading: &mut Reading) {
         } else if let Some(file) = line.strip_prefix("An error occurred while loading ") {
             reading.unloaded.push(file.trim_end_matches('.').to_owned());
             reading.fail(line, || describe(lines, index));
-        } else if let Some(name) = heading(line).filter(|_| in_failures) {
-            let is_rspecs = lines.get(index + 1).is_some_and(|next| next.starts_with("     "));
-            is_rspecs.then(|| reading.fail(name, || describe(lines, index)));
+        } else if in_failures && let Some(name) = heading(line) {
+            let has_details = lines.get(index + 1).is_some_and(|next| next.starts_with("     "));
+            if has_details {
+                reading.fail(name, || describe(lines, index));
+            }
         }
     }
 }

@@ -175,7 +175,8 @@ impl<'a> RustChanges<'a> {
                 .map(|(module, range)| (module.clone(), range.clone(), essence(&text[range.clone()])));
             tests.filter(|(_, _, essence)| !self.moved.contains(essence)).collect()
         };
-        let (before, after) = (unmoved(old, was), unmoved(new, is));
+        let before = unmoved(old, was);
+        let after = unmoved(new, is);
         let mut edits: Vec<(Range<usize>, String)> = Vec::new();
         if !before.iter().map(|test| (&test.0, &test.2)).eq(after.iter().map(|test| (&test.0, &test.2))) {
             // With the blank lines above it, which a format check would miss otherwise.
@@ -198,8 +199,9 @@ impl<'a> RustChanges<'a> {
             let has_left = |[(_, was), (_, is)]: &&[(&str, Outline); 2]| {
                 was.docs.contains_key(item) && !is.docs.contains_key(item)
             };
-            let [(text, outline), _] =
-                self.files.iter().find(has_left).filter(|_| !was.docs.contains_key(item)).unwrap_or(&self.files[index]);
+            // An item that is new in this file may have moved here, and its examples are then in the file that it left.
+            let origin = if was.docs.contains_key(item) { None } else { self.files.iter().find(has_left) };
+            let [(text, outline), _] = origin.unwrap_or(&self.files[index]);
             let doc = outline.docs.get(item).map_or("", |range| &text[range.clone()]);
             if doc.contains("```") && examples(&new[now.clone()]) != examples(doc) {
                 edits.push((now.clone(), doc.to_owned()));
@@ -207,7 +209,8 @@ impl<'a> RustChanges<'a> {
         }
         let had_tests = !before.is_empty() || edits.len() > test_edits;
         edits.sort_by_key(|(range, _)| (range.start, range.end));
-        let (mut result, mut copied) = (String::new(), 0);
+        let mut result = String::new();
+        let mut copied = 0;
         for (range, text) in edits {
             result.extend([new.get(copied..range.start).unwrap_or_default(), &text]);
             copied = copied.max(range.end);
@@ -224,7 +227,11 @@ impl<'a> RustChanges<'a> {
         let dir = stem.rsplit_once('/').filter(|(_, name)| ROOTS.contains(name)).map_or(stem, |(dir, _)| dir);
         let dropped = was.declared.iter().filter(|module| !is.declared.contains(module));
         let is_conditional = new.matches("#![cfg(").count() > old.matches("#![cfg(").count();
-        dropped.map(|(name, _)| format!("{dir}/{name}")).chain(is_conditional.then(|| stem.to_owned())).collect()
+        let mut modules: Vec<_> = dropped.map(|(name, _)| format!("{dir}/{name}")).collect();
+        if is_conditional {
+            modules.push(stem.to_owned());
+        }
+        modules
     }
 
     /// What the name of a test from `module` must hold when it runs: nothing, if the test has moved to another file.
@@ -272,7 +279,10 @@ fn test_around(source: &str, line: u32) -> Option<String> {
     let attributes = std::iter::successors(function.prev_named_sibling(), Node::prev_named_sibling);
     let attributes: Vec<_> =
         attributes.take_while(|node| node.kind() == "attribute_item").map(|node| &source[node.byte_range()]).collect();
-    (attributes == ["#[test]"]).then(|| Some(source[function.child_by_field_name("name")?.byte_range()].to_owned()))?
+    if attributes != ["#[test]"] {
+        return None;
+    }
+    Some(source[function.child_by_field_name("name")?.byte_range()].to_owned())
 }
 
 #[cfg(test)]

@@ -80,7 +80,7 @@ pub static STACK: Stack = Stack {
         fixed: &[],
         offline: &[("CARGO_NET_OFFLINE", "true")],
         project_bins: "",
-        locations: locations,
+        locations,
     },
     output: Output {
         readers: &[cargo::READER, nextest::READER],

@@ -18,7 +18,8 @@ pub const READER: Reader = Reader {
 /// Each status, such as `FAIL`, is aligned to end in this column. What a test printed is indented further.
 const STATUS_WIDTH: usize = 12;
 const PASSED: &[&str] = &["PASS", "LEAK", "FLAKY", "TMPASS", "TIMEOUT-PASS"];
-const UNDECIDED: &[&str] = &["START", "SLOW", "RETRY", "DELAY", "TERMINATING", "TRMNTG", "SKIP", "SETUP"];
+/// These give no test's outcome.
+const UNDECIDED: &[&str] = &["START", "SLOW", "RETRY", "DELAY", "TERMINATING", "TRMNTG", "SKIP", "SETUP", "Summary"];
 const LEFT_EARLY: &str = "the process exited with 0 before this test had ended";
 
 #[derive(Default)]
@@ -66,7 +67,7 @@ fn tests<'a, 'l>(lines: &'a [&'l str]) -> BTreeMap<(&'l str, &'l str), Test<'a, 
         let has_any = |known: &[&str]| words.split(' ').any(|word| known.contains(&word));
         // Recent versions put a counter first, as in `(1/4) calc tests::adds`.
         let title = title.strip_prefix('(').and_then(|rest| rest.split_once(") ")).map_or(title, |(_, rest)| rest);
-        let Some(id) = title.split_once(' ').filter(|_| words != "Summary") else { continue };
+        let Some(id) = title.split_once(' ') else { continue };
         let test = tests.entry(id).or_default();
         if !has_any(UNDECIDED) {
             test.passed = Some(has_any(PASSED) && !has_any(&["FAIL"]));
@@ -108,13 +109,7 @@ fn runs(lines: &[&str]) -> Vec<Range<usize>> {
     for pair in bounds.windows(2) {
         let own = &lines[pair[0]..pair[1]];
         let after_summary = own.iter().rposition(|line| summary(line).is_some()).map_or(own.len(), |at| at + 1);
-        let is_recap = |line: &&&str| {
-            status(line).is_some()
-                || line.starts_with("  stdout ")
-                || line.starts_with("  stderr ")
-                || (line.starts_with("    ") && !line.starts_with("     Running "))
-        };
-        let recap = own[after_summary..].iter().take_while(is_recap).count();
+        let recap = own[after_summary..].iter().take_while(|line| is_recap(line)).count();
         runs.push(pair[0]..pair[0] + after_summary + recap);
     }
     // Where only the end of the output is shown, as by `tail`, the summary is all there is.
@@ -122,6 +117,12 @@ fn runs(lines: &[&str]) -> Vec<Range<usize>> {
         runs.extend(lines.iter().rposition(|line| summary(line).is_some()).map(|at| at..at + 1));
     }
     runs
+}
+
+fn is_recap(line: &str) -> bool {
+    let is_output = ["  stdout ", "  stderr ", "    "].iter().any(|start| line.starts_with(start));
+    // `Running` is the start of a `cargo test` that follows.
+    status(line).is_some() || (is_output && !line.starts_with("     Running "))
 }
 
 /// Keeps libtest's lines in a run from being read as those of `cargo test`.
