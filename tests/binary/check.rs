@@ -89,7 +89,7 @@ fn sarif_and_annotations_give_the_same_places() {
     assert_eq!(result["relatedLocations"][1]["message"]["text"], "the untrusted input");
     assert!(run["tool"]["driver"]["rules"].as_array().unwrap().iter().any(|rule| rule["id"] == result["ruleId"]));
     let line =
-        "::error file=a%2C b.loop.toml,line=3,endLine=3,col=22,endColumn=35,title=lethal-trifecta::with this way out";
+        "::error file=a%2C b.loop.toml,line=3,endLine=3,col=22,endColumn=35,title=lethal-trifecta::untrusted input";
     assert!(project.cli("check --format github").stdout.contains(line));
 }
 
@@ -112,7 +112,7 @@ fn assess_gives_three_answers_and_explain_gives_pages() {
         json!([verdict["task_fit"], verdict["design"], verdict["redesign_fit"]]),
         json!(["red", "unsafe", "green"])
     );
-    assert!(project.cli("assess").stdout.starts_with("Task fit: red\n- `tests` cannot fail"));
+    assert!(project.cli("assess").stdout.starts_with("Task fit: red\n- the check `tests` cannot fail"));
     for (topic, words) in [
         ("swallowed-exit", "Good:"),
         ("LSC-3", "runs away"),

@@ -27,7 +27,7 @@ describe("Helix, with the configuration as it is shipped", () => {
   });
 
   test("shows a finding, and its quick fix mends it", async () => {
-    await helix.sees(/cannot fail this check/);
+    await helix.sees(/this check passes even if/);
     helix.type(" a");
     await helix.sees(/Let the failure through/);
     helix.press("Enter");

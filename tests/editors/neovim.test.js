@@ -33,7 +33,7 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
   test("flags a bad budget, and its quick fix mends it", async () => {
     nvim.normal("Goiterations = 12");
     nvim.normal("");
-    await nvim.sees(/the plan of 12 iterations is not below/);
+    await nvim.sees(/the budget of 12 iterations is not below/);
     nvim.normal("gra");
     await nvim.sees(/1: Change to 8/);
     nvim.type("1\r");

@@ -19,7 +19,7 @@ fn line_one_has_the_verdict_and_its_reasons() {
     assert!(hover.contains("**Design as written: unsafe**\\n- `git push` cannot be undone"), "{hover}");
     client.execute("assess");
     let shown = client.wait(|message| message["method"] == "window/showDocument");
-    assert!(std::fs::read_to_string(path_of(&shown["params"]["uri"])).unwrap().contains("`git push`: not gated"));
+    assert!(std::fs::read_to_string(path_of(&shown["params"]["uri"])).unwrap().contains("`git push` runs with no"));
 }
 
 #[test]

@@ -174,7 +174,7 @@ fn spend_shows_in_hints_and_the_forecast_turns_from_estimate_to_measurement() {
     let mut client = Client::start(&project);
     let hover = |client: &mut Client| client.ask("hover", json!({"position": {"line": 0, "character": 1}})).to_string();
     assert_eq!(codes(&client.open(&spec(agent, Project::CHECK, caps))), [""; 0]);
-    assert!(hover(&mut client).contains("As estimated, with a tenth of it output: 3 × 1000 = 3000 tokens."));
+    assert!(hover(&mut client).contains("As estimated, with a tenth of the tokens as output: 3 × 1000 = 3000 tokens."));
     client.execute("step");
     client.message();
     assert!(hover(&mut client).contains("As measured: 3 × 30k = 90k tokens, and 3 × $0.50 = $1.50."));
