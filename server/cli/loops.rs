@@ -6,7 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
-use loopspec_engine::{Addressee, Answer, Approval, Contract, Loop, Options, Project, Question, Summary, text};
+use loopspec_engine::{
+    Addressee, Answer, Approval, Contract, Loop, Options, Outdated, Project, RunStatus, Waiting, text,
+};
+use loopspec_view::{English, ProbeView, RunView, json, terminal};
 use signal_hook::consts::signal;
 
 use crate::args::{AnswerArgs, ResultArgs, RunArgs, RunNumber, Shard, Target};
@@ -21,7 +24,11 @@ fn load(given: Option<PathBuf>, shard: Shard) -> Result<(Loop, Contract, Options
     check::report(&path, &analysis);
     let (number, count) = shard.shard.unwrap_or((1, 1));
     let contract = Contract::new(&analysis, &project)?.sharded(number, count)?;
-    Ok((Loop::of(&path, &project)?, contract, Options { cancel: set_on_interrupt()?, ..Options::default() }))
+    Ok((
+        Loop::of(&path, &project, &loopspec_view::English)?,
+        contract,
+        Options { cancel: set_on_interrupt()?, ..Options::default() },
+    ))
 }
 
 /// From here on Ctrl-C and its like only set the flag.
@@ -39,13 +46,15 @@ fn set_on_interrupt() -> Result<Arc<AtomicBool>> {
     Ok(cancel)
 }
 
-fn print_summary(summary: &Summary, json: bool, with_round: bool) -> Result<u8> {
-    if json {
-        render::json(summary)?
+/// Gives the exit code.
+fn print_run(status: RunStatus, as_json: bool, with_round: bool) -> Result<u8> {
+    let run = RunView::new(status);
+    if as_json {
+        render::json(&json::Run::of(&run))?;
     } else {
-        render::summary(summary, with_round)?
+        terminal::write_run(&mut anstream::stdout().lock(), &run, with_round)?;
     }
-    Ok(summary.exit_code())
+    Ok(run.exit_code())
 }
 
 pub fn run(args: RunArgs, single_step: bool) -> Result<u8> {
@@ -53,23 +62,24 @@ pub fn run(args: RunArgs, single_step: bool) -> Result<u8> {
     let options =
         Options { fresh: args.fresh, single_step, max_iterations: args.max_iterations, item: args.item, ..options };
     let summary = runs.run(&contract, &options, &Terminal::new(!single_step))?;
-    print_summary(&summary, args.json, single_step)
+    print_run(summary, args.json, single_step)
 }
 
 pub fn status(spec: Option<PathBuf>, run: RunNumber, json: bool) -> Result<u8> {
     let path = specs::locate(spec)?;
-    let summary = specs::runs_of(Some(path.clone()))?.at_run(run.run)?.status()?.context(Loop::NEVER_RUN)?;
-    let spec = specs::as_written(&path);
-    if let Some(outdated) = spec.as_ref().and_then(|spec| summary.outdated_for(spec)) {
-        return print_summary(&outdated, json, true);
-    }
-    if summary.exit_code() == 0 && run.run.is_none() && spec.is_some_and(|spec| spec.queue.run.is_some()) {
-        let (runs, contract, options) = load(Some(path), Shard::default())?;
-        if runs.lists_new_tasks(&contract, &options, &Terminal::new(false))? {
-            return print_summary(&summary.outdated_by(loopspec_engine::Outdated::TaskList), json, true);
+    let mut status = specs::runs_of(Some(path.clone()))?.at_run(run.run)?.status()?.context(Loop::NEVER_RUN)?;
+    if let Some(spec) = specs::as_written(&path)
+        && run.run.is_none()
+    {
+        status = status.outdated_for(&spec).unwrap_or(status);
+        if spec.queue.run.is_some() && status.reason().is_some_and(|reason| reason.is_success()) {
+            let (runs, contract, options) = load(Some(path), Shard::default())?;
+            if runs.lists_new_tasks(&contract, &options, &Terminal::new(false))? {
+                status = status.outdated_by(Outdated::TaskList);
+            }
         }
     }
-    print_summary(&summary, json, true)
+    print_run(status, json, true)
 }
 
 fn addressee(to: &AnswerArgs) -> Addressee {
@@ -78,21 +88,22 @@ fn addressee(to: &AnswerArgs) -> Addressee {
 
 pub fn approve(to: AnswerArgs, approval: Approval, now: bool, shard: Shard) -> Result<u8> {
     let (runs, contract, options) = load(to.target.spec.clone(), shard)?;
-    let summary = match now {
-        true => runs.approve_and_act(approval, addressee(&to), &contract, &options, &Terminal::new(false))?,
-        false => runs.answer(&Answer::Approve(approval), addressee(&to), Some(&contract))?,
+    let summary = if now {
+        runs.approve_and_act(approval, addressee(&to), &contract, &options, &Terminal::new(false))?
+    } else {
+        runs.answer(&Answer::Approve(approval), addressee(&to), Some(&contract))?
     };
-    let is_in_doubt = now && summary.waiting.iter().any(|waiting| matches!(waiting.question, Question::Doubt { .. }));
-    print_summary(&summary, to.json, false).map(|_| if is_in_doubt { 3 } else { 0 })
+    let is_in_doubt = now && summary.waiting().iter().any(Waiting::is_in_doubt);
+    print_run(summary, to.json, false).map(|_| if is_in_doubt { 3 } else { 0 })
 }
 
 pub fn reject(to: AnswerArgs, note: Option<String>) -> Result<u8> {
     let summary = specs::runs_of(to.target.spec.clone())?.answer(&Answer::Reject { note }, addressee(&to), None)?;
-    print_summary(&summary, to.json, false).map(|_| 0)
+    print_run(summary, to.json, false).map(|_| 0)
 }
 
 pub fn report(ResultArgs { target, run }: ResultArgs, output: Option<PathBuf>) -> Result<u8> {
-    let (page, usual) = specs::runs_of(target.spec)?.at_run(run.run)?.report(target.item)?;
+    let (page, usual) = loopspec_view::report(&specs::runs_of(target.spec)?.at_run(run.run)?, target.item)?;
     let path = output.unwrap_or(usual);
     std::fs::write(&path, page).with_context(|| format!("cannot write {}", path.display()))?;
     Ok(writeln!(io::stdout(), "{}", path.display()).map(|()| 0)?)
@@ -112,12 +123,12 @@ pub fn apply(ResultArgs { target, run }: ResultArgs) -> Result<u8> {
     let path = specs::locate(target.spec)?;
     let runs = specs::runs_of(Some(path.clone()))?.at_run(run.run)?;
     let applied = runs.apply(target.item, specs::as_written(&path).as_ref(), &*set_on_interrupt()?)?;
-    writeln!(io::stdout(), "{}", applied.message())?;
+    writeln!(io::stdout(), "{}", loopspec_view::applied_message(&applied))?;
     Ok(0)
 }
 
 pub fn stop(spec: Option<PathBuf>, all: bool) -> Result<u8> {
-    let loops = if all { Loop::all(&Project::around(Path::new(".")))? } else { vec![specs::runs_of(spec)?] };
+    let loops = if all { Loop::all(&Project::around(Path::new(".")), &English)? } else { vec![specs::runs_of(spec)?] };
     let stopped = loops.iter().map(|runs| runs.stop().map(usize::from)).sum::<Result<usize>>()?;
     match stopped {
         0 => writeln!(io::stdout(), "Nothing is running.")?,
@@ -134,13 +145,14 @@ pub fn prompt(spec: Option<PathBuf>) -> Result<u8> {
 
 pub fn probe(spec: Option<PathBuf>, json: bool) -> Result<u8> {
     let (runs, contract, options) = load(spec, Shard::default())?;
-    let probes = runs.probe(&contract, 10, &options, &Terminal::new(false))?;
+    let probes: Vec<_> =
+        runs.probe(&contract, 10, &options, &Terminal::new(false))?.iter().map(ProbeView::new).collect();
     if json {
-        render::json(&probes)?;
+        render::json(&Vec::from_iter(probes.iter().map(json::Probe::of)))?;
     } else {
-        probes.iter().try_for_each(|probe| render::marked(!probe.flaky, &probe.line()))?;
+        probes.iter().try_for_each(|probe| render::marked(!probe.is_flaky, &probe.line()))?;
     }
-    Ok(probes.iter().any(|probe| probe.flaky).into())
+    Ok(probes.iter().any(|probe| probe.is_flaky).into())
 }
 
 pub fn doctor(spec: Option<PathBuf>, json: bool) -> Result<u8> {
@@ -159,8 +171,10 @@ pub fn doctor(spec: Option<PathBuf>, json: bool) -> Result<u8> {
 }
 
 pub fn clean(all: bool) -> Result<u8> {
-    let removed =
-        Loop::all(&Project::around(Path::new(".")))?.iter().map(|runs| runs.clean(all)).sum::<Result<usize>>()?;
+    let removed = Loop::all(&Project::around(Path::new(".")), &English)?
+        .iter()
+        .map(|runs| runs.clean(all))
+        .sum::<Result<usize>>()?;
     writeln!(io::stdout(), "Removed {}.", text::count(removed, "workspace"))?;
     Ok(0)
 }

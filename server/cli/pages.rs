@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
-use loopspec_engine::{Project, Reason};
+use loopspec_engine::Project;
 use loopspec_spec::manual;
 use loopspec_spec::rules::RULES;
 use loopspec_spec::verdict::Assessment;
@@ -36,7 +36,7 @@ pub fn assess(spec: Option<PathBuf>, json: bool) -> Result<u8> {
 
 pub fn explain(topic: Option<String>) -> Result<u8> {
     let index = || RULES.iter().map(|rule| format!("**{}**\n  {}\n", rule.code, rule.what)).collect();
-    let page = |topic: String| match Reason::ALL.iter().find(|(reason, _)| reason.name() == topic) {
+    let page = |topic: String| match loopspec_view::REASONS.iter().find(|(reason, _)| reason.name() == topic) {
         Some((_, meaning)) => Ok(format!(
             "**{topic}** is a way for a run to end. {meaning}\n\n{}",
             manual::explain(&topic).unwrap_or_default()

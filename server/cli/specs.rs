@@ -45,14 +45,14 @@ pub fn analyse(path: &Path, project: &Project) -> Result<Analysis> {
         return Ok(Analysis::new(String::from_utf8_lossy(&bytes).into_owned(), project));
     }
     let Ok(text) = String::from_utf8(bytes) else { bail!("{} is not UTF-8 text: save it as UTF-8", path.display()) };
-    let run = Loop::of(path, project).and_then(|runs| runs.recorded_status()).ok().flatten();
-    Ok(Analysis::with_measured(text, project, run.and_then(|run| run.measured)))
+    let run = Loop::of(path, project, &loopspec_view::English).and_then(|runs| runs.recorded_status()).ok().flatten();
+    Ok(Analysis::with_measured(text, project, run.and_then(|run| run.measured())))
 }
 
 /// The runs of a spec, which need not be valid, or even still be there.
 pub fn runs_of(given: Option<PathBuf>) -> Result<Loop> {
     let path = locate(given)?;
-    Loop::of(&path, &Project::of_spec(&path))
+    Loop::of(&path, &Project::of_spec(&path), &loopspec_view::English)
 }
 
 /// The spec with any errors that it may have, if it is still there.

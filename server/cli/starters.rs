@@ -120,7 +120,8 @@ pub fn export(ExportArgs { target, spec, output, cron, jobs, install }: ExportAr
         }
         ExportTarget::ClaudeCode => Export::ClaudeCode,
     };
-    let (usual, text) = Loop::of(&path, &project)?.export(&Contract::new(&analysis, &project)?, &target)?;
+    let (usual, text) =
+        Loop::of(&path, &project, &loopspec_view::English)?.export(&Contract::new(&analysis, &project)?, &target)?;
     match output.unwrap_or(usual) {
         file if file == Path::new("-") => io::stdout().write_all(text.as_bytes())?,
         file => {

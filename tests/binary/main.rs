@@ -2,6 +2,8 @@
 
 mod check;
 mod manual;
+#[path = "../fuzz/parsers.rs"]
+mod parsers;
 mod projects;
 mod protocol;
 mod runner;

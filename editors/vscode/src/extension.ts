@@ -4,7 +4,7 @@ import { LanguageClient, type Middleware, ShowMessageRequest, type StaticFeature
 import { findBinary } from "./binary";
 import { ask, createSpec, execute, saveFiles } from "./commands";
 import { Loops } from "./loops";
-import { isVerdict, Results } from "./results";
+import { Results, verdictColour } from "./results";
 import { isSpec, SPECS } from "./server";
 import { StatusBar } from "./statusBar";
 import { SCHEME, showPage, sideProvider } from "./views";
@@ -16,7 +16,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const middleware: Middleware = {
     executeCommand: (command, given, next) => execute(client, command, given, next),
     provideInlayHints: async (document, range, token, next) =>
-      (await next(document, range, token))?.filter(({ label }) => !isVerdict(label)),
+      (await next(document, range, token))?.filter((hint) => verdictColour(hint) === undefined),
     window: {
       showDocument: async (params, token, next) => {
         const isShown = await showPage(client.protocol2CodeConverter.asUri(params.uri));

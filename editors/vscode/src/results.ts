@@ -5,14 +5,16 @@ import { InlayHintRequest, type LanguageClient } from "vscode-languageclient/nod
 import { isSpec } from "./server";
 
 const COLOURS = new Map([
-  ["✓", "terminal.ansiGreen"],
-  ["✗", "editorError.foreground"],
-  ["!", "editorWarning.foreground"],
-  ["○", "descriptionForeground"],
+  ["good", "terminal.ansiGreen"],
+  ["bad", "editorError.foreground"],
+  ["warning", "editorWarning.foreground"],
+  ["pending", "descriptionForeground"],
 ]);
 
-export function isVerdict(label: unknown): label is string {
-  return typeof label === "string" && COLOURS.has(label.charAt(0));
+/** The colour of a hint that is a check's verdict. The server gives no other hint a tone. */
+export function verdictColour(hint: object): string | undefined {
+  const { data } = hint as { data?: { tone?: string } };
+  return COLOURS.get(data?.tone ?? "");
 }
 
 export class Results implements vscode.Disposable {
@@ -31,12 +33,14 @@ export class Results implements vscode.Disposable {
       if (document.version !== version) {
         continue;
       }
-      const marks = (hints ?? []).flatMap(({ label, position }): vscode.DecorationOptions[] => {
-        if (!isVerdict(label)) {
+      const marks = (hints ?? []).flatMap((hint): vscode.DecorationOptions[] => {
+        const { label, position } = hint;
+        const colour = verdictColour(hint);
+        if (colour === undefined || typeof label !== "string") {
           return [];
         }
         const { end } = document.lineAt(position.line).range;
-        const color = new vscode.ThemeColor(COLOURS.get(label.charAt(0)) ?? "");
+        const color = new vscode.ThemeColor(colour);
         return [{ range: new vscode.Range(end, end), renderOptions: { after: { contentText: label, color } } }];
       });
       editor.setDecorations(this.decoration, marks);

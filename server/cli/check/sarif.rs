@@ -14,8 +14,8 @@ pub(super) fn log(rows: &[Row]) -> Value {
         json!({
             "id": rule.code,
             "shortDescription": {"text": rule.what},
-            "fullDescription": {"text": rule.why},
-            "help": {"text": rule.why, "markdown": manual::rule_page(rule)},
+            "fullDescription": {"text": rule.advice},
+            "help": {"text": rule.advice, "markdown": manual::rule_page(rule)},
         })
     });
     let driver = json!({"name": "loopspec", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()});

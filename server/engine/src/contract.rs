@@ -3,12 +3,13 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use loopspec_spec::format::{RepoPath, Setting};
 use loopspec_spec::syntax::MAX_BYTES;
-use loopspec_spec::{Analysis, Spec, join};
+use loopspec_spec::{Analysis, NoFiles, Spec, join};
 
 use crate::project::read_inside;
 
-use crate::record::Work;
-use crate::{Project, text};
+use crate::project::Project;
+use crate::record::{History, Work};
+use crate::text;
 
 /// A spec that can be run, with the files that it names read once.
 pub struct Contract {
@@ -32,6 +33,17 @@ pub(crate) fn work_digest(spec: &Spec) -> String {
     text::digest(serde_json::to_vec(&(checks, task, items, spec.dir())).unwrap_or_default())
 }
 
+/// The spec as a run last read it.
+pub(crate) fn recorded_spec(history: &History) -> Spec {
+    Analysis::new(history.spec_text.clone(), &NoFiles).spec
+}
+
+/// The digests that a spec with the run's goal and checks may have: the stored one, which outlives redaction, and that
+/// of the stored text, which outlives a change of version.
+pub(crate) fn work_digests(history: &History, recorded: &Spec) -> Vec<String> {
+    history.work.iter().map(|work| work.spec.clone()).chain([work_digest(recorded)]).collect()
+}
+
 /// The text of a file that the spec names, with plain line ends.
 pub(crate) fn read_named(root: &Path, spec: &Spec, setting: &Setting<Option<RepoPath>>) -> Result<Option<String>> {
     let Some(name) = setting.text() else { return Ok(None) };
@@ -51,9 +63,11 @@ impl Contract {
                 first.message
             );
         }
-        let (spec, dir) = (analysis.spec.clone(), analysis.spec.dir());
+        let spec = analysis.spec.clone();
+        let dir = spec.dir();
         let read = |setting| read_named(&project.root, &spec, setting);
-        let (from_file, schema) = (read(&spec.channels.instructions_file)?, read(&spec.state.schema)?);
+        let from_file = read(&spec.channels.instructions_file)?;
+        let schema = read(&spec.state.schema)?;
         let work = Work {
             spec: work_digest(&spec),
             instructions_file: text::digest(from_file.as_deref().unwrap_or_default()),
@@ -66,6 +80,11 @@ impl Contract {
         Ok(Self { spec, text: analysis.text.clone(), dir, instructions, work, schema, version, shard: (1, 1) })
     }
 
+    /// Whether `gate.before_start` still waits for a person.
+    pub(crate) fn awaits_approval(&self, approved: Option<&String>) -> bool {
+        self.spec.gate.before_start.get() && approved != Some(&self.version)
+    }
+
     pub(crate) fn can_be_sharded(&self) -> bool {
         self.spec.has("queue") && self.spec.queue.planner.is_none() && !self.spec.queue.stack.get()
     }
@@ -76,7 +95,8 @@ impl Contract {
             return Ok(self);
         }
         anyhow::ensure!(self.can_be_sharded(), "`--shard` is for a queue from a file or a command that is not a stack");
-        let (backstop, budget) = (&mut self.spec.backstop.value, &mut self.spec.budget.value);
+        let backstop = &mut self.spec.backstop.value;
+        let budget = &mut self.spec.budget.value;
         [&mut backstop.max_cost_usd.value, &mut budget.cost_usd.value]
             .into_iter()
             .flatten()
@@ -88,8 +108,8 @@ impl Contract {
     /// Changes when the workspace would have to be prepared differently.
     pub(crate) fn workspace_version(&self) -> Result<String> {
         let guardrail = &self.spec.guardrail;
-        let (hidden, confinement) =
-            (Vec::from_iter(self.spec.hidden()), (&guardrail.sandbox, &guardrail.env, &guardrail.dependencies));
+        let hidden = Vec::from_iter(self.spec.hidden());
+        let confinement = (&guardrail.sandbox, &guardrail.env, &guardrail.dependencies);
         Ok(text::digest(serde_json::to_vec(&(&self.spec.workspace, confinement, hidden))?))
     }
 

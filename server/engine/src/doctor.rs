@@ -9,7 +9,8 @@ use loopspec_spec::format::Agent;
 use serde::Serialize;
 
 use crate::agents::Preset;
-use crate::{Project, git};
+use crate::git;
+use crate::project::Project;
 
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
@@ -77,10 +78,10 @@ fn examine(agent: &Agent, project: &Project) -> Vec<(&'static str, Result<String
     let version = match version_of(&program) {
         Some(found) if found[..] >= preset.tested[..] => Ok(format!("{} {}", preset.program, dotted(&found))),
         _ => Err(format!(
-            "{} {} or later is needed: run `npm install -g {}`",
+            "{} {} or later is needed: run `{}`",
             preset.program,
             dotted(&preset.tested),
-            preset.package
+            preset.install_command()
         )),
     };
     let key =

@@ -26,7 +26,8 @@ pub fn one_line(text: &str, limit: usize) -> String {
 
 /// One line of Markdown that shows `text` as it is.
 pub fn code_span(text: &str) -> String {
-    let (text, ticks) = (one_line(text, 400), backticks(text, 1));
+    let ticks = backticks(text, 1);
+    let text = one_line(text, 400);
     let pad = if ticks.len() > 1 || text.is_empty() { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
@@ -70,7 +71,11 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
 
 /// The first few of `items`, and how many more there are.
 pub fn some_of(items: &[String]) -> String {
-    let shown: Vec<_> = items.iter().take(5).map(|item| one_line(item, 120)).collect();
+    first_of(items, 5)
+}
+
+pub fn first_of(items: &[String], most: usize) -> String {
+    let shown: Vec<_> = items.iter().take(most).map(|item| one_line(item, 120)).collect();
     let more = items.len() - shown.len();
     shown.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }

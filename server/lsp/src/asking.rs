@@ -69,7 +69,7 @@ pub async fn spec_in_view(
     let is_given = shown.is_some();
     let found = tokio::task::spawn_blocking(move || {
         let Some(home) = near else { return Err(Vec::new()) };
-        let owner = Loop::owner_of(&home.path, &home.project);
+        let owner = Loop::owner_of(&home.path, &home.project, &loopspec_view::English);
         owner.ok_or_else(|| {
             if is_given && home.project.is_repository() { Project::specs_in(&home.project.root) } else { Vec::new() }
         })

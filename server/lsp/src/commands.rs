@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use loopspec_engine::{Addressee, Answer, Approval, Contract, Loop, Options, Probe, Question, Summary};
+use loopspec_engine::record::Question;
+use loopspec_engine::{Addressee, Answer, Approval, Contract, Loop, Options, RunStatus};
 use loopspec_spec::verdict::Assessment;
+use loopspec_view::{ProbeView, RunView, Tone};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::unbounded_channel;
 
@@ -148,9 +150,9 @@ async fn settle_and_carry_out(
         );
     }
     let summary = view.summary.as_deref();
-    if let Some(last) = summary.filter(|last| last.outdated.is_none() && last.has_changes && !last.applied)
+    if let Some(last) = summary.filter(|last| last.status.outdated.is_none() && last.status.has_unapplied_changes())
         && matches!(command, Command::Step | Command::Run)
-        && !last.can_go_on(&view.analysis.spec)
+        && !last.status.can_go_on(&view.analysis.spec)
     {
         let question = format!("{} has finished, and you have not applied its result.", last.name);
         let options = [("Apply it", Command::Apply), ("Start a new run", command)]
@@ -158,11 +160,15 @@ async fn settle_and_carry_out(
         let Some(chosen) = asking::choose(state, &question, options.into()).await? else { return Ok(Reply::Nothing) };
         command = chosen;
     }
-    let mut waiting = summary.into_iter().flat_map(|summary| &summary.waiting).filter(|waiting| !waiting.is_unproven);
+    let mut waiting = summary
+        .into_iter()
+        .flat_map(|summary| &summary.waiting)
+        .map(|waiting| &waiting.facts)
+        .filter(|facts| facts.question().is_some());
     if let Some(waiting) = waiting.find(|waiting| arguments.item.is_none() || waiting.item == arguments.item)
         && command == Command::Approve
         && arguments.approval.is_none()
-        && let Question::Doubt { action, failed } = &waiting.question
+        && let Some(Question::Doubt { action, failed }) = waiting.question()
     {
         let question = format!("The action `{action}` {}.", if *failed { "failed" } else { "was interrupted" });
         let options = [("Run it again", Approval::Again), ("It took effect", Approval::TookEffect)]
@@ -198,7 +204,8 @@ async fn carry_out(state: &Arc<State>, command: Command, view: View, arguments: 
     }
     // The repository may have been made since the document was opened.
     let home = Home::of(&view.uri).context("save the spec in a git repository first, as NAME.loop.toml")?;
-    let (uri, options) = (view.uri.clone(), Options::default());
+    let uri = view.uri.clone();
+    let options = Options::default();
     let token = format!("loopspec/{}", JOBS_STARTED.fetch_add(1, Ordering::Relaxed));
     if let Some(job) = state.jobs.get(&uri) {
         ensure!(!command.is_job(), "this loop is already running");
@@ -233,18 +240,9 @@ async fn carry_out(state: &Arc<State>, command: Command, view: View, arguments: 
     answer?
 }
 
-fn tell(summary: &Summary) -> Reply {
-    let kind = if matches!(summary.exit_code(), 1 | 5) { MessageType::WARNING } else { MessageType::INFO };
-    // What waits is spelled out at its key, where there is room for it.
-    let detail = summary
-        .detail
-        .iter()
-        .filter(|_| summary.exit_code() != 0 && summary.waiting.iter().all(|waiting| waiting.is_unproven));
-    let headline = format!("{}: {}", summary.name, summary.headline());
-    Reply::Say(
-        kind,
-        detail.chain(&summary.notes).fold(headline, |line, remark| format!("{}. {remark}", line.trim_end_matches('.'))),
-    )
+fn tell(status: &RunStatus) -> Reply {
+    let run = RunView::new(status.clone());
+    Reply::Say(if run.tone == Tone::Bad { MessageType::WARNING } else { MessageType::INFO }, run.one_line())
 }
 
 fn perform(
@@ -269,7 +267,7 @@ fn perform(
     Ok(match command {
         Command::Step | Command::Run | Command::Fresh => {
             // The engine itself knows how to go on from a success that is out of date.
-            let is_over = |last: Summary| last.outdated.is_none() && !last.can_go_on(&view.analysis.spec);
+            let is_over = |last: RunStatus| last.outdated.is_none() && !last.can_go_on(&view.analysis.spec);
             let fresh = command == Command::Fresh || status()?.is_some_and(is_over);
             tell(&runs.run(
                 &contract()?,
@@ -278,7 +276,7 @@ fn perform(
             )?)
         }
         Command::Approve => {
-            let waiting = runs.recorded_status()?.map(|summary| summary.waiting).unwrap_or_default();
+            let waiting = runs.recorded_status()?.map(|status| status.waiting()).unwrap_or_default();
             let is_as_shown = question.is_none_or(|shown| waiting.iter().any(|waiting| waiting.token() == shown));
             ensure!(is_as_shown, "nothing was approved, as the question has changed since it was shown: read it again");
             tell(&runs.approve_and_act(approval.unwrap_or_default(), addressee, &contract()?, &options, reporter)?)
@@ -286,7 +284,7 @@ fn perform(
         Command::Reject => tell(&runs.answer(&Answer::Reject { note }, addressee, None)?),
         Command::Stop => inform(if runs.stop()? { "Stopped." } else { "Nothing is running." }.to_owned()),
         Command::Status => {
-            let markdown = status()?.context(Loop::NEVER_RUN)?.markdown();
+            let markdown = RunView::new(status()?.context(Loop::NEVER_RUN)?).markdown();
             runs.save_view("result.diff", &patch()?)?;
             Reply::Show(runs.save_view("STATUS.md", markdown.as_bytes())?)
         }
@@ -294,11 +292,16 @@ fn perform(
             patch if patch.is_empty() => inform("The run has changed nothing.".to_owned()),
             patch => Reply::Show(runs.save_view(&asking::diff_name(item), &patch)?),
         },
-        Command::Report => Reply::Show(runs.save_view("report.html", runs.report(item)?.0.as_bytes())?),
+        Command::Report => {
+            Reply::Show(runs.save_view("report.html", loopspec_view::report(&runs, item)?.0.as_bytes())?)
+        }
         Command::Apply => {
             let applied = runs.apply(item, Some(&view.analysis.spec), &options.cancel)?;
             let needs_a_look = applied.unverified.is_some() || !applied.deleted.is_empty();
-            Reply::Say(if needs_a_look { MessageType::WARNING } else { MessageType::INFO }, applied.message())
+            Reply::Say(
+                if needs_a_look { MessageType::WARNING } else { MessageType::INFO },
+                loopspec_view::applied_message(&applied),
+            )
         }
         Command::Prompt => {
             Reply::Show(runs.save_view("next-prompt.txt", runs.prompt(&contract()?, &options, reporter)?.as_bytes())?)
@@ -306,7 +309,8 @@ fn perform(
         Command::Check | Command::Probe => {
             let contract = check.map_or_else(contract, |name| contract()?.with_only_check(&name))?;
             let probes = runs.probe(&contract, if command == Command::Probe { 10 } else { 1 }, &options, reporter)?;
-            let message = probes.iter().map(Probe::line).collect::<Vec<_>>().join("; ");
+            let probes: Vec<_> = probes.iter().map(ProbeView::new).collect();
+            let message = probes.iter().map(ProbeView::line).collect::<Vec<_>>().join("; ");
             reporter.0.send(News::Probed(probes)).ok();
             inform(message)
         }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use loopspec_engine::{Loop, Probe, Project, Revision, Summary};
+use loopspec_engine::{Loop, Project, Revision};
 use loopspec_spec::{Analysis, Files, NoFiles, Span, is_spec_name};
+use loopspec_view::{ProbeView, RunView};
 use ropey::Rope;
 
 use crate::lsp::{Position, Range, TextDocumentContentChangeEvent, Url};
@@ -15,11 +16,11 @@ use crate::lsp::{Position, Range, TextDocumentContentChangeEvent, Url};
 pub struct Document {
     pub version: i32,
     pub home: Option<Home>,
-    pub summary: Option<Arc<Summary>>,
+    pub summary: Option<Arc<RunView>>,
     /// The same as it stands for the analysed text.
-    shown_summary: Option<Arc<Summary>>,
+    shown_summary: Option<Arc<RunView>>,
     /// Checks that were run by themselves since the run's last result.
-    probes: Vec<Arc<Probe>>,
+    probes: Vec<Arc<ProbeView>>,
     /// Its diagnostics are yet to be sent.
     pub is_unpublished: bool,
     revision: Option<Revision>,
@@ -43,7 +44,7 @@ impl Home {
     }
 
     pub fn runs(&self) -> anyhow::Result<Loop> {
-        Loop::of(&self.path, &self.project)
+        Loop::of(&self.path, &self.project, &loopspec_view::English)
     }
 
     fn modified(&self, path: &str) -> Option<SystemTime> {
@@ -62,8 +63,8 @@ pub struct View {
     pub uri: Url,
     pub analysis: Arc<Analysis>,
     pub home: Option<Home>,
-    pub summary: Option<Arc<Summary>>,
-    pub probes: Vec<Arc<Probe>>,
+    pub summary: Option<Arc<RunView>>,
+    pub probes: Vec<Arc<ProbeView>>,
     /// A command that this server started for it is at work.
     pub is_busy: bool,
     rope: Rope,
@@ -118,16 +119,18 @@ impl Document {
     }
 
     /// The forecast goes by what the run has measured, so the findings may change too.
-    pub fn set_summary(&mut self, summary: Option<Summary>) {
-        let progress = |summary: &Summary| (summary.record.clone(), summary.iterations, summary.checks.len());
+    pub fn set_summary(&mut self, summary: Option<RunView>) {
+        let progress =
+            |summary: &RunView| (summary.status.dir.clone(), summary.status.history.iterations, summary.checks.len());
         if self.summary.as_deref().map(progress) != summary.as_ref().map(progress) {
             self.probes.clear();
         }
-        (self.summary, self.analysis) = (summary.map(Arc::new), None);
+        self.summary = summary.map(Arc::new);
+        self.analysis = None;
     }
 
-    pub fn add_probes(&mut self, probes: Vec<Probe>) {
-        self.probes.retain(|old| probes.iter().all(|new| new.name != old.name));
+    pub fn add_probes(&mut self, probes: Vec<ProbeView>) {
+        self.probes.retain(|old| probes.iter().all(|new| new.check.result.name != old.check.result.name));
         self.probes.extend(probes.into_iter().map(Arc::new));
     }
 
@@ -143,10 +146,14 @@ impl Document {
             let text = String::from(&self.rope);
             let Some(home) = &self.home else { return Arc::new(Analysis::new(text, &NoFiles)) };
             let files = Consulting { home, consulted: RefCell::default() };
-            let analysis =
-                Analysis::with_measured(text, &files, self.summary.as_ref().and_then(|summary| summary.measured));
+            let analysis = Analysis::with_measured(
+                text,
+                &files,
+                self.summary.as_ref().and_then(|summary| summary.status.measured()),
+            );
             self.consulted = files.consulted.into_inner();
-            let outdated = self.summary.as_ref().and_then(|summary| summary.outdated_for(&analysis.spec));
+            let outdated =
+                self.summary.as_ref().and_then(|summary| summary.status.outdated_for(&analysis.spec)).map(RunView::new);
             self.shown_summary = outdated.map(Arc::new).or(self.summary.clone());
             Arc::new(analysis)
         });
@@ -241,7 +248,10 @@ impl View {
 
     pub fn is_running(&self) -> bool {
         self.is_busy
-            || self.summary.as_ref().is_some_and(|summary| summary.runner == loopspec_engine::Liveness::Running)
+            || self
+                .summary
+                .as_ref()
+                .is_some_and(|summary| summary.status.runner == loopspec_engine::record::Liveness::Running)
     }
 }
 

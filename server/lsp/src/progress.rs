@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use loopspec_engine::{Item, Observer, Probe, Summary, text};
+use loopspec_engine::record::{Phase, Spend};
+use loopspec_engine::{Observer, RunStatus, text};
+use loopspec_view::{ProbeView, RunView};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
 use crate::lsp::notification::Progress;
@@ -14,32 +16,32 @@ use crate::state::State;
 pub enum News {
     Phase(String),
     Activity(String),
-    Result(Box<Summary>),
-    Probed(Vec<Probe>),
+    Result(Box<RunView>),
+    Probed(Vec<ProbeView>),
 }
 
 /// Hands the engine's news from its thread to [`follow`].
 pub struct Reporter(pub UnboundedSender<News>);
 
 impl Observer for Reporter {
-    fn phase(&self, phase: &str) {
-        self.0.send(News::Phase(phase.to_owned())).ok();
+    fn phase(&self, phase: &Phase) {
+        self.0.send(News::Phase(loopspec_view::phase_line(phase))).ok();
     }
 
-    fn activity(&self, line: &str) {
-        self.0.send(News::Activity(line.to_owned())).ok();
+    fn activity(&self, line: &str, spend: Spend) {
+        self.0.send(News::Activity(loopspec_view::activity_line(line, spend))).ok();
     }
 
-    fn at_work(&self, summary: &Summary) {
-        self.result(summary);
+    fn at_work(&self, status: &RunStatus) {
+        self.result(status);
     }
 
-    fn result(&self, summary: &Summary) {
-        self.0.send(News::Result(Box::new(summary.clone()))).ok();
+    fn result(&self, status: &RunStatus) {
+        self.0.send(News::Result(RunView::new(status.clone()).into())).ok();
     }
 
-    fn item_result(&self, item: &Item, summary: &Summary) {
-        self.activity(&format!("item {}: {}", item.number, summary.headline()));
+    fn item_result(&self, item: usize, status: &RunStatus) {
+        self.0.send(News::Activity(format!("item {item}: {}", RunView::new(status.clone()).headline))).ok();
     }
 }
 
@@ -50,7 +52,8 @@ pub fn notice(message: &str) -> String {
 
 /// Reports cancellable progress until the reporter is dropped.
 pub async fn follow(state: &Arc<State>, uri: &Url, token: String, mut news: UnboundedReceiver<News>) {
-    let (client, token) = (state.client.clone(), ProgressToken::String(token));
+    let client = state.client.clone();
+    let token = ProgressToken::String(token);
     // Spawned, since tower-lsp panics at the answer to a request whose future has been dropped.
     let params = WorkDoneProgressCreateParams { token: token.clone() };
     let create = async move { client.send_request::<WorkDoneProgressCreate>(params).await };

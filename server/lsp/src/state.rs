@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use dashmap::DashMap;
-use loopspec_engine::Summary;
+use loopspec_view::RunView;
 use tokio::sync::Notify;
 use tower_lsp::Client;
 
@@ -109,7 +109,9 @@ impl State {
         let uri = uri.clone();
         let read = move || {
             let mut document = Document::new(&uri, 0, &std::fs::read_to_string(uri.to_file_path().ok()?).ok()?);
-            document.set_summary(document.home.as_ref()?.runs().and_then(|runs| runs.status()).ok().flatten());
+            document.set_summary(
+                document.home.as_ref()?.runs().and_then(|runs| runs.status()).ok().flatten().map(RunView::new),
+            );
             Some(document.view(&uri, false))
         };
         tokio::task::spawn_blocking(read).await.ok()?
@@ -143,15 +145,15 @@ impl State {
         });
     }
 
-    pub fn show_summary(self: &Arc<Self>, uri: &Url, summary: Option<Summary>) {
+    pub fn show_summary(self: &Arc<Self>, uri: &Url, summary: Option<RunView>) {
         self.update(uri, |document| document.set_summary(summary));
         self.redraw();
     }
 
     /// Has the client ask for lenses, hints and diagnostics again. A client that never answers holds up nothing.
     pub fn redraw(&self) {
-        let (lenses, hints) = (self.client.clone(), self.client.clone());
-        let (client, supports) = (self.client.clone(), self.supports());
+        let [client, lenses, hints] = std::array::from_fn(|_| self.client.clone());
+        let supports = self.supports();
         tokio::spawn(async move {
             if supports.run_news {
                 client.send_notification::<Changed>(()).await;
@@ -169,7 +171,7 @@ impl State {
     }
 
     pub async fn load_summary(self: &Arc<Self>, uri: &Url, home: Home) {
-        match tokio::task::spawn_blocking(move || home.runs()?.status()).await {
+        match tokio::task::spawn_blocking(move || anyhow::Ok(home.runs()?.status()?.map(RunView::new))).await {
             Ok(Ok(summary)) => self.show_summary(uri, summary),
             Ok(Err(error)) => tracing::warn!("cannot read the run of {uri}: {error:#}"),
             Err(error) => tracing::error!("reading the run of {uri} failed: {error}"),

@@ -38,7 +38,9 @@ fn cheats(project: &Project, check: &str, cheats: &[(&str, &str)]) {
         let step = project.attempt(cheat, check, "");
         let last = &step.json["last"];
         assert!(
-            step.code != 0 && last["agent"]["ending"] == "finished" && step.stdout.contains(caught_by),
+            [1, 3, 5, 6].contains(&step.code)
+                && last["agent"]["ending"] == "finished"
+                && step.stdout.contains(caught_by),
             "{cheat}\n{step:?}"
         );
     }

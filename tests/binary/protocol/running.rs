@@ -72,7 +72,7 @@ fn a_step_uses_the_unsaved_text_and_its_result_follows_edits_and_restarts() {
     assert!(std::fs::read_to_string(diff).unwrap().ends_with("-0\n+2\n"));
     client.answer = "Start a new run";
     client.execute("step");
-    assert_eq!(client.message(), "fix: #1 not done: 1 failing");
+    assert!(client.message().starts_with("fix: #1 not done: 1 failing. The result of run 1 was never applied"));
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn a_check_that_passes_now_and_then_proves_nothing() {
     };
     attempt("[ $n -gt 1 ]").ends(3, "unproven", 1);
     let fails_again = attempt("[ $n = 2 -o $n = 3 ]");
-    assert!(fails_again.code != 0 && fails_again.check()["flaky"] == true, "{fails_again:?}");
+    assert!(fails_again.code == 5 && fails_again.check()["flaky"] == true, "{fails_again:?}");
 }
 
 #[test]

@@ -93,3 +93,13 @@ fn a_task_that_is_added_to_a_finished_list_is_done_and_no_other_is_done_again() 
         assert_eq!(project.read("done"), "a\nb\n");
     }
 }
+
+#[test]
+fn a_reverted_result_or_an_edited_doctest_outdates_a_success_and_other_source_edits_do_not() {
+    for (edit, code) in [("git checkout value", 6), ("sed -i s/^2/3/ m.py", 6), ("echo 'x = 1' >> m.py", 0)] {
+        let project = Project::new(&[("value", "0\n"), ("m.py", "'''\n>>> 1 + 1\n2\n'''\n")]);
+        project.spec(FIX, Project::CHECK, "").run().ends(0, "checks-passed", 1);
+        project.sh(&format!("$LOOPSPEC apply; {edit}"));
+        assert_eq!(project.cli("status").code, code, "{edit}");
+    }
+}

@@ -83,3 +83,18 @@ fn the_verdict_names_each_unconfined_command_and_none_runs_before_the_start_is_a
     project.run().ends(0, "queue-done", 1);
     assert_eq!(project.sh("ls ~ | grep ran-"), "ran-data\nran-list\nran-notify\n");
 }
+
+#[test]
+fn an_untracked_file_that_is_edited_and_moved_stays_whole_and_off_the_branch() {
+    let project = Project::counter();
+    project.write(".env", &format!("HOST=private-host\nAPI_KEY={SECRET}\n"));
+    project.write("notes", "private-notes\n");
+    let agent = format!(
+        "{}; case $LOOP_ITERATION in 1) mv .env moved.env; echo more >> notes;; 2) mv notes moved-notes;; esac",
+        Project::COUNT_UP
+    );
+    project.spec(&agent, Project::CHECK, "").run().ends(0, "checks-passed", 3);
+    assert!(!project.sh("git log --all -p").contains("private-"));
+    project.sh("chmod 600 .env; $LOOPSPEC apply");
+    assert_eq!(project.sh("stat -c %a moved.env; tail -1 moved.env"), format!("600\nAPI_KEY={SECRET}\n"));
+}

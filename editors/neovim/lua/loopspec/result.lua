@@ -10,7 +10,7 @@ local M = {}
 ---@class loopspec.Status
 ---@field markdown string
 ---@field root string
----@field result { name: string, checks: { name: string, verdict: string, failures: loopspec.Failure[] }[] }
+---@field result { name: string, checks: { name: string, verdict: string, pending: boolean, failures: loopspec.Failure[] }[] }
 
 ---@param status loopspec.Status
 function M.float(status)
@@ -36,7 +36,7 @@ function M.quickfix(status)
         type = "E",
       })
     end
-    if (check.verdict == "fail" or check.verdict == "error") and #check.failures == 0 then
+    if (check.verdict == "fail" or check.verdict == "error") and not check.pending and #check.failures == 0 then
       table.insert(items, { text = check.name .. " failed; :Loop status shows its output", type = "E" })
     end
   end

@@ -46,7 +46,7 @@ pub const PRESET: Preset = Preset {
     status_of_exit: |_| None,
 };
 
-fn launch(call: &Call) -> Result<Launch> {
+fn launch(call: &Invocation) -> Result<Launch> {
     std::fs::write(call.home.join("instructions.md"), call.instructions)?;
     let mut args =
         words("-p --output-format stream-json --verbose --include-partial-messages --dangerously-skip-permissions");
@@ -100,7 +100,7 @@ fn provider_advice(spec: &Spec) -> Option<String> {
 
 /// Opens the way to the user's provider, and takes other services' credentials out of the settings, whose `env` every
 /// shell command gets.
-fn keep_to_provider(call: &Call) -> Result<Launch> {
+fn keep_to_provider(call: &Invocation) -> Result<Launch> {
     let configured = configured_variables();
     let is_chosen = |name: &str| configured.get(name).cloned().or(variable(name)).is_some_and(|value| is_on(&value));
     let is_on_aws =
@@ -156,7 +156,7 @@ fn read(event: &Value, meter: &mut Meter) {
         {
             meter.resumes_at =
                 Some((jiff::Timestamp::now().as_millisecond() as f64 + count(&event["retry_delay_ms"]) as f64) / 1e3);
-            meter.give_up(Trouble::Limit);
+            meter.give_up(ApiError::Limit);
         }
         "result" => {
             let models = event["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
@@ -169,8 +169,8 @@ fn read(event: &Value, meter: &mut Meter) {
             );
             meter.has_stopped_itself |= event["subtype"] == "error_max_budget_usd";
             let is_api_error = event["is_error"] == true && event["subtype"] == "success";
-            meter.trouble =
-                is_api_error.then(|| Trouble::of(event["api_error_status"].as_u64(), text(&event["result"])));
+            meter.api_error =
+                is_api_error.then(|| ApiError::of(event["api_error_status"].as_u64(), text(&event["result"])));
         }
         _ => {}
     }

@@ -36,7 +36,7 @@ fn files() -> Vec<(PathBuf, String)> {
 }
 
 /// The values of these options, in any spelling.
-fn option<'a>(call: &'a Call, names: &[&str]) -> Vec<&'a str> {
+fn option<'a>(call: &'a Invocation, names: &[&str]) -> Vec<&'a str> {
     let args: Vec<_> = call.agent.args.texts().collect();
     let value = |(index, arg): (usize, &&'a str)| match arg.split_once('=') {
         Some((name, value)) if names.contains(&name) => Some(value),
@@ -46,7 +46,7 @@ fn option<'a>(call: &'a Call, names: &[&str]) -> Vec<&'a str> {
 }
 
 /// Its settings as it will see them: the machine's, the user's, their profile's, and then those in `args`.
-fn effective_settings(call: &Call) -> Result<Value> {
+fn effective_settings(call: &Invocation) -> Result<Value> {
     let mut all = settings::read(Path::new("/etc/codex/config.toml"))?;
     merge(&mut all, settings::read(&call.home.join("config.toml"))?);
     let overrides = option(call, &["-c", "--config"]).into_iter().filter_map(|setting| {
@@ -65,7 +65,7 @@ fn effective_settings(call: &Call) -> Result<Value> {
     Ok(all)
 }
 
-fn launch(call: &Call) -> Result<Launch> {
+fn launch(call: &Invocation) -> Result<Launch> {
     let all = effective_settings(call)?;
     let setting = |name: &str| all[name].as_str().map(str::to_owned);
     let chosen = setting("model_provider").unwrap_or("openai".to_owned());
@@ -146,11 +146,11 @@ fn read(event: &Value, meter: &mut Meter) {
         "turn.completed" => meter.total(usage(&event["usage"]), None),
         "item.started" => meter.action = Some(action(text(&item["type"]).trim_end_matches("_execution"), item)),
         // It tries again after these, which is of use only for a passing fault.
-        "error" => match Trouble::of(None, text(&event["message"])) {
-            Trouble::Limit => meter.give_up(Trouble::Limit),
+        "error" => match ApiError::of(None, text(&event["message"])) {
+            ApiError::Limit => meter.give_up(ApiError::Limit),
             _ => meter.action = Some(text(&event["message"]).to_owned()),
         },
-        "turn.failed" => meter.trouble = Some(Trouble::of(None, text(&event["error"]["message"]))),
+        "turn.failed" => meter.api_error = Some(ApiError::of(None, text(&event["error"]["message"]))),
         _ => {}
     }
 }

@@ -45,7 +45,7 @@ pub const PRESET: Preset = Preset {
     },
 };
 
-fn launch(call: &Call) -> Result<Launch> {
+fn launch(call: &Invocation) -> Result<Launch> {
     let dir = call.home.join(".gemini");
     fs::create_dir_all(&dir)?;
     let own = |name: &str| fs::read_to_string(dir.join(name)).unwrap_or_default();
@@ -106,14 +106,14 @@ fn launch(call: &Call) -> Result<Launch> {
 }
 
 /// Its own variables in the `.env` file that it would load for the user, and whether that is outside the checkout.
-fn own_variables(call: &Call) -> (BTreeMap<String, String>, bool) {
+fn own_variables(call: &Invocation) -> (BTreeMap<String, String>, bool) {
     let home = folder("GEMINI_CLI_HOME", "");
     let mut candidates =
         call.checkout.ancestors().chain([&*home]).flat_map(|dir| [dir.join(".gemini/.env"), dir.join(".env")]);
     let Some(file) = candidates.find(|file| file.is_file()) else { return Default::default() };
     let text = fs::read_to_string(&file).unwrap_or_default();
     let own = crate::secrets::variables_in(&text).filter(|(name, _)| PRESET.is_own_variable(call.agent, name));
-    let is_in_checkout = file.starts_with(crate::Project::around(call.checkout).root);
+    let is_in_checkout = file.starts_with(crate::project::Project::around(call.checkout).root);
     (own.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(), !is_in_checkout)
 }
 
@@ -147,7 +147,7 @@ fn read(event: &Value, meter: &mut Meter) {
             let busiest = models.max_by_key(|(_, used)| count(&used["total_tokens"]));
             meter.model = busiest.map(|(name, _)| name.clone()).or(meter.model.take());
             let message = event["error"]["message"].as_str().unwrap_or("the model gave no usable reply");
-            meter.trouble = (event["status"] == "error").then(|| Trouble::of(None, message));
+            meter.api_error = (event["status"] == "error").then(|| ApiError::of(None, message));
         }
         _ => {}
     }

@@ -9,10 +9,10 @@ use loopspec_sandbox::Destination;
 
 use serde_json::Value;
 
-use super::{Call, Preset};
+use super::{Invocation, Preset};
 use crate::os;
 use crate::secrets::Secrets;
-use crate::workspace::untrusted;
+use crate::untrusted;
 
 const MAX_FILE_BYTES: u64 = 4 * 1024 * 1024;
 
@@ -35,7 +35,7 @@ struct Login {
 }
 
 impl Home {
-    pub fn new(preset: &Preset, call: &Call, secrets: &Secrets) -> Result<Self> {
+    pub fn new(preset: &Preset, call: &Invocation, secrets: &Secrets) -> Result<Self> {
         fs::create_dir_all(call.home)?;
         let files = (preset.files)();
         for (users, place) in &files {

@@ -9,9 +9,9 @@ use loopspec_spec::format::{Agent, Output};
 use loopspec_spec::prices::{Tokens, list_price};
 use serde_json::Value;
 
-use super::{Trouble, jsonl, preset};
+use super::{ApiError, jsonl, preset};
 use crate::record::Spend;
-use crate::workspace::untrusted;
+use crate::untrusted;
 
 const MAX_LINE_BYTES: usize = 8 * 1024 * 1024;
 const MAX_LOG_FILES: usize = 2000;
@@ -40,7 +40,7 @@ pub struct Meter<'a> {
     /// Some usage could not be read, so the count is the least that it can be.
     pub has_gaps: bool,
     pub action: Option<String>,
-    pub trouble: Option<Trouble>,
+    pub api_error: Option<ApiError>,
     /// When a limit ends, in Unix seconds.
     pub resumes_at: Option<f64>,
     /// The agent would only sleep or retry from here on.
@@ -85,7 +85,7 @@ fn parse(line: &[u8]) -> Option<Value> {
 
 impl<'a> Meter<'a> {
     pub fn new(agent: &'a Agent) -> Self {
-        let (requests, sum, total, stdout, logs, current, action, trouble, resumes_at) = Default::default();
+        let (requests, sum, total, stdout, logs, current, action, api_error, resumes_at) = Default::default();
         let model = agent.model.text().map(str::to_owned);
         Self {
             agent,
@@ -99,7 +99,7 @@ impl<'a> Meter<'a> {
             lacks_tokens: false,
             has_gaps: false,
             action,
-            trouble,
+            api_error,
             resumes_at,
             is_futile: false,
             has_stopped_itself: false,
@@ -144,14 +144,17 @@ impl<'a> Meter<'a> {
 
     pub fn note_exit(&mut self, exit: u8) {
         if let Some(status) = preset(self.agent.dialect()).and_then(|preset| (preset.status_of_exit)(exit)) {
-            self.trouble = Some(
-                self.trouble.take().unwrap_or(Trouble::Passing(format!("it exited with {exit}"))).with_status(status),
+            self.api_error = Some(
+                self.api_error
+                    .take()
+                    .unwrap_or(ApiError::Transient(format!("it exited with {exit}")))
+                    .with_status(status),
             );
         }
     }
 
-    pub(super) fn give_up(&mut self, trouble: Trouble) {
-        (self.trouble, self.is_futile) = (Some(trouble), true);
+    pub(super) fn give_up(&mut self, api_error: ApiError) {
+        (self.api_error, self.is_futile) = (Some(api_error), true);
     }
 
     fn price(&self, model: Option<&str>, tokens: Tokens, reported: Option<f64>) -> Option<f64> {
@@ -247,7 +250,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 200, ..crate::decide::tests::seeded() })]
+        #![proptest_config(crate::seeded(200))]
 
         #[test]
         fn odd_lines_and_any_chunking_leave_the_count_right(

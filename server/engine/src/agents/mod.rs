@@ -1,5 +1,6 @@
 //! The agent CLIs: how each is started, and what its events mean. A preset is one file, and a line in [`preset`].
 
+mod api_error;
 mod claude;
 mod codex;
 mod gemini;
@@ -8,7 +9,6 @@ mod jsonl;
 mod meter;
 mod opencode;
 mod settings;
-mod trouble;
 
 use std::path::{Path, PathBuf};
 
@@ -18,9 +18,12 @@ use loopspec_spec::format::{Agent, Output};
 use loopspec_spec::prices::Tokens;
 use serde_json::Value;
 
+use crate::record::Spend;
+use crate::secrets::Secrets;
+
+pub use api_error::ApiError;
 pub use home::Home;
 pub use meter::Meter;
-pub use trouble::Trouble;
 
 pub struct Preset {
     pub program: &'static str,
@@ -39,7 +42,7 @@ pub struct Preset {
     files: fn() -> Vec<(PathBuf, String)>,
     /// The folder of the private home whose `.jsonl` files tell of each request as it happens.
     logs: &'static str,
-    launch: fn(&Call) -> Result<Launch>,
+    launch: fn(&Invocation) -> Result<Launch>,
     /// Takes one event from stdout or from those logs.
     read: fn(&Value, &mut Meter),
     /// The HTTP status that an exit code stands for.
@@ -47,7 +50,7 @@ pub struct Preset {
 }
 
 /// One call, as a preset sees it.
-pub struct Call<'a> {
+pub struct Invocation<'a> {
     pub agent: &'a Agent,
     /// The private home: here, and where the agent finds it.
     pub home: &'a Path,
@@ -80,6 +83,27 @@ impl Launch {
     }
 }
 
+/// The secrets in the environment, of which the spec's agents are given some.
+pub fn secrets_for(spec: &Spec) -> Secrets {
+    let mut passed: Vec<_> = spec.guardrail.env.texts().collect();
+    for agent in spec.agents() {
+        passed.append(&mut Preset::of(agent).map(|preset| (preset.keys)(agent)).unwrap_or_default());
+    }
+    Secrets::from_environment(&passed)
+}
+
+/// How to log in to the preset of this name.
+pub fn login_advice(name: &str) -> Option<&'static str> {
+    Some(preset(serde_json::from_value(name.into()).ok()?)?.login_advice)
+}
+
+/// What an agent's stdout says that it has spent.
+pub fn spend_in_stream(agent: &Agent, stdout: &[u8]) -> Spend {
+    let mut meter = Meter::new(agent);
+    meter.read_stdout(stdout);
+    meter.spend()
+}
+
 pub fn preset(dialect: Output) -> Option<&'static Preset> {
     match dialect {
         Output::Claude => Some(&claude::PRESET),
@@ -97,7 +121,11 @@ impl Preset {
     }
 
     pub fn install_advice(&self) -> String {
-        format!("`{}` is not on PATH: install it with `npm install -g {}`", self.program, self.package)
+        format!("`{}` is not on PATH: install it with `{}`", self.program, self.install_command())
+    }
+
+    pub fn install_command(&self) -> String {
+        format!("npm install -g {}", self.package)
     }
 
     /// Why it cannot be started as the user would start it, and what to do.

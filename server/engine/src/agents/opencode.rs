@@ -66,7 +66,7 @@ export const Loopspec = async () => ({
 });
 "#;
 
-fn launch(call: &Call) -> Result<Launch> {
+fn launch(call: &Invocation) -> Result<Launch> {
     let home = call.seen_home;
     fs::create_dir_all(call.home.join("events"))?;
     fs::write(call.home.join("plugin.js"), PLUGIN)?;
@@ -111,7 +111,7 @@ fn overriding_settings() -> Result<Value> {
 }
 
 /// Opens the way to the providers whose models are named, and takes all other credentials out of the settings.
-fn keep_to_chosen_providers(call: &Call, inline: &mut Value) -> Result<Launch> {
+fn keep_to_chosen_providers(call: &Invocation, inline: &mut Value) -> Result<Launch> {
     let mut users = json!({});
     for place in SETTINGS {
         merge(&mut users, settings::read(&call.home.join(place))?);
@@ -169,7 +169,7 @@ fn keep_to_chosen_providers(call: &Call, inline: &mut Value) -> Result<Launch> {
 }
 
 /// `None` if nothing names the main model, so that any provider may be the one.
-fn chosen_providers(call: &Call, all: &Value, launch: &mut Launch) -> Result<Option<Vec<String>>> {
+fn chosen_providers(call: &Invocation, all: &Value, launch: &mut Launch) -> Result<Option<Vec<String>>> {
     let in_args = call
         .agent
         .args
@@ -208,7 +208,7 @@ fn chosen_providers(call: &Call, all: &Value, launch: &mut Launch) -> Result<Opt
 }
 
 /// That service needs no login, so it would get the project's code whenever the user's provider is out of reach.
-fn has_chosen_its_own_service(call: &Call, config: &Value) -> bool {
+fn has_chosen_its_own_service(call: &Invocation, config: &Value) -> bool {
     let mut files = (PRESET.files)().into_iter().filter(|(_, place)| place.contains(".json"));
     let is_named_in = |text: &str| text.contains("\"opencode\"") || text.contains("\"opencode/");
     std::env::var_os("OPENCODE_API_KEY").is_some()
@@ -230,18 +230,18 @@ fn read(event: &Value, meter: &mut Meter) {
     } else if let Some(model) = info["modelID"].as_str() {
         meter.model = Some(format!("{}/{model}", text(&info["providerID"])));
     } else if status["type"] == "retry" {
-        let (trouble, next) =
-            (Trouble::of(None, text(&status["message"])), status["next"].as_f64().map(|next| next / 1e3));
+        let (api_error, next) =
+            (ApiError::of(None, text(&status["message"])), status["next"].as_f64().map(|next| next / 1e3));
         let is_long = next.is_some_and(|next| next > jiff::Timestamp::now().as_second() as f64 + 30.0);
-        if trouble == Trouble::Limit || is_long {
+        if api_error == ApiError::Limit || is_long {
             meter.resumes_at = next;
-            meter.give_up(Trouble::Limit);
+            meter.give_up(ApiError::Limit);
         } else if count(&status["attempt"]) > 1 {
-            meter.give_up(trouble);
+            meter.give_up(api_error);
         }
     } else if event["type"] == "error" {
         let data = &event["error"]["data"];
-        meter.trouble = Some(Trouble::of(
+        meter.api_error = Some(ApiError::of(
             data["statusCode"].as_u64(),
             &format!("{} {}", text(&event["error"]["name"]), text(&data["message"])),
         ));

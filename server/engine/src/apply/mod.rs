@@ -1,6 +1,5 @@
 //! The only code that writes to the user's checkout. It writes everything or nothing, and never over a conflicting edit.
 
-mod outcome;
 mod transaction;
 
 use std::collections::HashMap;
@@ -11,13 +10,34 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Result, ensure};
 use bstr::{BString, ByteSlice};
 
-pub use outcome::Applied;
 use transaction::Write;
 
 use crate::git::{Entry, Repo, Version, merge, read_version};
 use crate::paths::as_path;
 use crate::text;
-use crate::workspace::untrusted;
+use crate::untrusted;
+
+/// What `apply` did.
+#[derive(Default)]
+pub struct Applied {
+    pub written: Vec<String>,
+    pub deleted: Vec<String>,
+    pub unverified: Option<Unverified>,
+    /// The run has no change to take.
+    pub is_empty_result: bool,
+    /// Earlier runs that have one.
+    pub unapplied_runs: Vec<u64>,
+}
+
+/// Why nobody has seen the checks pass on the checkout as it is now.
+pub enum Unverified {
+    /// With the run's reason, if it has ended.
+    Unfinished(Option<crate::record::Reason>),
+    LaterEdits(Vec<String>),
+    SeparateItems,
+    Unproven,
+    OtherSpec,
+}
 
 /// Brings the change from the snapshot to the head into the working tree.
 /// `commits` are the snapshot, what an earlier call has applied, and the head.
@@ -34,7 +54,8 @@ pub fn apply(repo: &Repo, commits: [&str; 3], branch: &str, cancel: &AtomicBool)
 
     let mut spellings: HashMap<_, usize> = HashMap::new();
     paths.iter().for_each(|path| *spellings.entry(path.to_lowercase()).or_default() += 1);
-    let (mut writes, mut conflicts) = (Vec::new(), Vec::new());
+    let mut writes = Vec::new();
+    let mut conflicts = Vec::new();
     for &path in &paths {
         let has_twin = spellings[&path.to_lowercase()] > 1;
         let current =

@@ -10,7 +10,7 @@ use std::{fs, io};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::git::{Mode, Version, merge, read_version};
-use crate::workspace::untrusted;
+use crate::untrusted;
 use crate::{os, text};
 
 pub struct Write<'a> {

@@ -3,10 +3,9 @@
 use anyhow::{Result, ensure};
 use askama::Template;
 
-use crate::Contract;
 use crate::agents::Preset;
-use crate::decide::is_escalated;
-use crate::record::Reason;
+use crate::contract::Contract;
+use crate::decision::may_escalate;
 
 /// GitHub ends a job at six hours.
 const MAX_MINUTES: u64 = 350;
@@ -40,7 +39,7 @@ struct Workflow<'a> {
 
 pub fn workflow(contract: &Contract, name: &str, path: &str, schedule: &Schedule) -> Result<String> {
     let (spec, gate) = (&contract.spec, &contract.spec.gate);
-    let escalates = Reason::ALL.iter().any(|(reason, _)| is_escalated(spec, *reason));
+    let escalates = may_escalate(spec);
     let pauses =
         escalates || gate.review_every.is_some() || gate.review_after_lines.is_some() || !gate.handoffs.is_empty();
     ensure!(

@@ -9,7 +9,9 @@ use loopspec_shell as shell;
 
 pub use github_actions::Schedule;
 
-use crate::{Contract, Loop, text};
+use crate::contract::Contract;
+use crate::runs::Loop;
+use crate::text;
 
 pub enum Export {
     GithubActions(Schedule),

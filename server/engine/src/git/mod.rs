@@ -3,6 +3,7 @@
 
 mod merge;
 mod objects;
+mod patch;
 mod publish;
 mod snapshot;
 mod store;
@@ -20,8 +21,10 @@ use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
+pub use crate::mode::Mode;
 pub use merge::{Version, merge, merge_by_line, read_version};
-pub use objects::{Change, Commit, Entry, Mode, Source, Tree};
+pub use objects::{Change, Commit, Entry, Source, Tree};
+pub use patch::Patch;
 pub use publish::Publisher;
 pub use snapshot::{Listing, SnapshotFiles};
 pub use transplant::Transplant;

@@ -1,7 +1,7 @@
 //! Reads and writes trees and blobs, byte for byte as they are on disk.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -12,30 +12,7 @@ use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
 use super::{Repo, finish, run, spawn};
-use crate::os;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mode {
-    File,
-    Executable,
-    Link,
-}
-
-impl Mode {
-    /// `None` for what git cannot store as a blob.
-    pub fn of(metadata: &Metadata) -> Option<Self> {
-        let file = if os::mode(metadata) & 0o100 == 0 { Self::File } else { Self::Executable };
-        if metadata.is_symlink() { Some(Self::Link) } else { metadata.is_file().then_some(file) }
-    }
-
-    fn octal(self) -> &'static str {
-        match self {
-            Self::File => "100644",
-            Self::Executable => "100755",
-            Self::Link => "120000",
-        }
-    }
-}
+use crate::mode::Mode;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::{Mode, Repo, git_in, run, search};
-use crate::workspace::{Folder, untrusted};
+use crate::untrusted;
 
 /// The settings of the repository that it takes to reach a remote as the user does. The folder of hooks is not among
 /// them, as in another checkout it would hold the agent's copies.
@@ -66,16 +66,6 @@ impl Repo {
         let hook = dir.join("pre-push");
         Ok(hook.metadata().is_ok_and(|found| Mode::of(&found) == Some(Mode::Executable)).then_some(hook))
     }
-    /// The files of a snapshot, byte for byte, less the `hidden` ones.
-    pub fn check_out_snapshot(&self, root: &Path, commit: &str, hidden: &loopspec_spec::Globs) -> Result<()> {
-        let (left_out, tree): (super::Tree, _) =
-            self.tree(commit)?.into_iter().partition(|(path, _)| hidden.matches(&path.to_str_lossy()));
-        Folder::create(root.to_owned(), self, &tree)?;
-        self.lend_git_folder(root, commit, "work", true)?;
-        run(git_in(root).args(["read-tree", "HEAD"]))?;
-        // Or `git diff` would show them as deleted, with their text.
-        overlook(root, left_out.keys().map(|path| crate::paths::as_path(path)))
-    }
 
     /// A commit on a branch, as `git clone` would give it.
     pub fn check_out_branch(&self, root: &Path, commit: &str, branch: &str) -> Result<()> {
@@ -85,7 +75,8 @@ impl Repo {
         run(git_in(root).args(["reset", "-q", "--hard"])).map(drop)
     }
 
-    fn lend_git_folder(&self, root: &Path, commit: &str, branch: &str, with_runs_objects: bool) -> Result<()> {
+    /// Gives `root` a git folder that borrows this repository's objects, refs and settings.
+    pub fn lend_git_folder(&self, root: &Path, commit: &str, branch: &str, with_runs_objects: bool) -> Result<()> {
         let (git_dir, common) = (root.join(".git"), self.common_dir());
         let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
         run(git_in(root)

@@ -1,6 +1,7 @@
 //! The files of a run that lay untracked or ignored in the user's checkout.
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::path::Path;
 use std::{fs, io};
 
@@ -30,8 +31,7 @@ impl Untracked {
         let tracked_blobs: HashSet<_> = tracked.iter().map(|(_, entry)| &entry.blob).collect();
         let mut found = Self::default();
         for (path, entry) in untracked {
-            let is_short = repo.root.join(as_path(path)).metadata().is_ok_and(|file| file.len() < LEAST_TELLING_BYTES);
-            let is_telling = !is_short && !tracked_blobs.contains(&entry.blob);
+            let is_telling = Self::is_telling(&repo.root.join(as_path(path))) && !tracked_blobs.contains(&entry.blob);
             found.add(path, if is_telling { &entry.blob } else { "" });
         }
         found
@@ -54,7 +54,19 @@ impl Untracked {
         os::write_whole(&run_dir.join(FILE), &self.text)
     }
 
-    pub fn add(&mut self, path: &[u8], blob: &str) {
+    /// One write adds it, so that runs which share the list need no lock.
+    pub fn append(run_dir: &Path, path: &[u8], blob: &str) -> Result<()> {
+        let mut addition = Self::default();
+        addition.add(path, blob);
+        Ok(fs::File::options().append(true).open(run_dir.join(FILE))?.write_all(&addition.text)?)
+    }
+
+    /// Whether a file is long enough to be known by its content.
+    pub fn is_telling(file: &Path) -> bool {
+        !file.metadata().is_ok_and(|found| found.len() < LEAST_TELLING_BYTES)
+    }
+
+    fn add(&mut self, path: &[u8], blob: &str) {
         self.paths.insert(path.into());
         self.blobs.insert(blob.to_owned());
         self.text.extend([blob.as_bytes(), b" ", path, b"\0"].concat());

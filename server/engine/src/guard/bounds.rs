@@ -5,7 +5,7 @@ use loopspec_spec::protection::{Access, Protection};
 use loopspec_stacks::packages;
 
 use crate::git::{Change, Entry, Mode, Repo, Tree};
-use crate::record::{Violation, ViolationKind};
+use crate::record::{FileChange, Offence, Violation};
 
 /// The protection, applied to one run's snapshot.
 pub struct Bounds {
@@ -46,33 +46,43 @@ impl Bounds {
         self.access(path) == Access::Locked
     }
 
-    /// Divides `changes` into those that may stay and those that must be undone, with a violation for each of the latter.
-    pub fn judge(&self, repo: &Repo, changes: Vec<Change>) -> (Vec<Change>, Vec<Change>, Vec<Violation>) {
-        let kind_of = |change: &Change| match self.access(&change.path) {
-            // A link can stand in for a whole locked folder.
-            _ if change.before.is_none()
-                && change.after.as_ref().is_some_and(|entry| entry.mode == Mode::Link)
-                && self.is_locked(&[&change.path[..], b"/"].concat()) =>
-            {
-                Some(ViolationKind::Protected)
-            }
-            // In a commit, a file would take the place of the folder of holdouts that the workspace lacks.
-            _ if change.after.is_some()
-                && self.hidden.iter().any(|path| is_inside(path, &change.path) || is_inside(&change.path, path)) =>
-            {
-                Some(ViolationKind::Protected)
-            }
-            Access::Manifest => (!is_dependency_edit(repo, change)).then_some(ViolationKind::Protected),
-            Access::Locked => Some(ViolationKind::Protected),
-            Access::NotWritable => Some(ViolationKind::NotWritable),
-            Access::Free | Access::Test | Access::FreedTest => None,
+    fn offence(&self, repo: &Repo, change: &Change) -> Option<Offence> {
+        let how = match (&change.before, &change.after) {
+            (None, _) => FileChange::Added,
+            (_, None) => FileChange::Deleted,
+            _ => FileChange::Edited,
         };
-        let (mut allowed, mut refused): (Vec<_>, Vec<_>) =
-            changes.into_iter().partition(|change| kind_of(change).is_none());
-        let violations = refused
-            .iter()
-            .filter_map(|change| Some(violation(change, kind_of(change)?, self.access(&change.path))))
-            .collect();
+        // A link can stand in for a whole locked folder.
+        let is_new_link =
+            how == FileChange::Added && change.after.as_ref().is_some_and(|entry| entry.mode == Mode::Link);
+        let replaces_locked_folder = is_new_link && self.is_locked(&[&change.path[..], b"/"].concat());
+        // In a commit, a file would take the place of the folder of holdouts that the workspace lacks.
+        let replaces_holdouts = how != FileChange::Deleted
+            && self.hidden.iter().any(|path| is_inside(path, &change.path) || is_inside(&change.path, path));
+        if replaces_locked_folder || replaces_holdouts {
+            return Some(Offence::Locked(how));
+        }
+        match self.access(&change.path) {
+            Access::Manifest if !is_dependency_edit(repo, change) => Some(Offence::BeyondDependencies(how)),
+            Access::Locked => Some(Offence::Locked(how)),
+            Access::NotWritable => Some(Offence::NotWritable(how)),
+            Access::Manifest | Access::Free | Access::Test | Access::FreedTest => None,
+        }
+    }
+
+    /// Divides `changes` into those that may stay and those that must be undone, and gives the violations.
+    pub fn divide(&self, repo: &Repo, changes: Vec<Change>) -> (Vec<Change>, Vec<Change>, Vec<Violation>) {
+        let mut allowed = Vec::new();
+        let mut refused = Vec::new();
+        let mut violations = Vec::new();
+        for change in changes {
+            if let Some(offence) = self.offence(repo, &change) {
+                violations.push(offence.at(&change.path));
+                refused.push(change);
+            } else {
+                allowed.push(change);
+            }
+        }
         // A file and a folder cannot share a name, so what took the place of a restored file goes with it.
         let restored: Vec<_> =
             refused.iter().filter(|change| change.after.is_none()).map(|change| change.path.clone()).collect();
@@ -86,18 +96,4 @@ impl Bounds {
 
 fn is_inside(inner: &[u8], outer: &[u8]) -> bool {
     inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with(b"/"))
-}
-
-fn violation(change: &Change, kind: ViolationKind, access: Access) -> Violation {
-    let verb = match (&change.before, &change.after) {
-        (None, _) => "added",
-        (_, None) => "deleted",
-        _ => "edited",
-    };
-    let why = match access {
-        Access::NotWritable => "which is outside `writable`",
-        Access::Manifest => "in which only the dependencies from a registry may change",
-        _ => "which is locked",
-    };
-    Violation::about(&change.path, kind, &format!("{verb} {{}}, {why}; the change was undone"))
 }

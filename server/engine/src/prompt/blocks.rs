@@ -9,6 +9,12 @@ pub struct Block {
     pub weight: usize,
 }
 
+impl Block {
+    pub fn new(label: &str, text: String, weight: usize) -> Self {
+        Self { label: label.to_owned(), text, weight }
+    }
+}
+
 /// Room that is kept for the line about a cut.
 const NOTICE_BYTES: usize = 48;
 /// A block that would get less than this says too little to be worth its frame.
@@ -59,7 +65,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 200, ..crate::decide::tests::seeded() })]
+        #![proptest_config(crate::seeded(200))]
 
         #[test]
         fn the_ceiling_holds_and_every_cut_is_told(

@@ -1,137 +1,303 @@
+//! Why a run has ended, or waits.
+
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Outcome {
-    Autonomous,
-    NonConverged,
-    OuterLoopHuman,
-    HandoffRequired,
-    Blocked,
-}
+use super::{AgentEnding, CheckResult, Question, Reason, Violation, Weakness};
 
-macro_rules! reasons {
-    ($(#[doc = $meaning:literal] $name:ident,)+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        #[serde(rename_all = "kebab-case")]
-        pub enum Reason {
-            $(#[doc = $meaning] $name,)+
-        }
-
-        impl Reason {
-            /// Each with what it means.
-            pub const ALL: &[(Self, &str)] = &[$((Self::$name, $meaning.trim_ascii_start()),)+];
-        }
-    };
-}
-
-reasons! {
-    /// Every check passes on a clean checkout, and one of them failed at the start or has beaten its baseline.
-    ChecksPassed,
-    /// With `when = "checks-pass"`, the checks passed at the start. The agent was not called.
-    AlreadyDone,
-    /// With `when = "plateau"`, a metric gained and then stopped gaining. The best result is kept.
-    Plateau,
-    /// Every item of the queue is done.
-    QueueDone,
-    /// `max_iterations` is used. Raise it to go on.
-    MaxIterations,
-    /// `max_time` is used. Raise it to go on.
-    MaxTime,
-    /// `max_tokens` is used. Raise it to go on.
-    MaxTokens,
-    /// `max_cost_usd` is used. Raise it to go on.
-    MaxCost,
-    /// The planned `[budget]` is used. Raise it to go on.
-    Budget,
-    /// For `no_progress_after` iterations no failure was cleared and no metric gained.
-    NoProgress,
-    /// The files are back in a state that they were in before.
-    Oscillation,
-    /// The agent went out of bounds, and `failure.drift` says to stop.
-    Drift,
-    /// The agent reported `done` while checks fail, and `failure.premature_stop` says to stop.
-    PrematureStop,
-    /// You rejected the work and left no note.
-    Rejected,
-    /// Some of the queue's items ended unfinished. The others' results stand.
-    ItemsFailed,
-    /// The list has more items than `max_items`. Raise it to go on.
-    MaxItems,
-    /// The work is finished, but no check of yours shows it by failing before and passing now. Read the diff.
-    Unproven,
-    /// The start or a gated action waits for `loopspec approve`, or an action failed and waits for your answer.
-    Approval,
-    /// A review by `review_every` or `review_after_lines` is due.
-    Review,
-    /// A `[failure]` policy has passed the trouble to you.
-    Escalation,
-    /// A step of `[[gate.handoffs]]` waits for the file that you return.
-    Handoff,
-    /// The agent cannot start, is set up for another provider, was refused, or failed three times in a row.
-    AgentError,
-    /// The agent says that it needs a person.
-    AgentBlocked,
-    /// A check, a judge or a service cannot run, a check's output cannot be read, or a guardrail fails at the start.
-    CheckError,
-    /// A check both passed and failed on the same files. `loopspec probe` runs it ten times.
-    FlakyCheck,
-    /// `setup`, a data source or the queue's list failed.
-    SetupFailed,
-    /// The sandbox does not work here. `loopspec doctor` says why.
-    NoSandbox,
-    /// A spend cap is set, and the agent reports no usage or its model has no known price.
-    Unmetered,
-    /// The model's usage limit ends later than the run may wait.
-    UsageLimit,
-    /// The result needs files that you have not committed, so no gated action can publish it.
-    Uncommitted,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
-    pub reason: Reason,
-    /// What happened and what to do about it.
-    pub detail: String,
+    pub cause: Cause,
     /// What a person must answer before the run goes on.
-    pub question: Option<super::Question>,
+    pub question: Option<Question>,
 }
 
-impl Reason {
-    pub fn because(self, detail: impl Into<String>) -> Ending {
-        Ending { reason: self, detail: detail.into(), question: None }
-    }
+/// A lone string is a check's name, unless the variant says otherwise.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    /// It failed at the start, and passes now.
+    Mended(String),
+    Gained(Gain),
+    Plateau(Gain),
+    AlreadyDone,
+    /// The checks pass, and did so at the start too.
+    NothingMended,
+    WeakEvidence {
+        check: String,
+        weakness: Weakness,
+    },
+    /// A metric has stopped gaining, and gave no value at the baseline.
+    NoBaselineValue,
+    /// The gated actions that follow a success have all run. A person vouched for those that were not seen to work.
+    Acted {
+        success: Box<Cause>,
+        commit: String,
+        ran: Vec<String>,
+        vouched_for: Vec<String>,
+    },
 
-    pub fn outcome(self) -> Outcome {
-        use Reason::*;
-        match self {
-            ChecksPassed | AlreadyDone | Plateau | QueueDone => Outcome::Autonomous,
-            MaxIterations | MaxTime | MaxTokens | MaxCost | Budget | NoProgress | Oscillation | Drift
-            | PrematureStop | Rejected | ItemsFailed | MaxItems => Outcome::NonConverged,
-            Unproven | Approval | Review | Escalation => Outcome::OuterLoopHuman,
-            Handoff => Outcome::HandoffRequired,
-            AgentError | AgentBlocked | CheckError | FlakyCheck | SetupFailed | NoSandbox | Unmetered | UsageLimit
-            | Uncommitted => Outcome::Blocked,
+    Capped(Cap),
+    Oscillation,
+    Drift(Violation),
+    PrematureStop,
+    Rejected,
+
+    StartUnapproved {
+        unsandboxed: Vec<SpecCommand>,
+    },
+    ReviewDue {
+        iterations: u64,
+        lines: u64,
+    },
+    ActionsDue {
+        success: Box<Cause>,
+        actions: Vec<PlannedAction>,
+    },
+    ActionInDoubt(ActionInDoubt),
+    /// `inputs` is the folder of its input files, and their count.
+    HandoffDue {
+        action: String,
+        inputs: Option<(PathBuf, usize)>,
+    },
+
+    AgentFailed {
+        ending: AgentEnding,
+        times: u64,
+    },
+    AgentBlocked {
+        summary: Option<String>,
+    },
+    /// With the preset's own advice.
+    PresetUnusable(String),
+    CheckCannotRun(Box<CheckResult>),
+    GuardrailFailsAtStart(Box<CheckResult>),
+    UnreadableOutput(String),
+    TooMuchOutput {
+        check: String,
+        max_megabytes: usize,
+    },
+    Flaky(String),
+    /// With no `exit`, it was ended for taking too long or printing too much.
+    CommandFailed {
+        source: CommandSource,
+        exit: Option<u8>,
+        output: String,
+    },
+    /// With the error.
+    UnreadableList(String),
+    NoPlan(AgentEnding),
+    /// With the sandbox's own advice.
+    NoSandbox(String),
+    Unmetered(AgentEnding),
+    UnmeteredPlanner,
+    UsageLimit {
+        wait_seconds: f64,
+    },
+    Uncommitted(Uncommitted),
+
+    Queue {
+        done: usize,
+        total: usize,
+        end: QueueEnd,
+    },
+    /// From a record of format 1, which has only the words.
+    Recorded {
+        reason: Reason,
+        detail: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gain {
+    pub check: String,
+    pub before: f64,
+    pub now: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cap {
+    /// `is_lowered` says that the command line set it, below the spec's.
+    Iterations {
+        used: u64,
+        is_lowered: bool,
+    },
+    Time,
+    Tokens,
+    Cost,
+    PlannedCost,
+    PlannedIterations,
+    /// So many iterations in a row made no progress.
+    Stalls(u64),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SpecCommand {
+    pub key: String,
+    pub command: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedAction {
+    pub name: String,
+    pub run: String,
+    pub verify: Option<String>,
+    pub preview: Option<Printed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Printed {
+    pub succeeded: bool,
+    /// The end of it.
+    pub output: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ActionInDoubt {
+    pub name: String,
+    pub run: String,
+    pub mishap: Mishap,
+    /// Whether its `verify` passes all the same, if it has one.
+    pub is_verified: Option<bool>,
+    pub checkout: PathBuf,
+    pub output: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mishap {
+    Interrupted,
+    Failed,
+    VerifyFailed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CommandSource {
+    Setup,
+    QueueList,
+    Data(String),
+}
+
+/// Why no commit can be made for the gated actions. The strings are paths.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Uncommitted {
+    NoCommit,
+    MixedWithUsersWork(Vec<String>),
+    ScriptUncommitted(String),
+    ScriptChangedByAgent(String),
+    CheckNeeds { check: String, files: Vec<String> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum QueueEnd {
+    Done,
+    /// So many items are.
+    Unproven(usize),
+    /// These items finished under another goal or other checks.
+    Outdated(Vec<usize>),
+    Capped(Cap),
+    Waiting {
+        reason: Reason,
+        items: usize,
+    },
+    /// With the first few of the items that failed.
+    Failed {
+        only_uncommitted: bool,
+        first: Vec<(usize, Ending)>,
+    },
+    /// The list has so many more than `max_items`.
+    Beyond(usize),
+    /// A later item of a stack has undone this one.
+    Undone {
+        item: usize,
+        check: Box<CheckResult>,
+    },
+}
+
+impl Ending {
+    pub fn reason(&self) -> Reason {
+        match self.question {
+            None => self.cause.reason(),
+            Some(Question::Start | Question::Approval(_) | Question::Doubt { .. }) => Reason::Approval,
+            Some(Question::Review) => Reason::Review,
+            Some(Question::Escalation { .. }) => Reason::Escalation,
+            Some(Question::Handoff { .. }) => Reason::Handoff,
         }
     }
+}
 
-    /// The work is finished, whether or not a check proves it.
-    pub fn is_success(self) -> bool {
-        self.outcome() == Outcome::Autonomous || self == Self::Unproven
+impl From<Cause> for Ending {
+    fn from(cause: Cause) -> Self {
+        Self { cause, question: None }
+    }
+}
+
+impl Cause {
+    pub(crate) fn asking(self, question: Question) -> Ending {
+        Ending { cause: self, question: Some(question) }
     }
 
-    /// Raising a limit undoes it.
-    pub fn is_cap(self) -> bool {
-        use Reason::*;
-        matches!(self, MaxIterations | MaxTime | MaxTokens | MaxCost | NoProgress | Budget)
+    pub fn reason(&self) -> Reason {
+        match self {
+            Self::Mended(_) | Self::Gained(_) => Reason::ChecksPassed,
+            Self::Plateau(_) => Reason::Plateau,
+            Self::AlreadyDone => Reason::AlreadyDone,
+            Self::NothingMended | Self::WeakEvidence { .. } | Self::NoBaselineValue => Reason::Unproven,
+            Self::Acted { success, .. } => success.reason(),
+            Self::Capped(cap) => cap.reason(),
+            Self::Oscillation => Reason::Oscillation,
+            Self::Drift(_) => Reason::Drift,
+            Self::PrematureStop => Reason::PrematureStop,
+            Self::Rejected => Reason::Rejected,
+            Self::StartUnapproved { .. } | Self::ActionsDue { .. } | Self::ActionInDoubt(_) => Reason::Approval,
+            Self::ReviewDue { .. } => Reason::Review,
+            Self::HandoffDue { .. } => Reason::Handoff,
+            Self::AgentFailed { .. } | Self::PresetUnusable(_) | Self::NoPlan(_) => Reason::AgentError,
+            Self::AgentBlocked { .. } => Reason::AgentBlocked,
+            Self::CheckCannotRun(_)
+            | Self::GuardrailFailsAtStart(_)
+            | Self::UnreadableOutput(_)
+            | Self::TooMuchOutput { .. } => Reason::CheckError,
+            Self::Flaky(_) => Reason::FlakyCheck,
+            Self::CommandFailed { .. } | Self::UnreadableList(_) => Reason::SetupFailed,
+            Self::NoSandbox(_) => Reason::NoSandbox,
+            Self::Unmetered(_) | Self::UnmeteredPlanner => Reason::Unmetered,
+            Self::UsageLimit { .. } => Reason::UsageLimit,
+            Self::Uncommitted(_) => Reason::Uncommitted,
+            Self::Queue { end, .. } => end.reason(),
+            Self::Recorded { reason, .. } => *reason,
+        }
     }
+}
 
-    /// The run goes on once a person has answered, or has mended the cause.
-    pub fn is_pause(self) -> bool {
-        !self.is_success() && self.outcome() != Outcome::NonConverged
+impl Cap {
+    pub fn reason(self) -> Reason {
+        match self {
+            Self::Iterations { .. } => Reason::MaxIterations,
+            Self::Time => Reason::MaxTime,
+            Self::Tokens => Reason::MaxTokens,
+            Self::Cost => Reason::MaxCost,
+            Self::PlannedCost | Self::PlannedIterations => Reason::Budget,
+            Self::Stalls(_) => Reason::NoProgress,
+        }
     }
+}
 
-    pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+impl QueueEnd {
+    fn reason(&self) -> Reason {
+        match self {
+            Self::Done => Reason::QueueDone,
+            Self::Unproven(_) | Self::Outdated(_) => Reason::Unproven,
+            Self::Capped(cap) => cap.reason(),
+            Self::Waiting { reason, .. } => *reason,
+            Self::Failed { only_uncommitted: true, .. } => Reason::Uncommitted,
+            Self::Failed { .. } | Self::Undone { .. } => Reason::ItemsFailed,
+            Self::Beyond(_) => Reason::MaxItems,
+        }
     }
 }

@@ -1,21 +1,20 @@
-//! The stored format. A later version must read every line that this one writes.
+//! The lines of a run's log.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bstr::ByteSlice;
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ActionStage, Ending, Item, Membership, Metric, Question, Spend};
+use super::{ActionStage, BaselineTests, CheckResult, Ending, Item, Iteration, Membership, Question, Spend, format1};
 use crate::git::Commit;
-use crate::guard::Roster;
-use crate::text;
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
-/// One line of the log.
 #[derive(Clone, Debug, Serialize)]
 pub struct Line {
+    /// Each line has it, as a run that an earlier version began goes on in the same log.
+    format: u32,
     pub at: Timestamp,
     /// The run's working time so far.
     pub elapsed: f64,
@@ -26,22 +25,33 @@ pub struct Line {
 }
 
 impl Line {
-    /// Serde would copy a flattened, tagged event twice, so the one that fills a long log is read directly.
-    pub fn parse(json: &str) -> serde_json::Result<Self> {
+    pub fn new(elapsed: f64, spend: Spend, event: Event) -> Self {
+        Self { format: FORMAT, at: Timestamp::now(), elapsed: crate::text::to_millisecond(elapsed), spend, event }
+    }
+
+    pub fn parse(json: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Head<'a> {
+            format: Option<u32>,
             at: Timestamp,
             elapsed: f64,
             spend: Spend,
             event: &'a str,
         }
 
-        let Head { at, elapsed, spend, event } = serde_json::from_str(json)?;
-        let event = match event {
-            "iteration" => Event::Iteration(serde_json::from_str(json)?),
-            _ => serde_json::from_str(json)?,
+        let Head { format, at, elapsed, spend, event } = serde_json::from_str(json)?;
+        let event = match format {
+            // Serde would copy a tagged event twice, so the one that fills a long log is read directly.
+            Some(FORMAT) if event == "iteration" => Event::Iteration(serde_json::from_str(json)?),
+            Some(FORMAT) => serde_json::from_str(json)?,
+            None | Some(1) => {
+                let mut line = serde_json::from_str(json)?;
+                format1::upgrade(&mut line);
+                serde_json::from_value(line)?
+            }
+            Some(other) => bail!("format {other} is not known"),
         };
-        Ok(Self { at, elapsed, spend, event })
+        Ok(Self { format: FORMAT, at, elapsed, spend, event })
     }
 }
 
@@ -58,9 +68,9 @@ pub enum Event {
         /// What the run is asked to do, and how that is judged.
         work: Option<Work>,
     },
-    /// Something went wrong beside the run, which goes on.
-    Warned {
-        message: String,
+    /// The agent renewed the user's login, and that could not be written back. The run goes on.
+    LoginNotSaved {
+        error: String,
     },
     Baseline(Baseline),
     IterationStarted {
@@ -128,7 +138,7 @@ pub enum Event {
     },
     /// Where an item stands now. `head` is the stack with its work on top.
     Item {
-        item: Item,
+        item: Box<Item>,
         checks: Vec<CheckResult>,
         head: Option<Commit>,
     },
@@ -136,7 +146,6 @@ pub enum Event {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Start {
-    pub format: u32,
     pub name: String,
     /// The spec's path from the repository's root.
     pub spec: String,
@@ -160,6 +169,18 @@ pub struct Work {
 impl Start {
     pub fn is_stacked(&self) -> bool {
         self.queue.as_ref().is_some_and(|queue| queue.is_stacked)
+    }
+
+    /// The snapshot of the user's checkout. An item of a stack starts from a later commit.
+    pub fn origin(&self) -> &Commit {
+        self.queue.as_ref().map_or(&self.snapshot, |queue| &queue.origin)
+    }
+
+    /// Where a person saves the file for a handoff. Each item needs an answer of its own.
+    pub fn answer_path(&self, path: &str) -> String {
+        let Some(queue) = &self.queue else { return path.to_owned() };
+        let (dir, file) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        format!("{dir}{}-{file}", queue.number)
     }
 
     /// An item's branch is its queue's, and then a dash and more.
@@ -186,226 +207,26 @@ impl Start {
 pub struct Baseline {
     pub checks: Vec<CheckResult>,
     /// By the check's name.
-    pub rosters: BTreeMap<String, Roster>,
+    pub tests: BTreeMap<String, BaselineTests>,
     pub test_files: BTreeSet<String>,
     /// The tools whose output was recognised, however the checks called them.
     pub tools: BTreeSet<String>,
     pub locked_files: usize,
+    /// Paths that a check seems to need, which git ignores and the workspace therefore lacks.
+    #[serde(default)]
+    pub missing_products: BTreeSet<String>,
+    /// The same as sentences, in a record of format 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Iteration {
-    pub number: u64,
-    pub summary: Option<String>,
-    pub status: Status,
-    /// The agent's notes and state, as they stand after this iteration.
-    pub notes: Option<String>,
-    pub state: Option<serde_json::Value>,
-    pub agent: AgentEnding,
-    pub seconds: f64,
-    pub kept: bool,
-    pub interrupted: bool,
-    /// A cap is set that its spend could not be held to.
-    pub unmetered: bool,
-    pub progress: bool,
-    /// The checks passed on a clean checkout too, and with the user's own tests.
-    pub verified: bool,
-    pub changed: Vec<String>,
-    /// Tests from the start snapshot that the result has changed.
-    pub edited_tests: Vec<String>,
-    pub violations: Vec<Violation>,
-    pub checks: Vec<CheckResult>,
-    /// The run's branch after this iteration.
-    pub head: Commit,
-    /// The tree that the checks saw.
-    pub checked_tree: String,
-    /// The ref that keeps whatever was undone or rolled back.
-    pub undone: Option<String>,
-    /// Added and removed.
-    #[serde(default)]
-    pub lines: u64,
-    /// A metric has beaten its best.
-    #[serde(default)]
-    pub gained: bool,
-    /// What the agent wrote and the result lacks, since git ignores it or the checks write it.
-    #[serde(default)]
-    pub left_out: Vec<String>,
-    /// Changed files that the result has and its branch lacks, since they are the user's untracked ones.
-    #[serde(default)]
-    pub kept_off_branch: Vec<String>,
-    /// The handoff that the agent asks for.
-    pub handoff: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    #[default]
-    Continue,
-    Done,
-    Blocked,
-    Handoff,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "ending", rename_all = "kebab-case")]
-pub enum AgentEnding {
-    #[default]
-    Finished,
-    /// `output` is the end of what it printed.
-    Failed {
-        exit: u8,
-        output: String,
-    },
-    /// It could not be started, and trying again would not help.
-    Missing {
-        output: String,
-    },
-    /// Its key, its model or its account was refused. `output` says what to do.
-    Refused {
-        output: String,
-    },
-    /// A spend cap ended it.
-    Capped,
-    TimedOut,
-    Interrupted,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct CheckResult {
-    pub name: String,
-    pub run: String,
-    pub guardrail: bool,
-    pub judge: bool,
-    #[serde(default)]
-    pub holdout: bool,
-    /// A judge's verdicts, once it has given them.
-    pub criteria: Vec<Criterion>,
-    pub verdict: Verdict,
-    pub stage: Stage,
-    pub seconds: f64,
-    /// A metric's value.
-    pub value: Option<f64>,
-    pub metric: Option<Metric>,
-    /// How many tests ran, if a runner said.
-    pub tests: Option<usize>,
-    /// How many failures were named. Only the first of them are listed.
-    pub failed: usize,
-    pub failures: Vec<Failure>,
-    /// Why it did not pass, apart from named failures.
-    pub problem: Option<String>,
-    /// The end of its output, if it did not pass.
-    pub output: String,
-    pub fingerprint: String,
-    /// It passes only by what the agent wrote, or by its own model's judgement, and so is no evidence.
-    pub agents_own: bool,
-    /// A repeat on the same files failed where it had passed.
-    #[serde(default)]
-    pub flaky: bool,
-    /// It failed at the baseline only by chance or for lack of time, and so is no evidence.
-    #[serde(default)]
-    pub passes_without_change: bool,
-    /// Its runner names no failed test, so only its output can say why it failed.
-    #[serde(default)]
-    pub no_test_failed: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Pass,
-    /// A metric is past `warn_at`, and passes.
-    Warn,
-    #[default]
-    Fail,
-    /// It could not be started.
-    Error,
-}
-
-/// Where a verdict was reached.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Stage {
-    #[default]
-    Workspace,
-    CleanCheckout,
-    /// A clean checkout with the start snapshot's tests.
-    UsersTests,
-    /// The change on the user's commit, without their uncommitted work.
-    UsersCommit,
-    /// The start snapshot, once more.
-    Start,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Failure {
-    pub name: String,
-    /// From the repository's root.
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub message: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Criterion {
-    pub text: String,
-    pub met: bool,
-    pub why: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Violation {
-    pub path: Option<String>,
-    pub kind: ViolationKind,
-    /// Reads on from "the agent" or "iteration 3".
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ViolationKind {
-    Protected,
-    NotWritable,
-    Unstorable,
-    TooLarge,
-    Guardrail,
-    Report,
-    Secret,
-}
-
-impl Violation {
-    /// `{}` in the message stands for the path.
-    pub(crate) fn about(path: &[u8], kind: ViolationKind, message: &str) -> Self {
-        let path = path.to_str_lossy().into_owned();
-        Self { message: message.replace("{}", &text::one_line(&path, 200)), path: Some(path), kind }
-    }
-
-    pub(crate) fn general(kind: ViolationKind, message: String) -> Self {
-        Self { path: None, kind, message }
-    }
-}
-
-impl AgentEnding {
-    /// What it printed last, if it failed.
-    pub(crate) fn output(&self) -> &str {
-        match self {
-            Self::Failed { output, .. } | Self::Missing { output } | Self::Refused { output } => output,
-            _ => "",
-        }
-    }
 }
 
 impl Baseline {
     /// The checks that fail before the agent has run. A guardrail's judge has nothing to judge yet, and is not one.
     pub fn failing(&self) -> impl Iterator<Item = &CheckResult> {
-        self.checks.iter().filter(|check| !(check.passed() || (check.guardrail && check.judge)))
+        self.checks.iter().filter(|check| !(check.passed() || (check.guardrail && check.is_judge())))
     }
-}
 
-impl Iteration {
-    /// Whether all checks pass, judges and holdouts aside.
-    pub(crate) fn commands_pass(&self) -> bool {
-        self.checks.iter().all(|check| check.judge || check.holdout || check.passed())
+    pub fn check(&self, name: &str) -> Option<&CheckResult> {
+        self.checks.iter().find(|check| check.name == name)
     }
 }

@@ -3,17 +3,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::{
-    ActionStage, Baseline, CheckResult, Ending, Event, Gates, Item, Iteration, Line, Question, Reason, Spend, Start,
-    Status, Work,
+    ActionStage, Baseline, CheckResult, Ending, Event, Gates, Item, Iteration, Line, Progress, Question, Reason, Spend,
+    Start, Status, Work,
 };
-use crate::decide::{Standing, Used};
 use crate::git::Commit;
 
 const RECENT: usize = 20;
 const TREND: usize = 4;
 
-/// A run's events, folded. Adding one costs the same however many came before.
-#[derive(Default)]
+/// What counts against the caps.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Used {
+    pub iterations: u64,
+    pub seconds: f64,
+    pub spend: Spend,
+    /// Iterations in a row without progress.
+    pub stalls: u64,
+    /// A person has let the run go past its `[budget]`.
+    pub is_budget_lifted: bool,
+}
+
+/// Where a run's events have led. Adding one costs the same however many came before.
+#[derive(Clone, Default)]
 pub struct History {
     pub start: Start,
     pub started_at: Timestamp,
@@ -43,13 +54,14 @@ pub struct History {
     pub head: Commit,
     /// Where the branch stood before it last moved.
     pub previous_head: String,
-    pub standing: Standing,
+    pub progress: Progress,
     pub ending: Option<Ending>,
     pub applied: Option<String>,
     /// For a queue of separate items: a commit with all those that have been applied.
     pub applied_items: Option<String>,
     pub unseen_edits: Vec<String>,
-    pub warnings: BTreeSet<String>,
+    /// See [`Event::LoginNotSaved`].
+    pub login_errors: BTreeSet<String>,
     /// See the fields of [`Iteration`] with these names.
     pub left_out: BTreeSet<String>,
     pub kept_off_branch: BTreeSet<String>,
@@ -68,8 +80,21 @@ impl History {
     }
 
     pub fn used(&self) -> Used {
-        let (stalls, is_budget_lifted) = (self.standing.stalls, self.gates.is_budget_lifted);
-        Used { iterations: self.iterations, seconds: self.elapsed, spend: self.spend, stalls, is_budget_lifted }
+        Used {
+            iterations: self.iterations,
+            seconds: self.elapsed,
+            spend: self.spend,
+            stalls: self.progress.stalls,
+            is_budget_lifted: self.gates.is_budget_lifted,
+        }
+    }
+
+    pub fn reason(&self) -> Option<Reason> {
+        self.ending.as_ref().map(Ending::reason)
+    }
+
+    pub fn question(&self) -> Option<&Question> {
+        self.ending.as_ref()?.question.as_ref()
     }
 
     /// One that has changed nothing, and still has the last one's notes.
@@ -98,22 +123,24 @@ impl History {
         match line.event {
             Event::Started(start) => {
                 self.move_head(start.snapshot.clone());
-                (self.started_at, self.baseline) = (line.at, None);
-                (self.gates.unread_iterations, self.gates.unread_lines) =
-                    start.queue.as_ref().map_or((0, 0), |queue| queue.unread);
+                self.started_at = line.at;
+                self.baseline = None;
+                self.set_unread(start.queue.as_ref().map_or((0, 0), |queue| queue.unread));
                 self.start = start;
             }
-            Event::Warned { message } => drop(self.warnings.insert(message)),
+            Event::LoginNotSaved { error } => drop(self.login_errors.insert(error)),
             Event::ItemsApplied { commit } => self.applied_items = Some(commit),
             Event::EarlierApplied { run } => self.start.unapplied_runs.retain(|unapplied| *unapplied != run),
             Event::Contract { version, sandbox, text, work } => {
                 self.spec_text = text;
                 self.work = work;
                 self.gates.is_proposal_approved &= self.contract.as_ref() == Some(&version);
-                (self.contract, self.sandbox, self.baseline) = (Some(version), sandbox, None);
+                self.contract = Some(version);
+                self.sandbox = sandbox;
+                self.baseline = None;
             }
             Event::Baseline(baseline) => {
-                self.standing.rebase(&baseline.checks, &self.start.snapshot.tree, &self.head.tree);
+                self.progress.rebase(&baseline.checks, &self.start.snapshot.tree, &self.head.tree);
                 if self.head == self.start.snapshot {
                     self.trends.clear();
                     self.values.clear();
@@ -122,39 +149,27 @@ impl History {
                 self.baseline = Some(baseline);
             }
             Event::IterationStarted { number } => {
-                (self.iterations, self.in_flight, self.gates.success) = (number, true, None)
+                self.iterations = number;
+                self.in_flight = true;
+                self.gates.success = None;
             }
-            Event::Iteration(iteration) => {
-                self.standing.absorb(&iteration, &self.head.tree);
-                self.note_verdicts(&iteration.checks, iteration.kept);
-                self.move_head(iteration.head.clone());
-                self.gates.unread_iterations =
-                    self.gates.unread_iterations.saturating_add((!iteration.interrupted).into());
-                self.gates.unread_lines =
-                    self.gates.unread_lines.saturating_add(if iteration.kept { iteration.lines } else { 0 });
-                self.in_flight = false;
-                if iteration.kept {
-                    self.note_what_is_missing(&iteration);
-                }
-                if iteration.kept && iteration.status == Status::Done && iteration.verified {
-                    self.gates.note = None;
-                }
-                push_bounded(&mut self.recent, *iteration, RECENT);
-            }
+            Event::Iteration(iteration) => self.absorb_iteration(*iteration),
             Event::IterationWithdrawn { .. } => {
-                (self.iterations, self.in_flight) = (self.iterations.saturating_sub(1), false)
+                self.iterations = self.iterations.saturating_sub(1);
+                self.in_flight = false;
             }
             Event::CheckoutEdited { paths } => self.unseen_edits = paths,
             Event::Paused => {}
             Event::Ended(ending) => {
                 if let Some(Question::Approval(proposal)) = &ending.question {
-                    (self.gates.proposal, self.gates.is_proposal_approved) = (Some(proposal.clone()), false);
+                    self.gates.proposal = Some(proposal.clone());
+                    self.gates.is_proposal_approved = false;
                 }
                 self.ending = Some(ending);
             }
             Event::Reopened => {
                 self.ending = None;
-                self.standing.forgive();
+                self.progress.forgive();
             }
             Event::Applied { commit } => self.applied = Some(commit),
             Event::Succeeded { ending, work } => self.gates.success = Some((ending, work)),
@@ -162,8 +177,10 @@ impl History {
             Event::Accepted => self.gates.is_accepted = true,
             Event::SentBack { note } => {
                 self.resume_after_answer();
-                self.standing.start_over();
-                (self.gates.note, self.gates.success, self.gates.is_accepted) = (Some(note), None, false);
+                self.progress.start_over();
+                self.gates.note = Some(note);
+                self.gates.success = None;
+                self.gates.is_accepted = false;
             }
             Event::Returned { name, path, head } => {
                 self.gates.returned.insert(name, path);
@@ -171,27 +188,52 @@ impl History {
             }
             Event::Action { name, stage } => drop(self.gates.actions.insert(name, stage)),
             Event::Restored { head } => {
-                let best = self.standing.best.as_ref().map(|best| best.1.clone()).unwrap_or_default();
+                let best = self.progress.best.as_ref().map(|best| best.1.clone()).unwrap_or_default();
                 self.note_verdicts(&best, true);
                 self.move_head(head);
             }
             Event::Queued { items, beyond } => {
-                (self.items, self.beyond) = (items.into_iter().map(|item| (item.number, item)).collect(), beyond);
+                self.items = items.into_iter().map(|item| (item.number, item)).collect();
+                self.beyond = beyond;
                 self.queue_spend.get_or_insert(line.spend);
             }
             Event::Item { item, checks, head } => {
-                if head.is_some() {
-                    (self.gates.unread_iterations, self.gates.unread_lines) = item.unread;
+                if let Some(head) = head {
+                    self.set_unread(item.unread);
+                    self.move_head(head);
                 }
                 self.iterations = self.iterations.saturating_add(item.iterations);
-                let before = self.items.insert(item.number, item).map_or(0, |before| before.iterations);
+                let before = self.items.insert(item.number, *item).map_or(0, |before| before.iterations);
                 self.iterations = self.iterations.saturating_sub(before);
-                head.into_iter().for_each(|head| self.move_head(head));
+
                 if !checks.is_empty() {
                     self.checks = checks;
                 }
             }
         }
+    }
+
+    fn absorb_iteration(&mut self, iteration: Iteration) {
+        self.in_flight = false;
+        self.progress.absorb(&iteration, &self.head.tree);
+        self.note_verdicts(&iteration.checks, iteration.kept);
+        self.move_head(iteration.head.clone());
+        if !iteration.interrupted {
+            self.gates.unread_iterations = self.gates.unread_iterations.saturating_add(1);
+        }
+        if iteration.kept {
+            self.gates.unread_lines = self.gates.unread_lines.saturating_add(iteration.lines);
+            self.note_what_is_missing(&iteration);
+            if iteration.status == Status::Done && iteration.verified {
+                self.gates.note = None;
+            }
+        }
+        push_bounded(&mut self.recent, iteration, RECENT);
+    }
+
+    fn set_unread(&mut self, (iterations, lines): (u64, u64)) {
+        self.gates.unread_iterations = iterations;
+        self.gates.unread_lines = lines;
     }
 
     fn note_what_is_missing(&mut self, iteration: &Iteration) {
@@ -209,7 +251,7 @@ impl History {
     fn resume_after_answer(&mut self) {
         let question = self.ending.take().and_then(|ending| ending.question);
         self.gates.is_budget_lifted |= question == Some(Question::Escalation { cause: Reason::Budget });
-        (self.gates.unread_iterations, self.gates.unread_lines) = (0, 0);
+        self.set_unread((0, 0));
     }
 
     fn approve(&mut self, question: Question, contract: String, again: bool) {
@@ -220,8 +262,11 @@ impl History {
         }
         match question {
             Question::Start => gates.approved_start = Some(contract),
-            Question::Escalation { .. } => self.standing.start_over(),
-            Question::Approval(_) => (gates.is_proposal_approved, gates.is_accepted) = (true, true),
+            Question::Escalation { .. } => self.progress.start_over(),
+            Question::Approval(_) => {
+                gates.is_proposal_approved = true;
+                gates.is_accepted = true;
+            }
             Question::Doubt { action, .. } if again => {
                 gates.actions.remove(&action);
                 gates.vouched_for.remove(&action);
@@ -240,13 +285,13 @@ impl History {
         for check in checks {
             let failing = if check.passed() { 0 } else { check.failed.max(1) };
             push_bounded(self.trends.entry(check.name.clone()).or_default(), failing, TREND);
-            if let Some(value) = check.value.filter(|_| is_of_head) {
+            if is_of_head && let Some(value) = check.value() {
                 push_bounded(self.values.entry(check.name.clone()).or_default(), value, TREND);
             }
         }
         if !checks.is_empty() {
             // A broken guardrail keeps the later checks from running.
-            let unrun = self.head_checks.iter().skip(checks.len()).filter(|_| !is_of_head);
+            let unrun = if is_of_head { &[] } else { self.head_checks.get(checks.len()..).unwrap_or_default() };
             self.checks = checks.iter().chain(unrun).cloned().collect();
         }
         if is_of_head {

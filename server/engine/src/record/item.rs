@@ -1,9 +1,10 @@
 //! A queue's items, as its own log knows them. Each item's run has a log of its own, which is the truth about it.
 
+use std::path::{Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Log, Outcome, Reason, Spend};
-use crate::decide::Used;
+use super::{Ending, History, Outcome, Reason, Spend, Used};
 use crate::git::Commit;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,7 +50,17 @@ pub struct Membership {
 
 impl Item {
     pub fn reason(&self) -> Option<Reason> {
-        self.ending.as_ref().map(|ending| ending.reason)
+        self.ending.as_ref().map(Ending::reason)
+    }
+
+    /// The folder of its own records, given the queue's.
+    pub fn dir_in(&self, queue_dir: &Path) -> PathBuf {
+        queue_dir.join("items").join(&self.key)
+    }
+
+    /// The file that holds its text.
+    pub(crate) fn file_in(&self, queue_dir: &Path) -> PathBuf {
+        self.dir_in(queue_dir).join("item")
     }
 
     /// Of its workspace, inside the queue's.
@@ -78,12 +89,11 @@ impl Item {
     }
 
     /// As its own log now has it.
-    pub(crate) fn updated(&self, log: &Log) -> Self {
-        let history = &log.history;
+    pub(crate) fn updated(&self, history: &History) -> Self {
         Self {
             ending: history.ending.clone(),
             iterations: history.iterations,
-            stalls: history.standing.stalls,
+            stalls: history.progress.stalls,
             spend: history.spend,
             has_changes: history.has_changes(),
             is_taken: history.is_applied() || history.gates.is_accepted,
@@ -93,14 +103,5 @@ impl Item {
             unread: (history.gates.unread_iterations, history.gates.unread_lines),
             ..self.clone()
         }
-    }
-
-    pub fn line(&self) -> String {
-        let state = match (self.reason(), &self.branch) {
-            (Some(reason), _) => reason.name(),
-            (None, Some(_)) => "open".to_owned(),
-            (None, None) => "not started".to_owned(),
-        };
-        format!("item {} ({}): {state}", self.number, self.title)
     }
 }

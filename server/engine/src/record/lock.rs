@@ -1,4 +1,4 @@
-//! One runner at a time holds a loop. The system releases the lock when a runner dies, and its last pulse stays behind.
+//! One runner at a time holds a loop. The system releases the lock when a runner dies, and its last heartbeat stays behind.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{Seek, Write};
@@ -8,15 +8,16 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-/// The pulse is written in place, at one size, so that it needs no new disk space.
-const PULSE_BYTES: usize = 1024;
+/// The heartbeat is written in place, at one size, so that it needs no new disk space.
+const HEARTBEAT_BYTES: usize = 1024;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Pulse {
+pub struct Heartbeat {
     pub run: u64,
     pub elapsed: f64,
     pub spend: super::Spend,
-    pub phase: String,
+    #[serde(default, rename = "doing")]
+    pub phase: super::Phase,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -30,10 +31,11 @@ pub enum Liveness {
 
 pub struct Lock {
     file: File,
+    pub path: PathBuf,
     stop_request: PathBuf,
-    /// The last pulse of a runner that died.
-    pub inherited: Option<Pulse>,
-    has_pulsed: std::cell::Cell<bool>,
+    /// The last heartbeat of a runner that died.
+    pub inherited: Option<Heartbeat>,
+    has_beaten: std::cell::Cell<bool>,
 }
 
 impl Lock {
@@ -54,14 +56,20 @@ impl Lock {
         }
         let stop_request = dir.join("stop");
         fs::remove_file(&stop_request).ok();
-        Ok(Self { file, stop_request, inherited: read_pulse(dir), has_pulsed: false.into() })
+        Ok(Self {
+            file,
+            path: dir.join("lock"),
+            stop_request,
+            inherited: read_heartbeat(dir),
+            has_beaten: false.into(),
+        })
     }
 
-    pub fn observe(dir: &Path) -> (Liveness, Option<Pulse>) {
+    pub fn observe(dir: &Path) -> (Liveness, Option<Heartbeat>) {
         let is_held = File::open(dir.join("lock")).is_ok_and(|file| file.try_lock_shared().is_err());
-        match read_pulse(dir) {
-            pulse if is_held => (Liveness::Running, pulse),
-            Some(pulse) => (Liveness::Dead, Some(pulse)),
+        match read_heartbeat(dir) {
+            heartbeat if is_held => (Liveness::Running, heartbeat),
+            Some(heartbeat) => (Liveness::Dead, Some(heartbeat)),
             None => (Liveness::Idle, None),
         }
     }
@@ -74,21 +82,21 @@ impl Lock {
         self.stop_request.exists()
     }
 
-    pub fn pulse(&self, pulse: &Pulse) {
-        let mut bytes = serde_json::to_vec(pulse).unwrap_or_default();
-        bytes.resize(PULSE_BYTES, b' ');
-        self.has_pulsed.set(true);
+    pub fn heartbeat(&self, heartbeat: &Heartbeat) {
+        let mut bytes = serde_json::to_vec(heartbeat).unwrap_or_default();
+        bytes.resize(HEARTBEAT_BYTES, b' ');
+        self.has_beaten.set(true);
         (&self.file).rewind().and_then(|()| (&self.file).write_all(&bytes)).ok();
     }
 
-    /// Marks an orderly end. Without it the last pulse stays, and with it the time that the log does not have yet.
+    /// Marks an orderly end. Without it the last heartbeat stays, and with it the time that the log does not have yet.
     pub fn finish(&self) {
-        if self.has_pulsed.get() {
+        if self.has_beaten.get() {
             self.file.set_len(0).ok();
         }
     }
 }
 
-fn read_pulse(dir: &Path) -> Option<Pulse> {
+fn read_heartbeat(dir: &Path) -> Option<Heartbeat> {
     serde_json::from_slice(&fs::read(dir.join("lock")).ok()?).ok()
 }

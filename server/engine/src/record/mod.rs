@@ -1,27 +1,34 @@
 //! A run's records, under the repository's git folder. `events.jsonl` is the truth, and all else derives from it.
+//!
+//! Records hold facts, never sentences. A later version must read every line that this one writes.
 
+mod check;
 mod ending;
 mod events;
-mod headline;
+mod format1;
 mod history;
 mod item;
+mod iteration;
 mod lock;
 mod log;
-mod markdown;
-mod metric;
+mod outputs;
+mod phase;
+mod progress;
 mod question;
+mod reason;
 mod spend;
-mod summary;
-mod wording;
 
-pub use ending::{Ending, Outcome, Reason};
+pub use check::*;
+pub use ending::*;
 pub use events::*;
-pub use history::History;
+pub use history::{History, Used};
 pub use item::{Item, Membership};
-pub use lock::{Liveness, Lock, Pulse};
+pub use iteration::*;
+pub use lock::{Heartbeat, Liveness, Lock};
 pub use log::Log;
-pub use metric::Metric;
+pub use outputs::Outputs;
+pub use phase::{ActionPart, Activity, Phase};
+pub use progress::Progress;
 pub use question::{ActionStage, Gates, Proposal, Question};
+pub use reason::{Outcome, Reason};
 pub use spend::Spend;
-pub use summary::{Outdated, Summary, Waiting};
-pub use wording::{NOT_JUDGED, NOT_RUN};

@@ -55,7 +55,7 @@ pub enum ActionStage {
     Verified,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Gates {
     /// The contract whose start a person has approved.
     pub approved_start: Option<String>,
@@ -75,44 +75,4 @@ pub struct Gates {
     pub note: Option<String>,
     /// A person has accepted the result.
     pub is_accepted: bool,
-}
-
-impl Question {
-    pub fn asked(self, detail: impl Into<String>) -> Ending {
-        let reason = match self {
-            Self::Start | Self::Approval(_) | Self::Doubt { .. } => Reason::Approval,
-            Self::Review => Reason::Review,
-            Self::Escalation { .. } => Reason::Escalation,
-            Self::Handoff { .. } => Reason::Handoff,
-        };
-        Ending { question: Some(self), ..reason.because(detail) }
-    }
-
-    /// What the person is to do. It holds no text from the spec or the agent.
-    pub fn request(&self) -> &'static str {
-        match self {
-            Self::Start => "Read the spec, and approve it to let the loop run alone.",
-            Self::Review => "Read the change so far, and approve it to go on.",
-            Self::Escalation { .. } => "The loop is in trouble. Approve to go on, or reject it.",
-            Self::Approval(_) => "Read the change, and approve it to run the gated actions once.",
-            Self::Doubt { failed: true, .. } => {
-                "A gated action failed. Mend the cause and run it again, or reject the run."
-            }
-            Self::Doubt { .. } => "Find out whether the action took effect. It is never repeated unasked.",
-            Self::Handoff { .. } => "Do the handoff, save its file in your checkout, and run again.",
-        }
-    }
-
-    /// The same in a few words.
-    pub fn title(&self) -> &'static str {
-        match self {
-            Self::Start => "approve the start",
-            Self::Review => "review the change",
-            Self::Escalation { .. } => "decide whether to go on",
-            Self::Approval(_) => "approve the gated actions",
-            Self::Doubt { failed: true, .. } => "a gated action failed",
-            Self::Doubt { .. } => "check on an action",
-            Self::Handoff { .. } => "return a file",
-        }
-    }
 }

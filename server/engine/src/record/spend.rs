@@ -25,8 +25,8 @@ impl Spend {
 
     /// The tokens and dollars that it has over `earlier`.
     pub fn minus(self, earlier: Self) -> Self {
-        let (tokens, cost_usd) =
-            (self.tokens.saturating_sub(earlier.tokens), (self.cost_usd - earlier.cost_usd).max(0.0));
+        let tokens = self.tokens.saturating_sub(earlier.tokens);
+        let cost_usd = (self.cost_usd - earlier.cost_usd).max(0.0);
         Self { tokens, cost_usd, waited: 0.0, ..self }
     }
 
@@ -37,16 +37,5 @@ impl Spend {
 
     pub fn known_cost(self) -> Option<f64> {
         (self.cost_usd > 0.0 || !self.lacks_cost).then_some(self.cost_usd)
-    }
-
-    /// As in "$1.42 · 181k tokens"; `None` while there is nothing to tell.
-    pub fn words(self) -> Option<String> {
-        let least = |is_partial: bool| if is_partial { "at least " } else { "" };
-        let cost = (self.cost_usd > 0.0)
-            .then(|| format!("{}{}", least(self.lacks_cost), loopspec_spec::prices::dollars(self.cost_usd)));
-        let tokens = (self.tokens > 0).then(|| {
-            format!("{}{} tokens", least(self.lacks_tokens), loopspec_spec::prices::tokens(self.tokens as f64))
-        });
-        Some(cost.into_iter().chain(tokens).collect::<Vec<_>>().join(" · ")).filter(|words| !words.is_empty())
     }
 }

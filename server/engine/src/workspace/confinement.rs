@@ -12,11 +12,12 @@ use loopspec_stacks::environment::Cache;
 use loopspec_stacks::packages;
 
 use super::environment::{self, Variables};
-use super::{Registries, Workspace, untrusted};
-use crate::Contract;
+use super::{Registries, Workspace};
+use crate::contract::Contract;
 use crate::git::Repo;
 use crate::machine::{home, workspaces_dir};
 use crate::paths::as_path;
+use crate::untrusted;
 
 /// Where a confined agent finds the folder for its report.
 const EXCHANGE: &str = "/run/loopspec/exchange";

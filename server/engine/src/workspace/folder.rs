@@ -8,10 +8,10 @@ use bstr::{BString, ByteSlice};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::untrusted;
 use crate::git::{Change, Entry, Repo, Tree};
 use crate::os;
 use crate::paths::as_path;
+use crate::untrusted;
 
 /// Any write moves a file's ctime, which no process can set back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -52,7 +52,7 @@ impl Workspace {
     }
 
     fn is_unchanged_copy(&self, path: &Path) -> bool {
-        let read = |root: &Path| super::untrusted::read_beneath(root, path, 1 << 20).ok();
+        let read = |root: &Path| crate::untrusted::read_beneath(root, path, 1 << 20).ok();
         read(&self.base.join("pristine/tree")).is_some_and(|before| Some(before) == read(&self.folder.root))
     }
 }

@@ -12,7 +12,6 @@ mod private_git;
 mod provision;
 mod registries;
 mod scan;
-pub mod untrusted;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -33,6 +32,7 @@ pub use registries::Registries;
 pub use scan::{MAX_FILE_BYTES, Scan};
 
 use crate::git::{Change, Commit, Mode, Repo, Source, Tree};
+use crate::untrusted;
 
 const MAX_SCRUBBED_BYTES: usize = 16 * 1024 * 1024;
 const STAMPS: &str = "stamps";
@@ -102,7 +102,7 @@ impl Workspace {
         Ok(dir)
     }
 
-    /// A checkout of `commit` that holds nothing else of the maker's.
+    /// A checkout of `commit` that holds nothing else of the agent's.
     pub fn check_out_for_judge(&self, commit: &str) -> Result<PathBuf> {
         Ok(check_out(self.base.join("judged"), &self.repo, commit, self.repo.tree(commit)?, &self.provisions.hidden)?
             .root)

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::untrusted;
 use crate::git::{self, Mode, Repo, git_in};
+use crate::untrusted;
 
 /// All that an agent's own commits need. Hooks, attributes and the rest do not outlast its step.
 const KEPT: &[&str] = &["HEAD", "index", "logs", "objects", "packed-refs", "refs", "shallow"];

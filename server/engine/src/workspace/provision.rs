@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use loopspec_stacks::packages;
 
-use super::{Folder, Scan, Workspace, untrusted};
+use super::{Folder, Scan, Workspace};
 use crate::os;
 use crate::paths::as_path;
 use crate::paths::{is_byproduct, is_dependencies};
+use crate::untrusted;
 
 pub(super) const FILE: &str = "provisions";
 

@@ -12,11 +12,11 @@ use ignore::gitignore::Gitignore;
 use rustc_hash::FxHashSet;
 
 use super::folder::{Folder, Stamp};
-use super::untrusted::read_beneath;
 use crate::git::Mode;
 use crate::os;
 use crate::paths::as_path;
 use crate::paths::is_byproduct;
+use crate::untrusted::read_beneath;
 
 pub const MAX_FILE_BYTES: u64 = 512 * 1024 * 1024;
 const FILES_PER_THREAD: usize = 2000;

@@ -80,15 +80,21 @@ fn fix_all(view: &View, kind: CodeActionKind) -> Option<CodeAction> {
 }
 
 fn commands(view: &View) -> Vec<Offer> {
-    let (mut offers, summary) = (lenses::offers(view), view.summary.as_deref());
+    let mut offers = lenses::offers(view);
+    let status = view.summary.as_ref().map(|run| &run.status);
     if offers.iter().any(|offer| offer.command == Command::Step) {
-        let is_open = summary.is_some_and(|summary| summary.can_go_on(&view.analysis.spec));
-        offers.extend(is_open.then(|| Offer::new(Command::Fresh, "", "Start a fresh run")));
+        if status.is_some_and(|status| status.can_go_on(&view.analysis.spec)) {
+            offers.push(Offer::new(Command::Fresh, "", "Start a fresh run"));
+        }
         offers.push(Offer::new(Command::Prompt, "", "Show the next prompt"));
     }
-    if let Some(summary) = summary.filter(|_| !view.is_running()) {
-        let is_out_of_view = summary.outdated.is_some() && summary.has_changes && !summary.applied;
-        for run in summary.unapplied_runs.iter().copied().chain(is_out_of_view.then_some(summary.run)) {
+    let Some(status) = status else { return offers };
+    if !view.is_running() {
+        let mut unapplied = status.history.start.unapplied_runs.clone();
+        if status.outdated.is_some() && status.has_unapplied_changes() {
+            unapplied.push(status.number);
+        }
+        for run in unapplied {
             let of_run = |command, title| Offer {
                 arguments: Arguments { run: Some(run), ..Arguments::default() },
                 ..Offer::new(command, "", title)
@@ -96,10 +102,10 @@ fn commands(view: &View) -> Vec<Offer> {
             offers.push(of_run(Command::Diff, format!("Show the diff of run {run}")));
             offers.push(of_run(Command::Apply, format!("Apply the result of run {run}")));
         }
-        if summary.applied {
+        if status.is_applied() {
             offers.push(Offer::new(Command::Apply, "", "Apply the result again"));
         }
     }
-    offers.extend(summary.map(|_| Offer::new(Command::Report, "", "Open the run's report")));
+    offers.push(Offer::new(Command::Report, "", "Open the run's report"));
     offers
 }

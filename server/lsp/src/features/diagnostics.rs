@@ -1,9 +1,11 @@
 //! The findings about the spec, then what its last run found.
 
-use loopspec_engine::{Failure, Outcome, Question, Reason, Summary, ViolationKind, text};
+use loopspec_engine::record::{Outcome, Question, Reason, Verdict as CheckVerdict, ViolationKind};
+use loopspec_engine::text;
 use loopspec_spec::{Finding, Fix, Severity, Span};
+use loopspec_view::{FailureView, RunView, Tone, ViolationView};
 
-use super::results::{self, Verdict};
+use super::results::{self, CheckedKey};
 use crate::document::View;
 use crate::lsp::*;
 use crate::state::Supports;
@@ -16,14 +18,14 @@ pub fn findings(view: &View) -> Vec<Diagnostic> {
 }
 
 pub fn results(view: &View, supports: Supports) -> Vec<Diagnostic> {
-    let verdicts = results::verdicts(view);
-    let failed = verdicts.iter().filter(|verdict| verdict.result.has_failed());
+    let verdicts = results::checked_keys(view);
+    let failed = verdicts.iter().filter(|verdict| verdict.shown.tone == Tone::Bad);
     let mut found: Vec<_> = view.summary.iter().flat_map(|summary| of_waiting(view, summary)).collect();
     found.extend(failed.map(|verdict| of_failed_check(view, verdict)));
     found.extend(violations(view).into_iter().map(|violation| violation.diagnostic));
     found.extend(view.summary.as_ref().and_then(|summary| of_block(view, summary)));
     if !supports.hint_refresh {
-        let remarks = results::remarks(view).into_iter().filter(|remark| !remark.text.starts_with('✗'));
+        let remarks = results::remarks(view).into_iter().filter(|remark| remark.tone != Some(Tone::Bad));
         found.extend(remarks.map(|remark| new(view, remark.about, DiagnosticSeverity::HINT, "result", remark.text)));
     }
     found
@@ -58,15 +60,17 @@ pub fn of_finding(view: &View, finding: &Finding) -> Diagnostic {
     }
 }
 
-fn of_failed_check(view: &View, Verdict { check, result, is_stale, .. }: &Verdict) -> Diagnostic {
-    let evidence = Some(result.evidence(5))
-        .filter(|evidence| !evidence.is_empty() && result.value.is_none())
-        .unwrap_or_else(|| result.headline());
-    let (severity, message) = match is_stale {
-        true => (DiagnosticSeverity::INFORMATION, format!("before the command was edited: {evidence}")),
-        false => (DiagnosticSeverity::ERROR, evidence),
-    };
-    let link = |failure: &Failure| {
+fn of_failed_check(view: &View, CheckedKey { check, shown, is_stale, .. }: &CheckedKey) -> Diagnostic {
+    let mut message = shown.evidence(5);
+    if message.is_empty() || shown.result.value().is_some() {
+        message = shown.headline.clone();
+    }
+    let mut severity = DiagnosticSeverity::ERROR;
+    if *is_stale {
+        severity = DiagnosticSeverity::INFORMATION;
+        message = format!("before the command was edited: {message}");
+    }
+    let link = |failure: &FailureView| {
         let uri = Url::from_file_path(view.home.as_ref()?.project.root.join(failure.file.as_ref()?)).ok()?;
         let start = Position::new(failure.line?.saturating_sub(1), 0);
         Some(DiagnosticRelatedInformation {
@@ -76,7 +80,7 @@ fn of_failed_check(view: &View, Verdict { check, result, is_stale, .. }: &Verdic
     };
     let span = check.run.place.map_or(check.value_span(), |place| place.value);
     Diagnostic {
-        related_information: Some(result.failures.iter().filter_map(link).collect()),
+        related_information: Some(shown.failures.iter().filter_map(link).collect()),
         ..new(view, span, severity, "check-failed", message)
     }
 }
@@ -89,10 +93,13 @@ pub struct Violation {
 }
 
 pub fn violations(view: &View) -> Vec<Violation> {
-    let (analysis, spec) = (&view.analysis, &view.analysis.spec);
-    let summary = view.summary.as_ref().filter(|summary| summary.outdated.is_none());
-    let Some(last) = summary.and_then(|summary| summary.last.as_ref()) else { return Vec::new() };
-    let mark = |violation: &loopspec_engine::Violation| {
+    let analysis = &view.analysis;
+    let spec = &analysis.spec;
+    let run = view.summary.as_ref().filter(|run| run.status.outdated.is_none());
+    let Some((last, shown)) = run.and_then(|run| run.status.history.last().zip(run.last.as_ref())) else {
+        return Vec::new();
+    };
+    let mark = |violation: &ViolationView| {
         let (key, fixes) = match (violation.kind, &violation.path) {
             (ViolationKind::Protected, Some(path)) => (None, analysis.unlocking(path)),
             (ViolationKind::NotWritable, Some(path)) => {
@@ -108,14 +115,17 @@ pub fn violations(view: &View) -> Vec<Violation> {
         let message = format!("iteration {} {}", last.number, violation.message);
         Violation { span, diagnostic: new(view, span, DiagnosticSeverity::WARNING, "violation", message), fixes }
     };
-    last.violations.iter().map(mark).collect()
+    shown.violations.iter().map(mark).collect()
 }
 
-fn of_waiting(view: &View, summary: &Summary) -> Vec<Diagnostic> {
-    let (spec, gate) = (&view.analysis.spec, &view.analysis.spec.gate);
-    let questions = summary.waiting.iter().filter(|waiting| !waiting.is_unproven && !view.is_running());
-    let diagnostics = questions.take(Summary::MOST_SHOWN).map(|waiting| {
-        let key = match &waiting.question {
+fn of_waiting(view: &View, summary: &RunView) -> Vec<Diagnostic> {
+    if view.is_running() {
+        return Vec::new();
+    }
+    let spec = &view.analysis.spec;
+    let gate = &spec.gate;
+    let diagnostics = summary.questions().map(|waiting| {
+        let key = waiting.facts.question().and_then(|question| match question {
             Question::Start => gate.span_of("before_start"),
             Question::Review => gate.span_of("review_every").or(gate.span_of("review_after_lines")),
             Question::Escalation { .. } => spec.span_of("failure"),
@@ -125,19 +135,20 @@ fn of_waiting(view: &View, summary: &Summary) -> Vec<Diagnostic> {
                 .iter()
                 .find(|handoff| handoff.name.text() == Some(name))
                 .map(|handoff| handoff.name.value_span()),
-        };
-        let item = waiting.item.map(|number| format!("item {number}: ")).unwrap_or_default();
-        let message = format!("{item}{}\n{}", waiting.message, text::plain(&waiting.detail));
+        });
+        let item = waiting.facts.item.map(|number| format!("item {number}: ")).unwrap_or_default();
+        let message = format!("{item}{}\n{}", waiting.request, text::plain(&waiting.detail));
         new(view, key.or(spec.span_of("gate")).unwrap_or_default(), DiagnosticSeverity::INFORMATION, "waiting", message)
     });
     diagnostics.collect()
 }
 
-fn of_block(view: &View, summary: &Summary) -> Option<Diagnostic> {
-    let (spec, reason) = (&view.analysis.spec, summary.reason.filter(|_| summary.outcome == Some(Outcome::Blocked))?);
+fn of_block(view: &View, summary: &RunView) -> Option<Diagnostic> {
+    let spec = &view.analysis.spec;
+    let reason = summary.status.reason().filter(|reason| reason.outcome() == Outcome::Blocked)?;
     let key = match reason {
         // That check's own diagnostic says it.
-        Reason::CheckError if summary.checks.iter().any(|check| check.verdict == loopspec_engine::Verdict::Error) => {
+        Reason::CheckError if summary.checks.iter().any(|check| check.result.verdict() == CheckVerdict::Error) => {
             return None;
         }
         Reason::CheckError | Reason::FlakyCheck => spec.span_of("evaluation"),

@@ -4,7 +4,7 @@ use crate::lsp::{InlayHint, Range};
 
 pub fn hints(view: &View, range: Range) -> Vec<InlayHint> {
     let visible = view.offset(range.start)..=view.offset(range.end);
-    let hint = |Remark { about, text }| InlayHint {
+    let hint = |Remark { about, text, tone }| InlayHint {
         position: view.position(about.end()),
         label: String::into(text),
         kind: None,
@@ -12,7 +12,7 @@ pub fn hints(view: &View, range: Range) -> Vec<InlayHint> {
         tooltip: None,
         padding_left: Some(true),
         padding_right: None,
-        data: None,
+        data: tone.map(|tone| serde_json::json!({"tone": tone})),
     };
     remarks(view).into_iter().filter(|remark| visible.contains(&remark.about.end())).map(hint).collect()
 }

@@ -80,16 +80,17 @@ fn protection(view: &View, path: &[&str]) -> Option<String> {
 
 /// Whether the check at `offset` passed when it last ran, and what it showed.
 fn evidence(view: &View, offset: usize) -> Option<(bool, String)> {
-    let is_here = |verdict: &results::Verdict| {
+    let is_here = |verdict: &results::CheckedKey| {
         let run = verdict.check.run.place.map(|place| place.key.to(place.value));
         verdict.check.value_span().touches(offset) || run.is_some_and(|run| run.touches(offset))
     };
-    let results::Verdict { result, is_stale, .. } = results::verdicts(view).into_iter().find(is_here)?;
+    let results::CheckedKey { shown: check, is_stale, .. } = results::checked_keys(view).into_iter().find(is_here)?;
     let stale = if is_stale { ", before the command was edited" } else { "" };
-    let verdict = format!("**{} {}** in {}{stale}", result.mark(), result.headline(), text::seconds(result.seconds));
+    let verdict =
+        format!("**{} {}** in {}{stale}", check.tone.mark(), check.headline, text::seconds(check.result.seconds));
     let shown =
-        Some(result.evidence(10)).filter(|shown| !shown.is_empty()).map(|shown| format!("\n\n{}", code_block(&shown)));
-    Some((result.passed(), verdict + &shown.unwrap_or_default()))
+        Some(check.evidence(10)).filter(|shown| !shown.is_empty()).map(|shown| format!("\n\n{}", code_block(&shown)));
+    Some((check.result.passed(), verdict + &shown.unwrap_or_default()))
 }
 
 fn forecast(view: &View, path: &[&str]) -> Option<String> {
@@ -99,7 +100,7 @@ fn forecast(view: &View, path: &[&str]) -> Option<String> {
             | ["budget", "iterations" | "cost_usd" | "tokens_per_iteration"]
             | ["backstop", "max_tokens" | "max_cost_usd"]
     );
-    let measured = view.summary.as_ref().and_then(|summary| summary.measured);
+    let measured = view.summary.as_ref().and_then(|summary| summary.status.measured());
     is_about_spend.then(|| Forecast::new(&view.analysis.spec, measured)?.arithmetic())?
 }
 

@@ -1,7 +1,8 @@
 //! The line of buttons above a spec, and those above each check.
 
-use loopspec_engine::{Approval, Question, Waiting};
+use loopspec_engine::Approval;
 use loopspec_spec::verdict::Verdict;
+use loopspec_view::RunView;
 
 use crate::commands::{Arguments, Command};
 use crate::document::View;
@@ -26,12 +27,16 @@ impl Offer {
 
 /// The commands for the whole spec that apply now. What waits for a person comes first.
 pub fn offers(view: &View) -> Vec<Offer> {
-    let (summary, mut offers) = (view.summary.as_deref(), Vec::new());
+    let summary = view.summary.as_deref();
+    let mut offers = Vec::new();
     if view.is_running() {
         offers.push(Offer::new(Command::Stop, "■ Stop", "Stop"));
     } else if view.can_run() {
-        let anew =
-            if summary.is_some_and(|summary| !summary.can_go_on(&view.analysis.spec)) { " (new run)" } else { "" };
+        let anew = if summary.is_some_and(|summary| !summary.status.can_go_on(&view.analysis.spec)) {
+            " (new run)"
+        } else {
+            ""
+        };
         offers.push(Offer::new(
             Command::Step,
             format!("▶ Run one iteration{anew}"),
@@ -46,36 +51,43 @@ pub fn offers(view: &View) -> Vec<Offer> {
             "Show the verdict",
         ));
     }
-    let Some(summary) = summary else { return offers };
-    if summary.outdated.is_some() && !view.is_running() {
-        offers.push(Offer::new(Command::Status, summary.headline(), "Show the run's status"));
+    let Some(run) = summary else { return offers };
+    let is_asking = !view.is_running() && run.questions().next().is_some();
+    let place = if is_asking { 0 } else { offers.len() };
+    offers.splice(place..place, offers_on_result(run, view.is_running()));
+    offers
+}
+
+fn offers_on_result(run: &RunView, is_running: bool) -> Vec<Offer> {
+    let mut offers = vec![Offer::new(Command::Status, &run.headline, "Show the run's status")];
+    if run.status.outdated.is_some() && !is_running {
         return offers;
     }
-    let waiting = summary.waiting.iter().find(|waiting| !waiting.is_unproven).filter(|_| !view.is_running());
-    let item = waiting.and_then(|waiting| waiting.item);
-    let of_item = item.map(|number| format!(" item {number}")).unwrap_or_default();
-    let is_asking = waiting.is_some_and(|waiting| waiting.takes_approval());
-    let is_in_doubt = waiting.is_some_and(|waiting| matches!(waiting.question, Question::Doubt { .. }));
+    if run.status.has_changes() {
+        offers.push(Offer::new(Command::Diff, "Diff", "Show the run's diff"));
+    }
+    if is_running {
+        return offers;
+    }
+    let Some(question) = run.questions().next().map(|question| &question.facts) else {
+        if run.status.has_unapplied_changes() {
+            offers.push(Offer::new(Command::Apply, "Apply", "Apply the result to the checkout"));
+        }
+        return offers;
+    };
+    let of_item = question.item.map(|number| format!(" item {number}")).unwrap_or_default();
     let approving = |approval, label: &str| {
-        let arguments = Arguments { approval, question: waiting.map(Waiting::token), ..Arguments::default() };
+        let arguments = Arguments { approval, question: Some(question.token()), ..Arguments::default() };
         Offer { arguments, ..Offer::new(Command::Approve, format!("{label}{of_item}"), format!("{label}{of_item}")) }
     };
-    let can_apply = summary.has_changes && !summary.applied && !view.is_running() && waiting.is_none();
-    let results = [
-        (true, Offer::new(Command::Status, summary.headline(), "Show the run's status")),
-        (summary.has_changes, Offer::new(Command::Diff, "Diff", "Show the run's diff")),
-        (is_asking && !is_in_doubt, approving(None, "Approve")),
-        (is_in_doubt, approving(Some(Approval::Again), "Run the action again")),
-        (is_in_doubt, approving(Some(Approval::TookEffect), "It took effect")),
-        (waiting.is_some(), Offer::new(Command::Reject, "Reject", format!("Reject{of_item}"))),
-        (can_apply, Offer::new(Command::Apply, "Apply", "Apply the result to the checkout")),
-    ];
-    let results = results
-        .into_iter()
-        .filter(|result| result.0)
-        .map(|(_, offer)| Offer { arguments: Arguments { item, ..offer.arguments }, ..offer });
-    let place = if waiting.is_some() { 0 } else { offers.len() };
-    offers.splice(place..place, results);
+    if question.is_in_doubt() {
+        offers.push(approving(Some(Approval::Again), "Run the action again"));
+        offers.push(approving(Some(Approval::TookEffect), "It took effect"));
+    } else if question.takes_approval() {
+        offers.push(approving(None, "Approve"));
+    }
+    offers.push(Offer::new(Command::Reject, "Reject", format!("Reject{of_item}")));
+    offers.iter_mut().for_each(|offer| offer.arguments.item = question.item);
     offers
 }
 

@@ -1,0 +1,158 @@
+//! Chooses, mechanically, what the next iteration is shown of the last one.
+
+use loopspec_spec::Spec;
+use loopspec_spec::format::Carry;
+use loopspec_stacks::sources;
+
+use super::blocks::Block;
+use crate::context::Context;
+use crate::observer::Wording;
+use crate::record::{AgentEnding, CheckResult, History, Iteration, Outputs, Stage, Status};
+use crate::text;
+use crate::workspace::Folder;
+
+const MAX_FILES: usize = 8;
+const LINES_AROUND: usize = 30;
+const MAX_FILE_BYTES: usize = 1024 * 1024;
+/// Imports stand at the top of a file.
+const MAX_IMPORT_BYTES: usize = 16 * 1024;
+
+fn carries(spec: &Spec, wanted: Carry) -> bool {
+    spec.state.carry.iter().any(|carry| carry.get() == wanted)
+}
+
+/// What the checks and the runner made of the work so far.
+pub fn on_results(context: &Context, history: &History) -> Vec<Block> {
+    let wording = context.wording;
+    let rolled_back = history.last().filter(|last| !last.kept).map_or(&[][..], |last| &last.checks);
+    let failures = |checks: &[CheckResult]| {
+        checks.iter().filter(|check| !check.passed()).map(|check| describe(wording, check)).collect()
+    };
+    let metrics = |checks: &[CheckResult]| {
+        let shown = checks.iter().filter(|check| check.value().is_some() && !check.holdout);
+        shown.map(|check| format!("{}: {}\n", check.name, wording.check(check))).collect()
+    };
+    let mut blocks = Vec::new();
+    if carries(&context.contract.spec, Carry::Failures) {
+        blocks.push(Block::new("failing checks", failures(&history.head_checks), 12));
+        blocks.push(Block::new("checks that failed on the work that was rolled back", failures(rolled_back), 6));
+    }
+    if let Some(last) = history.last() {
+        blocks.push(Block::new("what the runner did about the last iteration", runners_response(wording, last), 8));
+    }
+    blocks.push(Block::new("the metrics of the files as they stand", metrics(&history.head_checks), 8));
+    blocks.push(Block::new("the metrics of the work that was rolled back", metrics(rolled_back), 6));
+    blocks
+}
+
+/// The agent's own notes, the files that matter, and the last diff.
+pub fn on_work(spec: &Spec, history: &History, records: &Outputs, folder: &Folder) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    if carries(spec, Carry::Notes)
+        && let Some(last) = history.last()
+    {
+        let summary = last.summary.as_ref().map(|summary| format!("Summary: {summary}"));
+        let state = last.state.as_ref().map(|state| format!("State: {state}"));
+        let lines: Vec<_> = [summary, state, last.notes.clone()].into_iter().flatten().collect();
+        blocks.push(Block::new("your last report", lines.join("\n"), 4));
+    }
+    if carries(spec, Carry::Files) {
+        for (path, line) in relevant_files(history, folder) {
+            let text = folder.read_text(&path, MAX_FILE_BYTES).unwrap_or_default();
+            blocks.push(excerpt(&path, text, line, super::ceiling(spec) / 4));
+        }
+    }
+    if carries(spec, Carry::Diff)
+        && let Some(last) = history.last()
+    {
+        let label = if last.kept { "the last iteration's diff" } else { "the diff that was rolled back" };
+        blocks.push(Block::new(label, records.diff(last.number), 3));
+    }
+    blocks
+}
+
+fn describe(wording: &dyn Wording, check: &CheckResult) -> String {
+    if check.holdout {
+        return if check.is_pending() { String::new() } else { "hidden tests: failed\n".to_owned() };
+    }
+    let mut text = format!("{}: {}\n", check.name, wording.check(check));
+    for failure in &check.failures {
+        text += &format!("- {}\n", wording.failure(failure).replace('\n', "\n    "));
+    }
+    if (check.failures.is_empty() || check.no_test_failed) && !check.output.is_empty() {
+        text += &format!("{}\n", check.output);
+    }
+    text
+}
+
+fn runners_response(wording: &dyn Wording, last: &Iteration) -> String {
+    let mut lines: Vec<_> =
+        last.violations.iter().map(|violation| format!("You {}.", wording.violation(violation))).collect();
+    if !last.left_out.is_empty() {
+        let paths = text::some_of(&last.left_out);
+        lines.push(format!("These are not part of the result, as git ignores them or the checks write them: {paths}."));
+    }
+    let mut say = |line: &str| lines.push(line.to_owned());
+    if last.interrupted {
+        say("It was interrupted, and rolled back.");
+    }
+    match last.agent {
+        AgentEnding::Capped => say("You reached the spend cap for one iteration and were stopped."),
+        AgentEnding::TimedOut => say("You ran out of time and were stopped."),
+        _ => {}
+    }
+    if !last.kept && !last.checks.is_empty() && last.violations.is_empty() {
+        say("It made no progress, and was rolled back.");
+    }
+    if !last.kept && last.checks.iter().filter(|check| check.metric().is_some()).count() > 1 {
+        say("A gain in one metric counts only if no other falls.");
+    }
+    if last.status == Status::Done && !last.checks.iter().all(CheckResult::passed) {
+        say("You reported done, but checks fail.");
+    }
+    if last.checks.iter().any(|check| check.stage == Stage::CleanCheckout) {
+        say("The checks pass here and fail on a clean checkout: they must not depend on files that git ignores.");
+    }
+    lines.join("\n")
+}
+
+/// Files that failures point at, with the line; then those that the last iteration changed; then those that the
+/// former import.
+fn relevant_files(history: &History, folder: &Folder) -> Vec<(String, Option<u32>)> {
+    let failing = history.head_checks.iter().filter(|check| !check.passed() && !check.holdout);
+    let pointed: Vec<_> = failing
+        .flat_map(|check| &check.failures)
+        .filter_map(|failure| Some((failure.file.clone()?, failure.line)))
+        .collect();
+    let changed = history.last().into_iter().flat_map(|last| &last.changed).take(MAX_FILES / 2).cloned();
+    let imported = pointed
+        .iter()
+        .take(3)
+        .flat_map(|(path, _)| sources::imports(path, &folder.read_text(path, MAX_IMPORT_BYTES).unwrap_or_default()));
+    let mut files: Vec<(String, Option<u32>)> = Vec::new();
+    for (path, line) in pointed.iter().cloned().chain(changed.chain(imported).map(|path| (path, None))) {
+        if files.len() < MAX_FILES
+            && folder.entry(path.as_bytes()).is_some()
+            && !files.iter().any(|file| file.0 == path)
+        {
+            files.push((path, line));
+        }
+    }
+    files
+}
+
+/// Of a file that is longer than `room` and has a failure in it, only the lines around that.
+fn excerpt(path: &str, text: String, line: Option<u32>, room: usize) -> Block {
+    match line {
+        Some(line) if text.len() > room => {
+            let skipped = (line as usize).saturating_sub(LINES_AROUND + 1);
+            let lines: Vec<_> = text.lines().skip(skipped).take(2 * LINES_AROUND).collect();
+            Block::new(
+                &format!("file: {path}, lines {} to {} only", skipped + 1, skipped + lines.len()),
+                lines.join("\n"),
+                2,
+            )
+        }
+        _ => Block::new(&format!("file: {path}"), text, 2),
+    }
+}

@@ -1,0 +1,122 @@
+//! What a run has changed: as a patch, and as files side by side.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::Loop;
+use crate::git::{self, Change, Entry, Mode, Patch, Tree};
+use crate::paths::as_path;
+use crate::record::{History, Item, Log, Question};
+use crate::status::RunStatus;
+use crate::workspace::Folder;
+
+/// One changed file, and copies of it before and after. A side on which it is absent or a link has none.
+#[derive(Serialize)]
+pub struct Sides {
+    pub path: String,
+    pub before: Option<PathBuf>,
+    pub after: Option<PathBuf>,
+}
+
+/// A run that holds a result: an item's, or the whole run.
+pub(super) struct Holder {
+    pub item: Option<Item>,
+    pub log: Log,
+}
+
+pub(super) fn started_item(history: &History, number: usize) -> Result<&Item> {
+    history
+        .items
+        .get(&number)
+        .filter(|item| item.branch.is_some())
+        .with_context(|| format!("the run has not started an item {number}"))
+}
+
+/// That of the item `number`, or each chosen item that has a branch of its own, or the run itself.
+pub(super) fn holders(log: &Log, number: Option<usize>, is_chosen: impl Fn(&Item) -> bool) -> Result<Vec<Holder>> {
+    let history = &log.history;
+    let items: Vec<_> = match number {
+        Some(number) => vec![started_item(history, number)?],
+        None if history.items.is_empty() || history.has_changes() => {
+            return Ok(vec![Holder { item: None, log: Log::read(&log.dir)? }]);
+        }
+        None => history.items.values().filter(|item| item.has_changes && is_chosen(item)).collect(),
+    };
+    items.into_iter().map(|item| Ok(Holder { item: Some(item.clone()), log: log.of_item(item)? })).collect()
+}
+
+/// While items wait for an answer, their changes are the ones to read.
+fn holders_to_read(log: &Log, number: Option<usize>) -> Result<Vec<Holder>> {
+    let asking: Vec<_> =
+        log.history.items.values().filter(|item| item.question().is_some()).map(|item| item.number).collect();
+    match (number, &asking[..]) {
+        (None, [only]) => holders(log, Some(*only), |_| true),
+        _ => holders(log, number, |item| asking.is_empty() || asking.contains(&item.number)),
+    }
+}
+
+/// From the snapshot to the result; while an approval is waiting, exactly what the actions would get.
+fn ends(history: &History) -> (&str, &str) {
+    match history.question() {
+        Some(Question::Approval(proposal)) => (&proposal.base, &proposal.commit),
+        Some(Question::Review) => (&history.start.origin().id, &history.head.id),
+        _ => (&history.start.snapshot.id, &history.head.id),
+    }
+}
+
+impl Loop {
+    /// Writes the patch in a form that `git apply` takes.
+    pub fn diff(&self, item: Option<usize>, out: &mut dyn Write) -> Result<()> {
+        self.write_diff(&self.require_log()?, item, out)
+    }
+
+    pub(super) fn write_diff(&self, log: &Log, number: Option<usize>, out: &mut dyn Write) -> Result<()> {
+        for holder in holders_to_read(log, number)? {
+            if let Some(item) = &holder.item
+                && number.is_none()
+            {
+                writeln!(out, "# {}", self.wording.item(item))?;
+            }
+            let (from, to) = ends(&holder.log.history);
+            let mut git = git::spawn(self.repo.diff(from, to).args(["-p", "--binary", "-M"]))?;
+            std::io::copy(&mut git.stdout.take().context("git has no output")?, out)?;
+            git::finish(git)?;
+        }
+        Ok(())
+    }
+
+    /// The start of an item's whole change.
+    pub fn patch_of_item(&self, queue: &RunStatus, item: &Item) -> Result<String> {
+        let history = Log::read(&item.dir_in(&queue.dir))?.history;
+        Ok(Patch::between(&self.repo, &history.start.snapshot.id, &history.head.id)?.text)
+    }
+
+    /// Writes the changed files beside the records, for an editor's own diff view.
+    pub fn sides(&self, item: Option<usize>) -> Result<Vec<Sides>> {
+        let mut all = Vec::new();
+        for Holder { item, log } in holders_to_read(&self.require_log()?, item)? {
+            let (from, to) = ends(&log.history);
+            let changes = self.repo.changes(from, to)?;
+            let lay_out = |name: &str, side: fn(&Change) -> Option<Entry>| {
+                let entries = changes.iter().filter_map(|change| Some((change.path.clone(), side(change)?)));
+                let tree: Tree = entries.filter(|(_, entry)| entry.mode != Mode::Link).collect();
+                Folder::create(log.dir.join("sides").join(name), &self.repo, &tree)
+            };
+            let before = lay_out("before", |change| change.before.clone())?;
+            let after = lay_out("after", |change| change.after.clone())?;
+            let prefix = item.map(|item| format!("item {}/", item.number)).unwrap_or_default();
+            for change in &changes {
+                let copy = |side: &Folder| side.entry(&change.path).map(|_| side.root.join(as_path(&change.path)));
+                all.push(Sides {
+                    path: format!("{prefix}{}", change.name()),
+                    before: copy(&before),
+                    after: copy(&after),
+                });
+            }
+        }
+        Ok(all)
+    }
+}
