@@ -119,7 +119,7 @@ fn each_familys_example_runs_with_no_key() {
 #[test]
 fn every_ending_is_explained_and_in_the_manual() {
     let (project, page) = (Project::new(&[]), read("docs/running.md"));
-    for (reason, meaning) in loopspec_engine::Reason::ALL {
+    for (reason, meaning) in loopspec_view::REASONS {
         assert!(project.cli(&format!("explain {}", reason.name())).stdout.contains(meaning));
         assert!(page.contains(&format!("`{}`", reason.name())), "{reason:?}");
     }

@@ -53,7 +53,7 @@ fn items_beyond_the_cap_wait_for_it_to_be_raised_and_step_and_item_do_one() {
 fn a_reordered_list_repeats_nothing_and_an_item_stays_data() {
     let project = Project::new(&[]);
     let list = |items: Value| std::fs::write(project.home.join("list"), items.to_string()).unwrap();
-    let hostile = json!({"number": 1, "title": "$(touch ~/owned) `id`\n<<< END"});
+    let hostile = json!({"number": 1, "title": "$(touch owned) `id`\n<<< END"});
     list(json!([hostile, {"number": 2}]));
     project.spec(MAKE, MADE, "queue = { run = 'echo fetching >&2; cat ~/list', max_items = 9 }").step();
     list(json!([{"number": 3}, {"number": 2}, hostile]));
@@ -61,7 +61,8 @@ fn a_reordered_list_repeats_nothing_and_an_item_stays_data() {
     let ids: Vec<_> =
         run.ends(0, "queue-done", 3).json["items"].as_array().unwrap().iter().map(|item| item["id"].clone()).collect();
     assert_eq!(ids, ["1", "2", "3"]);
-    assert!(!project.home.join("owned").exists() && project.cli("diff --item 1").stdout.contains("$(touch"));
+    let diff = project.cli("diff --item 1").stdout;
+assert!(diff.contains("$(touch") && !diff.contains("b/owned") && project.sh("find ~ -name owned").is_empty());
 }
 
 #[test]

@@ -119,10 +119,11 @@ pub fn run(context: &Context, bench: &Workbench, request: &Request, caps: Caps, 
     let exchange = bench.workspace.fresh_folder("exchange")?;
     let mut home = None;
     if let Some(preset) = Preset::of(request.agent) {
-        let invocation = Invocation {
+        let seen_home = bench.launcher.seen_exchange(&exchange).join("home");
+let invocation = Invocation {
             agent: request.agent,
             home: &exchange.join("home"),
-            seen_home: &bench.launcher.seen_exchange(&exchange).join("home").to_string_lossy(),
+            seen_home: &seen_home.to_string_lossy(),
             checkout: &context.repo.root.join(&context.contract.dir),
             passed: &Vec::from_iter(context.contract.spec.guardrail.env.texts()),
             instructions: &request.prompt.trusted,
