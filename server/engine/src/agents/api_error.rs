@@ -1,4 +1,4 @@
-/// A fault of the model's service, as the agent's own error events tell it. No other text is ever looked at.
+/// An error from the model's provider. It is read only from the agent's error events, never from other output.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ApiError {
     BadKey(String),
@@ -9,52 +9,54 @@ pub enum ApiError {
     Transient(String),
 }
 
+const NO_CREDIT_PHRASES: &[&str] = &[
+    "credit balance",
+    "insufficient_quota",
+    "billing details",
+    "quota exceeded. check",
+    "out of credits",
+    "spend cap",
+];
+const BAD_KEY_PHRASES: &[&str] =
+    &["api key", "not logged in", "/login", "unauthorized", "log in again", "sign in again", "autherror"];
+const LIMIT_PHRASES: &[&str] = &["rate limit", "usage limit", "too many requests", "hit your limit", "quota"];
+
+/// The HTTP status in a message such as "unexpected status: 401".
+fn status_in(message: &str) -> Option<u64> {
+    message.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok())
+}
+
 impl ApiError {
     pub fn of(status: Option<u64>, message: &str) -> Self {
-        let lower = message.to_lowercase();
-        let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
-        let named =
-            lower.split("status").skip(1).find_map(|rest| rest.trim_start_matches([':', ' ']).get(..3)?.parse().ok());
+        let lowercase = message.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lowercase.contains(phrase));
         let message = message.to_owned();
-        match status.or(named) {
-            // Google mentions billing for a limit that passes in a minute, too.
-            _ if says(&["please retry in"]) => Self::Limit,
-            _ if says(&[
-                "credit balance",
-                "insufficient_quota",
-                "billing details",
-                "quota exceeded. check",
-                "out of credits",
-                "spend cap",
-            ]) && status != Some(429) =>
-            {
-                Self::Refused(message)
-            }
-            Some(401 | 403) => Self::BadKey(message),
-            Some(429) => Self::Limit,
-            Some(402 | 404) => Self::Refused(message),
-            Some(500..) => Self::Transient(message),
-            _ if says(&[
-                "api key",
-                "not logged in",
-                "/login",
-                "unauthorized",
-                "log in again",
-                "sign in again",
-                "autherror",
-            ]) =>
-            {
-                Self::BadKey(message)
-            }
-            _ if says(&["rate limit", "usage limit", "too many requests", "hit your limit", "quota"]) => Self::Limit,
-            _ if says(&["model"]) && says(&["not found", "notfound", "not exist", "not supported"]) => {
-                Self::Refused(message)
-            }
-            _ => Self::Transient(message),
+        // This comes first, as Google mentions billing even for a limit that ends in a minute.
+        if says(&["please retry in"]) {
+            return Self::Limit;
+        }
+        if says(NO_CREDIT_PHRASES) && status != Some(429) {
+            return Self::Refused(message);
+        }
+        match status.or(status_in(&lowercase)) {
+            Some(401 | 403) => return Self::BadKey(message),
+            Some(429) => return Self::Limit,
+            Some(402 | 404) => return Self::Refused(message),
+            Some(500..) => return Self::Transient(message),
+            _ => {}
+        }
+        if says(BAD_KEY_PHRASES) {
+            Self::BadKey(message)
+        } else if says(LIMIT_PHRASES) {
+            Self::Limit
+        } else if says(&["model"]) && says(&["not found", "notfound", "not exist", "not supported"]) {
+            Self::Refused(message)
+        } else {
+            Self::Transient(message)
         }
     }
 
-    /// The same api_error, in the light of an HTTP status that became known later.
+    /// Classifies the error again, with an HTTP status that became known later.
     pub fn with_status(self, status: u64) -> Self {
         match self {
             Self::Transient(message) | Self::Refused(message) => Self::of(Some(status), &message),

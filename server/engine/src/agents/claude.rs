@@ -24,8 +24,9 @@ pub const PRESET: Preset = Preset {
     program: "claude",
     package: "@anthropic-ai/claude-code",
     tested: [2, 1, 358],
-    login_advice: "set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`; on Linux, run `claude` and log in",
-    keys: |_| vec!["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+    login_advice: "set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`; \
+                   on Linux, run `claude` and log in",
+    keys: |_| Output::Claude.facts().keys.to_vec(),
     variables: &[
         "ANTHROPIC_BASE_URL",
         "ANTHROPIC_MODEL",
@@ -52,10 +53,12 @@ fn launch(call: &Invocation) -> Result<Launch> {
         words("-p --output-format stream-json --verbose --include-partial-messages --dangerously-skip-permissions");
     args.extend(["--append-system-prompt-file".to_owned(), format!("{}/instructions.md", call.seen_home)]);
     args.extend(call.agent.model.text().map(|model| format!("--model={model}")));
-    // It knows the prices of its newest models. Its own count is a second line of defence.
-    args.extend(
-        call.dollars_left.filter(|_| call.agent.price.is_absent()).map(|left| format!("--max-budget-usd={left}")),
-    );
+    // It knows the prices of its newest models, so its own cap backs up the runner's.
+    if let Some(left) = call.dollars_left
+        && call.agent.price.is_absent()
+    {
+        args.push(format!("--max-budget-usd={left}"));
+    }
     let mut launch = Launch { args, ..keep_to_provider(call)? };
     launch.set("IS_SANDBOX", "1");
     launch.set("CLAUDE_CODE_MAX_RETRIES", "2");
@@ -87,19 +90,19 @@ fn is_address(name: &str) -> bool {
 fn provider_advice(spec: &Spec) -> Option<String> {
     let configured = configured_variables();
     let names_host = configured.keys().any(|name| is_address(name) && name != "ANTHROPIC_BASE_URL");
-    let has_way = names_host || !spec.guardrail.network.is_empty() || !spec.guardrail.sandbox.get();
+    let may_reach_provider = names_host || !spec.guardrail.network.is_empty() || !spec.guardrail.sandbox.get();
     SWITCHES.iter().find_map(|&name| match configured.get(name) {
         None => dropped_switch_advice("claude", name, spec),
-        Some(value) if is_on(value) && !has_way => Some(format!(
-            "{name} is set in your settings for `claude`, and the sandbox does not reach that provider. List its host in \
+        Some(value) if is_on(value) && !may_reach_provider => Some(format!(
+            "{name} is set in your settings for `claude`, but the sandbox blocks that provider. List its host in \
              `guardrail.network`, and its variables in `guardrail.env`."
         )),
         Some(_) => None,
     })
 }
 
-/// Opens the way to the user's provider, and takes other services' credentials out of the settings, whose `env` every
-/// shell command gets.
+/// Allows the hosts of the user's provider. Also removes other services' credentials from the copied settings, as
+/// every shell command of the agent gets their `env`.
 fn keep_to_provider(call: &Invocation) -> Result<Launch> {
     let configured = configured_variables();
     let is_chosen = |name: &str| configured.get(name).cloned().or(variable(name)).is_some_and(|value| is_on(&value));
@@ -112,16 +115,19 @@ fn keep_to_provider(call: &Invocation) -> Result<Launch> {
     settings::narrow(&call.home.join("settings.json"), &is_needed)?;
     settings::narrow(&call.home.join(".credentials.json"), &|key| key == "claudeAiOauth")?;
 
-    let mut launch =
-        Launch { addresses: words("api.anthropic.com claude.ai platform.claude.com"), ..Launch::default() };
+    let mut launch = Launch { addresses: default_hosts(Output::Claude), ..Launch::default() };
     let mut in_state = state_variables();
     settings::remove_credentials(&mut in_state, "", &is_needed);
     launch.env.extend(variables_in(&in_state));
     launch.addresses.extend(variable("ANTHROPIC_BASE_URL"));
-    let inline =
-        call.agent.args.texts().filter_map(|arg| settings::parse_json(arg.trim_start_matches("--settings=")).ok());
-    let in_args = inline.flat_map(|layer| Vec::from_iter(variables_in(&layer["env"])));
-    launch.addresses.extend(in_args.chain(configured).filter(|(name, _)| is_address(name)).map(|(_, url)| url));
+    let mut variables = Vec::new();
+    for arg in call.agent.args.texts() {
+        if let Ok(inline_settings) = settings::parse_json(arg.trim_start_matches("--settings=")) {
+            variables.extend(variables_in(&inline_settings["env"]));
+        }
+    }
+    variables.extend(configured);
+    launch.addresses.extend(variables.into_iter().filter(|(name, _)| is_address(name)).map(|(_, url)| url));
     Ok(launch)
 }
 
@@ -133,45 +139,46 @@ fn usage(usage: &Value) -> Tokens {
 fn read(event: &Value, meter: &mut Meter) {
     let inner = &event["event"];
     let message = if event["type"] == "assistant" { &event["message"] } else { &inner["message"] };
-    // The same request is told of many times, at first with a placeholder for its output.
+    // The same request is reported many times, at first with a placeholder for its output.
     if message["usage"].is_object() && message["model"] != "<synthetic>" {
         meter.request(message["id"].as_str(), message["model"].as_str(), usage(&message["usage"]), None);
-        meter.current = text(&message["id"]).to_owned();
+        meter.streaming_request = text(&message["id"]).to_owned();
     }
     for block in message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "tool_use") {
         meter.action = Some(action(text(&block["name"]), &block["input"]));
     }
     match text(&event["type"]) {
         "stream_event" if inner["type"] == "message_delta" => {
-            let id = event["api_message_id"].as_str().unwrap_or(&meter.current).to_owned();
+            let id = event["api_message_id"].as_str().unwrap_or(&meter.streaming_request).to_owned();
             meter.request(Some(&id), None, usage(&inner["usage"]), None);
         }
         "rate_limit_event" if event["rate_limit_info"]["status"] == "rejected" => {
             meter.resumes_at = event["rate_limit_info"]["resetsAt"].as_f64();
         }
-        "system"
-            if event["subtype"] == "api_retry"
-                && event["error_status"] == 429
-                && count(&event["retry_delay_ms"]) > 10_000 =>
-        {
-            meter.resumes_at =
-                Some((jiff::Timestamp::now().as_millisecond() as f64 + count(&event["retry_delay_ms"]) as f64) / 1e3);
-            meter.give_up(ApiError::Limit);
-        }
-        "result" => {
-            let models = event["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
-            let each = models.map(|model| {
-                tokens(model, ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"])
-            });
-            meter.total(
-                each.fold(Tokens::default(), |sum, model| sum.combine(model, u64::saturating_add)),
-                event["total_cost_usd"].as_f64(),
-            );
-            meter.has_stopped_itself |= event["subtype"] == "error_max_budget_usd";
-            let is_api_error = event["is_error"] == true && event["subtype"] == "success";
-            meter.api_error =
-                is_api_error.then(|| ApiError::of(event["api_error_status"].as_u64(), text(&event["result"])));
-        }
+        "system" if event["subtype"] == "api_retry" => read_retry(event, meter),
+        "result" => read_result(event, meter),
         _ => {}
     }
+}
+
+/// If it would sleep for long at a rate limit, the runner stops it and does the waiting.
+fn read_retry(event: &Value, meter: &mut Meter) {
+    let delay_ms = count(&event["retry_delay_ms"]);
+    if event["error_status"] == 429 && delay_ms > 10_000 {
+        let now_ms = jiff::Timestamp::now().as_millisecond();
+        meter.resumes_at = Some((now_ms as f64 + delay_ms as f64) / 1e3);
+        meter.give_up(ApiError::Limit);
+    }
+}
+
+fn read_result(event: &Value, meter: &mut Meter) {
+    let names = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
+    let mut total = Tokens::default();
+    for (_, used) in event["modelUsage"].as_object().into_iter().flatten() {
+        total = total.combine(tokens(used, names), u64::saturating_add);
+    }
+    meter.total(total, event["total_cost_usd"].as_f64());
+    meter.has_stopped_itself |= event["subtype"] == "error_max_budget_usd";
+    let is_api_error = event["is_error"] == true && event["subtype"] == "success";
+    meter.api_error = is_api_error.then(|| ApiError::of(event["api_error_status"].as_u64(), text(&event["result"])));
 }

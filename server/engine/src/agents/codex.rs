@@ -16,7 +16,7 @@ pub const PRESET: Preset = Preset {
     package: "@openai/codex",
     tested: [0, 177, 4],
     login_advice: "run `codex login`, or set OPENAI_API_KEY",
-    keys: |_| vec!["CODEX_API_KEY", "OPENAI_API_KEY"],
+    keys: |_| Output::Codex.facts().keys.to_vec(),
     variables: &["OPENAI_BASE_URL", "OPENAI_ORG", "OPENAI_PROJECT"],
     provider_advice: |_| None,
     files,
@@ -29,20 +29,26 @@ pub const PRESET: Preset = Preset {
 
 fn files() -> Vec<(PathBuf, String)> {
     let dir = folder("CODEX_HOME", ".codex");
-    let names = fs::read_dir(&dir).into_iter().flatten().flatten().flat_map(|entry| entry.file_name().into_string());
+    let names = entries_in(&dir).flat_map(|entry| entry.file_name().into_string());
     let profiles = names.filter(|name| name.ends_with(".config.toml")).map(|name| (dir.join(&name), name));
     let known = files_in(&dir, "", "auth.json config.toml AGENTS.md AGENTS.override.md rules skills");
     known.into_iter().chain(profiles).collect()
 }
 
-/// The values of these options, in any spelling.
+/// The values that `agent.args` gives to these options, as `NAME=VALUE` or as `NAME VALUE`.
 fn option<'a>(call: &'a Invocation, names: &[&str]) -> Vec<&'a str> {
     let args: Vec<_> = call.agent.args.texts().collect();
-    let value = |(index, arg): (usize, &&'a str)| match arg.split_once('=') {
-        Some((name, value)) if names.contains(&name) => Some(value),
-        _ => args.get(index + 1).copied().filter(|_| names.contains(arg)),
-    };
-    args.iter().enumerate().filter_map(value).collect()
+    let mut values = Vec::new();
+    for (index, arg) in args.iter().enumerate() {
+        if let Some((name, value)) = arg.split_once('=')
+            && names.contains(&name)
+        {
+            values.push(value);
+        } else if names.contains(arg) {
+            values.extend(args.get(index + 1).copied());
+        }
+    }
+    values
 }
 
 /// Its settings as it will see them: the machine's, the user's, their profile's, and then those in `args`.
@@ -61,7 +67,9 @@ fn effective_settings(call: &Invocation) -> Result<Value> {
         }
         merge(&mut all, settings::read(&call.home.join(format!("{name}.config.toml")))?);
     }
-    overrides.into_iter().for_each(|layer| merge(&mut all, layer));
+    for layer in overrides {
+        merge(&mut all, layer);
+    }
     Ok(all)
 }
 
@@ -89,7 +97,7 @@ fn launch(call: &Invocation) -> Result<Launch> {
     // A provider with no key of its own may still be sent the saved login.
     let has_own_key = own["env_key"].is_string() || own["experimental_bearer_token"].is_string();
     if uses_openai_login || !has_own_key {
-        launch.addresses.extend(words("api.openai.com chatgpt.com auth.openai.com"));
+        launch.addresses.extend(default_hosts(Output::Codex));
         launch.addresses.extend(setting("chatgpt_base_url"));
     } else if call.home.join("auth.json").exists() {
         fs::remove_file(call.home.join("auth.json"))?;
@@ -98,26 +106,28 @@ fn launch(call: &Invocation) -> Result<Launch> {
     // A login shell would reset PATH.
     let mut overrides =
         vec!["allow_login_shell=false".to_owned(), format!("developer_instructions={}", quote(call.instructions))];
-    // The built-in provider sleeps in silence at a rate limit, and its retries can't be set. A twin's can.
-    let provider = setting("model_provider").filter(|name| name != "openai").unwrap_or_else(|| {
+    let mut provider = chosen;
+    if provider == "openai" {
+        // The built-in provider sleeps in silence at a rate limit, and its retries can't be set. Those of a copy can.
+        provider = "loopspec".to_owned();
+        let fields = format!(r#"name="OpenAI",wire_api="responses",requires_openai_auth=true,{BILLING}"#);
         let base = base.map(|url| format!(",base_url={}", quote(&url))).unwrap_or_default();
-        overrides.push(format!(
-            "model_providers.loopspec={{name=\"OpenAI\",wire_api=\"responses\",requires_openai_auth=true,{BILLING}{base}}}"
-        ));
+        overrides.push(format!("model_providers.loopspec={{{fields}{base}}}"));
         overrides.push("model_provider=\"loopspec\"".to_owned());
-        "loopspec".to_owned()
-    });
+    }
     // Its own default is its newest model, whose price may not be known. Any other choice overrides this file.
     let needs_price = call.counts_dollars && call.agent.price.is_absent() && provider == "loopspec";
-    if let Some(priced) = call.agent.likely_model().filter(|_| needs_price && setting("model").is_none()) {
+    if needs_price
+        && setting("model").is_none()
+        && let Some(priced_model) = call.agent.likely_model()
+    {
         let path = call.home.join("config.toml");
-        fs::write(&path, format!("model = {}\n{}", quote(priced), fs::read_to_string(&path).unwrap_or_default()))?;
+        let existing = fs::read_to_string(&path).unwrap_or_default();
+        fs::write(&path, format!("model = {}\n{existing}", quote(priced_model)))?;
     }
     if !["ollama", "lmstudio"].contains(&&*provider) {
-        overrides.extend(
-            ["request_max_retries=0", "stream_max_retries=2"]
-                .map(|limit| format!("model_providers.{provider}.{limit}")),
-        );
+        overrides.push(format!("model_providers.{provider}.request_max_retries=0"));
+        overrides.push(format!("model_providers.{provider}.stream_max_retries=2"));
     }
     let mut args =
         words("exec --json --dangerously-bypass-approvals-and-sandbox --disable unbounded_connection_retries");
@@ -125,7 +135,7 @@ fn launch(call: &Invocation) -> Result<Launch> {
     args.extend(call.agent.model.text().map(|model| format!("--model={model}")));
     launch.set("CODEX_HOME", call.seen_home);
     let lacks_other_login = uses_openai_login && !PRESET.has_login() && variable("CODEX_API_KEY").is_none();
-    if let Some(key) = variable("OPENAI_API_KEY").filter(|_| lacks_other_login) {
+    if lacks_other_login && let Some(key) = variable("OPENAI_API_KEY") {
         launch.set("CODEX_API_KEY", key);
     }
     Ok(Launch { args, ..launch })
@@ -138,14 +148,15 @@ fn usage(usage: &Value) -> Tokens {
 }
 
 fn read(event: &Value, meter: &mut Meter) {
-    let (payload, item) = (&event["payload"], &event["item"]);
+    let payload = &event["payload"];
+    let item = &event["item"];
     match text(&event["type"]) {
         "token_usage_record" => {
             meter.request(payload["response_id"].as_str(), payload["model"].as_str(), usage(&payload["usage"]), None)
         }
         "turn.completed" => meter.total(usage(&event["usage"]), None),
         "item.started" => meter.action = Some(action(text(&item["type"]).trim_end_matches("_execution"), item)),
-        // It tries again after these, which is of use only for a passing fault.
+        // It retries after these errors. That helps with a temporary fault, but not with a limit.
         "error" => match ApiError::of(None, text(&event["message"])) {
             ApiError::Limit => meter.give_up(ApiError::Limit),
             _ => meter.action = Some(text(&event["message"]).to_owned()),

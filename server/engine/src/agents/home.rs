@@ -27,7 +27,9 @@ pub struct Home {
 }
 
 struct Login {
+    /// The user's own file.
     users: PathBuf,
+    /// The path of the agent's copy, from the private home.
     place: String,
     /// What the user's file and the agent's copy held when they last agreed. The copy lacks other services' logins.
     users_bytes: Vec<u8>,
@@ -41,11 +43,16 @@ impl Home {
         for (users, place) in &files {
             copy(users, &call.home.join(place))?;
         }
-        let settings = files
-            .iter()
-            .filter(|(_, place)| !place.ends_with(".md"))
-            .filter_map(|(users, _)| fs::read_to_string(users).ok());
-        settings.chain(call.agent.args.texts().map(str::to_owned)).for_each(|text| secrets.add_settings(&text));
+        for (users, place) in &files {
+            if !place.ends_with(".md")
+                && let Ok(text) = fs::read_to_string(users)
+            {
+                secrets.add_settings(&text);
+            }
+        }
+        for arg in call.agent.args.texts() {
+            secrets.add_settings(arg);
+        }
         let login = files.into_iter().next().and_then(|(users, place)| Some((fs::read(&users).ok()?, users, place)));
 
         let launch = (preset.launch)(call)?;
@@ -59,9 +66,9 @@ impl Home {
         env.extend(launch.env.iter().cloned());
         for (name, value) in &env {
             secrets.add_settings(value);
-            if (preset.keys)(call.agent).contains(&&**name)
-                || (launch.key_variables.contains(name) && !value.contains("://"))
-            {
+            let is_presets_key = (preset.keys)(call.agent).contains(&name.as_str());
+            let is_providers_key = launch.key_variables.contains(name) && !value.contains("://");
+            if is_presets_key || is_providers_key {
                 secrets.add_key(name, value);
             }
         }
@@ -76,8 +83,8 @@ impl Home {
         Ok(Self { dir: call.home.to_owned(), command, env, allowed, login })
     }
 
-    /// A refresh can void the old token, so the user's file must get the new one, and at once. Only a login of the very
-    /// same shape is taken, and only over the one that was copied.
+    /// Writes a login that the agent has refreshed back to the user's file, as the old token may no longer work. It
+    /// does so only if nothing but the tokens has changed, and the user's file is still the one that was copied.
     pub fn return_login(&mut self, secrets: &Secrets) -> Result<()> {
         let Some(login) = &mut self.login else { return Ok(()) };
         let now = untrusted::read_beneath(&self.dir, Path::new(&login.place), MAX_LOGIN_BYTES).unwrap_or_default();
@@ -95,7 +102,7 @@ impl Home {
         whole.extend(new.as_object().cloned().unwrap_or_default());
         let bytes = if was_narrowed { serde_json::to_vec_pretty(&whole)? } else { now };
         let write = || {
-            // A newer login of the user's own needs no mending.
+            // If the user has logged in again since, their login is kept.
             if fs::read(&login.users)? == login.users_bytes {
                 os::write_whole(&login.users.canonicalize()?, &bytes)?;
             }
@@ -103,7 +110,7 @@ impl Home {
         };
         write().with_context(|| {
             format!(
-                "The agent renewed your login, and it could not be saved to {}, so you may need to log in again",
+                "The agent renewed your login, but it could not be saved to {}, so you may need to log in again",
                 login.users.display()
             )
         })?;
@@ -114,8 +121,9 @@ impl Home {
 
 /// The host and the port of a URL, or a bare host.
 fn destination(address: &str) -> Option<Destination> {
-    let authority =
-        address.split_once("://").map_or(address, |(_, rest)| rest).split(['/', '?']).next()?.rsplit('@').next()?;
+    let without_scheme = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let without_path = without_scheme.split(['/', '?']).next()?;
+    let authority = without_path.rsplit('@').next()?;
     let (host, port) = match authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')) {
         Some((host, port)) => (host, Some(port.parse().ok()?)),
         None => (authority, None),
@@ -123,7 +131,7 @@ fn destination(address: &str) -> Option<Destination> {
     (!host.is_empty()).then(|| Destination { host: host.to_owned(), port })
 }
 
-/// Whether nothing is gone, and nothing differs but tokens, their times and what they grant.
+/// Whether `new` has every field of `old`, and differs from it only in tokens, their expiry and their scopes.
 fn is_refresh_of(old: &Value, new: &Value, key: &str) -> bool {
     let is_renewable = ["token", "access", "refresh", "expir", "scope", "tier", "subscription"]
         .iter()
@@ -135,10 +143,8 @@ fn is_refresh_of(old: &Value, new: &Value, key: &str) -> bool {
         }
         (Value::String(old), Value::String(new)) if is_renewable => new.len() * 2 >= old.len(),
         _ => {
-            old == new
-                || (is_renewable
-                    && !new.is_null()
-                    && (old.is_null() || std::mem::discriminant(old) == std::mem::discriminant(new)))
+            let keeps_type = old.is_null() || std::mem::discriminant(old) == std::mem::discriminant(new);
+            old == new || (is_renewable && !new.is_null() && keeps_type)
         }
     }
 }
@@ -147,9 +153,10 @@ fn is_refresh_of(old: &Value, new: &Value, key: &str) -> bool {
 fn copy(from: &Path, to: &Path) -> Result<()> {
     let entries =
         ignore::WalkBuilder::new(from).standard_filters(false).follow_links(true).max_depth(Some(5)).build().flatten();
-    for entry in
-        entries.filter(|entry| entry.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES))
-    {
+    for entry in entries {
+        if !entry.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES) {
+            continue;
+        }
         let target = if entry.depth() == 0 { to.to_owned() } else { to.join(entry.path().strip_prefix(from)?) };
         fs::create_dir_all(target.parent().unwrap_or(to))?;
         fs::write(&target, fs::read(entry.path())?)?;

@@ -32,16 +32,17 @@ pub struct Preset {
     pub tested: [u32; 3],
     /// How to log in.
     pub login_advice: &'static str,
-    /// Variables any one of which is a way in.
+    /// The variables that can hold its API key. Any one of them is enough to log in.
     pub keys: fn(&Agent) -> Vec<&'static str>,
-    /// The starts of the names of its own variables.
+    /// The prefixes of the other variables that it reads, which are passed on to it.
     variables: &'static [&'static str],
-    /// What to do, if the user has set it up for a provider that the spec does not open the way to.
+    /// What the user must do, if they have set it up for a provider that the spec gives it no access to.
     provider_advice: fn(&Spec) -> Option<String>,
     /// The user's files that it loads, each with its place in the private home. The first is the login.
     files: fn() -> Vec<(PathBuf, String)>,
-    /// The folder of the private home whose `.jsonl` files tell of each request as it happens.
+    /// The folder of the private home in which it logs each model request as it happens, in `.jsonl` files.
     logs: &'static str,
+    /// Prepares the private home for one call, and gives the arguments, variables and hosts.
     launch: fn(&Invocation) -> Result<Launch>,
     /// Takes one event from stdout or from those logs.
     read: fn(&Value, &mut Meter),
@@ -52,8 +53,9 @@ pub struct Preset {
 /// One call, as a preset sees it.
 pub struct Invocation<'a> {
     pub agent: &'a Agent,
-    /// The private home: here, and where the agent finds it.
+    /// The private home's path outside the sandbox.
     pub home: &'a Path,
+    /// The private home's path as the agent sees it.
     pub seen_home: &'a str,
     /// The user's checkout, where their own CLI would be started.
     pub checkout: &'a Path,
@@ -87,7 +89,9 @@ impl Launch {
 pub fn secrets_for(spec: &Spec) -> Secrets {
     let mut passed: Vec<_> = spec.guardrail.env.texts().collect();
     for agent in spec.agents() {
-        passed.append(&mut Preset::of(agent).map(|preset| (preset.keys)(agent)).unwrap_or_default());
+        if let Some(preset) = Preset::of(agent) {
+            passed.extend((preset.keys)(agent));
+        }
     }
     Secrets::from_environment(&passed)
 }
@@ -157,15 +161,28 @@ fn is_on(value: &str) -> bool {
     !["", "0", "false", "no", "off"].contains(&&*value.to_lowercase())
 }
 
-/// For a variable that chooses the provider, and that the sandbox would drop.
+/// Advice if the variable `name` chooses the user's provider, and the sandbox would not pass it on.
 fn dropped_switch_advice(program: &str, name: &str, spec: &Spec) -> Option<String> {
+    let is_set = variable(name).is_some_and(|value| is_on(&value));
     let is_passed = spec.guardrail.env.texts().any(|passed| passed == name);
-    (variable(name).is_some_and(|value| is_on(&value)) && !is_passed).then(|| {
-        format!(
-            "{name} is set, and without it `{program}` might send your code to another provider than you use. List it and \
-             your provider's variables in `guardrail.env`, and its host in `guardrail.network`; or unset it."
-        )
-    })
+    if !is_set || is_passed {
+        return None;
+    }
+    Some(format!(
+        "{name} is set, but the agent would not get it, so `{program}` might send your code to the wrong provider. \
+         Either list it and your provider's variables in `guardrail.env`, and the provider's host in \
+         `guardrail.network`, or unset it."
+    ))
+}
+
+/// The hosts that a CLI must reach to log in and to call its model.
+fn default_hosts(dialect: Output) -> Vec<String> {
+    dialect.facts().hosts.iter().map(|host| host.to_string()).collect()
+}
+
+/// The entries of a folder, or none if it cannot be read.
+fn entries_in(dir: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
+    std::fs::read_dir(dir).into_iter().flatten().flatten()
 }
 
 fn words(line: &str) -> Vec<String> {
@@ -205,17 +222,20 @@ fn tokens(usage: &Value, [input, output, cache_read, cache_write]: [&str; 4]) ->
     }
 }
 
-/// A tool's name, and the most telling of its arguments.
+/// A tool's name, and the argument that best shows what it is doing.
 fn action(tool: &str, arguments: &Value) -> String {
-    let telling = ["command", "file_path", "filePath", "path", "pattern", "description", "prompt"];
-    format!("{tool} {}", telling.iter().find_map(|name| arguments[name].as_str()).unwrap_or_default())
+    let preferred = ["command", "file_path", "filePath", "path", "pattern", "description", "prompt"];
+    let argument = preferred.iter().find_map(|name| arguments[name].as_str());
+    format!("{tool} {}", argument.unwrap_or_default())
 }
 
-/// Lays `over` on `base`, object by object. Lists are joined.
+/// Merges `over` into `base`. Objects are merged key by key, lists are joined, and any other value is replaced.
 fn merge(base: &mut Value, over: Value) {
     match (base, over) {
         (Value::Object(base), Value::Object(over)) => {
-            over.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value))
+            for (key, value) in over {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
         }
         (Value::Array(base), Value::Array(over)) => base.extend(over),
         (base, over) => *base = over,

@@ -7,15 +7,27 @@ use serde_json::{Value, json};
 
 use super::*;
 
-/// Each provider's name, its keys and its hosts.
-type Provider = (&'static str, &'static str, &'static str);
+/// The preset's `Facts` list the keys and hosts of all providers together. This says which belong to which.
+struct Provider {
+    name: &'static str,
+    keys: &'static [&'static str],
+    hosts: &'static [&'static str],
+}
 
 const PROVIDERS: &[Provider] = &[
-    ("anthropic", "ANTHROPIC_API_KEY", "api.anthropic.com"),
-    ("openai", "OPENAI_API_KEY", "api.openai.com chatgpt.com auth.openai.com"),
-    ("google", "GOOGLE_GENERATIVE_AI_API_KEY GEMINI_API_KEY GOOGLE_API_KEY", "generativelanguage.googleapis.com"),
-    ("openrouter", "OPENROUTER_API_KEY", "openrouter.ai"),
-    ("opencode", "OPENCODE_API_KEY", "opencode.ai"),
+    Provider { name: "anthropic", keys: &["ANTHROPIC_API_KEY"], hosts: &["api.anthropic.com"] },
+    Provider {
+        name: "openai",
+        keys: &["OPENAI_API_KEY"],
+        hosts: &["api.openai.com", "chatgpt.com", "auth.openai.com"],
+    },
+    Provider {
+        name: "google",
+        keys: &["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"],
+        hosts: &["generativelanguage.googleapis.com"],
+    },
+    Provider { name: "openrouter", keys: &["OPENROUTER_API_KEY"], hosts: &["openrouter.ai"] },
+    Provider { name: "opencode", keys: &["OPENCODE_API_KEY"], hosts: &["opencode.ai"] },
 ];
 
 /// The place in the private home of the file that `OPENCODE_CONFIG` names.
@@ -30,7 +42,7 @@ const SETTINGS: &[&str] = &[
 /// The one that `model` names, or else all.
 fn providers(agent: &Agent) -> impl Iterator<Item = &'static Provider> {
     let named = agent.model.text().and_then(|model| model.split('/').next());
-    PROVIDERS.iter().filter(move |provider| named.is_none_or(|named| named == provider.0))
+    PROVIDERS.iter().filter(move |provider| named.is_none_or(|named| named == provider.name))
 }
 
 pub const PRESET: Preset = Preset {
@@ -38,7 +50,7 @@ pub const PRESET: Preset = Preset {
     package: "opencode-ai",
     tested: [1, 19, 5],
     login_advice: "run `opencode auth login`, or set your provider's key",
-    keys: |agent| providers(agent).flat_map(|provider| provider.1.split(' ')).collect(),
+    keys: |agent| providers(agent).flat_map(|provider| provider.keys).copied().collect(),
     variables: &["OPENCODE_CONFIG_CONTENT"],
     provider_advice: |spec| dropped_switch_advice("opencode", "OPENCODE_CONFIG_DIR", spec),
     files: || {
@@ -56,12 +68,14 @@ pub const PRESET: Preset = Preset {
     status_of_exit: |_| None,
 };
 
-/// Stdout tells nothing of subagents, of retries, or of a tool until it is done. Its plugins hear all three.
+/// Stdout does not report subagents, retries, or a tool that is still running. A plugin gets events for all three.
 const PLUGIN: &str = r#"import { appendFileSync } from "node:fs";
 export const Loopspec = async () => ({
   event: async ({ event: { type, properties: { part, info, status } = {} } }) => {
-    const told = part?.type === "step-finish" || part?.state?.status === "running" || info?.modelID || status?.type === "retry";
-    if (told) appendFileSync(new URL("events/all.jsonl", import.meta.url), JSON.stringify({ type, part, info, status }) + "\n");
+    const isNeeded =
+      part?.type === "step-finish" || part?.state?.status === "running" || info?.modelID || status?.type === "retry";
+    const log = new URL("events/all.jsonl", import.meta.url);
+    if (isNeeded) appendFileSync(log, JSON.stringify({ type, part, info, status }) + "\n");
   },
 });
 "#;
@@ -73,7 +87,12 @@ fn launch(call: &Invocation) -> Result<Launch> {
     fs::write(call.home.join("instructions.md"), call.instructions)?;
     let mut config = overriding_settings()?;
     let mut launch = keep_to_chosen_providers(call, &mut config)?;
-    let own = json!({"instructions": [format!("{home}/instructions.md")], "plugin": [format!("file://{home}/plugin.js")], "snapshot": false, "autoupdate": false});
+    let own = json!({
+        "instructions": [format!("{home}/instructions.md")],
+        "plugin": [format!("file://{home}/plugin.js")],
+        "snapshot": false,
+        "autoupdate": false,
+    });
     if !has_chosen_its_own_service(call, &config) {
         merge(&mut config, json!({"disabled_providers": ["opencode"]}));
     }
@@ -110,7 +129,7 @@ fn overriding_settings() -> Result<Value> {
     Ok(all)
 }
 
-/// Opens the way to the providers whose models are named, and takes all other credentials out of the settings.
+/// Allows the hosts of the providers whose models are named, and removes all other credentials from the settings.
 fn keep_to_chosen_providers(call: &Invocation, inline: &mut Value) -> Result<Launch> {
     let mut users = json!({});
     for place in SETTINGS {
@@ -124,12 +143,14 @@ fn keep_to_chosen_providers(call: &Invocation, inline: &mut Value) -> Result<Lau
     let chosen = chosen_providers(call, &with_projects, &mut launch)?;
     let is_disabled =
         |name: &str| users["disabled_providers"].as_array().is_some_and(|names| names.contains(&json!(name)));
-    let is_chosen =
-        |name: &str| chosen.as_ref().map_or(!is_disabled(name), |chosen| chosen.iter().any(|own| own == name));
+    let is_chosen = |name: &str| match &chosen {
+        Some(chosen) => chosen.iter().any(|own| own == name),
+        None => !is_disabled(name),
+    };
 
-    for &(name, keys, hosts) in PROVIDERS {
+    for &Provider { name, keys, hosts } in PROVIDERS {
         if is_chosen(name) {
-            launch.addresses.extend(words(hosts));
+            launch.addresses.extend(hosts.iter().map(|host| host.to_string()));
             // Its libraries read these by themselves.
             let address_variable = format!("{}_BASE_URL", name.to_uppercase());
             if let Some(address) = variable(&address_variable) {
@@ -137,7 +158,7 @@ fn keep_to_chosen_providers(call: &Invocation, inline: &mut Value) -> Result<Lau
                 launch.addresses.push(address);
             }
         } else {
-            launch.unrelated_keys.extend(keys.split(' '));
+            launch.unrelated_keys.extend(keys);
         }
     }
     let providers: Vec<_> =
@@ -145,12 +166,16 @@ fn keep_to_chosen_providers(call: &Invocation, inline: &mut Value) -> Result<Lau
     for (key, text) in providers.iter().flat_map(|(_, provider)| settings::strings(provider)) {
         let named: Vec<_> = text.split("{env:").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).collect();
         if ["baseURL", "api"].contains(&key) {
-            let filled = |text: String, name: &&str| {
-                text.replace(&format!("{{env:{name}}}"), &variable(name).unwrap_or_default())
-            };
-            launch.addresses.push(named.iter().fold(text.to_owned(), filled));
+            let mut address = text.to_owned();
+            for name in &named {
+                address = address.replace(&format!("{{env:{name}}}"), &variable(name).unwrap_or_default());
+            }
+            launch.addresses.push(address);
         }
-        launch.key_variables.extend(named.into_iter().chain((key == "env").then_some(text)).map(str::to_owned));
+        launch.key_variables.extend(named.into_iter().map(str::to_owned));
+        if key == "env" {
+            launch.key_variables.push(text.to_owned());
+        }
     }
 
     let is_needed = |key: &str| providers.iter().any(|(name, _)| *name == key) || call.passed.contains(&key);
@@ -170,13 +195,8 @@ fn keep_to_chosen_providers(call: &Invocation, inline: &mut Value) -> Result<Lau
 
 /// `None` if nothing names the main model, so that any provider may be the one.
 fn chosen_providers(call: &Invocation, all: &Value, launch: &mut Launch) -> Result<Option<Vec<String>>> {
-    let in_args = call
-        .agent
-        .args
-        .texts()
-        .flat_map(|arg| arg.split('='))
-        .skip_while(|arg| !["-m", "--model"].contains(arg))
-        .nth(1);
+    let args = call.agent.args.texts().flat_map(|arg| arg.split('='));
+    let in_args = args.skip_while(|arg| !["-m", "--model"].contains(arg)).nth(1);
     let mut main = in_args.or(call.agent.model.text()).or(all["model"].as_str()).map(str::to_owned);
     let recent = &settings::read(&call.home.join("state/opencode/model.json"))?["recent"][0];
     if main.is_none() && recent.is_object() {
@@ -190,24 +210,28 @@ fn chosen_providers(call: &Invocation, all: &Value, launch: &mut Launch) -> Resu
     let helpers =
         [&all["agent"], &all["command"]].into_iter().flat_map(settings::strings).filter(|(key, _)| *key == "model");
     models.extend(helpers.map(|(_, model)| model).chain(all["small_model"].as_str()).map(str::to_owned));
-    for dir in ["agent", "agents"]
-        .into_iter()
-        .flat_map(|dir| [call.home.join("config/opencode").join(dir), call.checkout.join(".opencode").join(dir)])
-    {
-        for page in
-            fs::read_dir(dir).into_iter().flatten().flatten().filter_map(|entry| fs::read_to_string(entry.path()).ok())
-        {
-            models.extend(
-                page.lines()
-                    .find_map(|line| line.strip_prefix("model:"))
-                    .map(|model| model.trim_matches([' ', '"', '\'']).to_owned()),
-            );
-        }
+    for name in ["agent", "agents"] {
+        models.extend(models_of_agent_files(&call.home.join("config/opencode").join(name)));
+        models.extend(models_of_agent_files(&call.checkout.join(".opencode").join(name)));
     }
-    Ok(Some(models.iter().filter_map(|model| Some(model.split_once('/')?.0.to_owned())).collect()))
+    let providers = models.iter().filter_map(|model| model.split_once('/'));
+    Ok(Some(providers.map(|(provider, _)| provider.to_owned()).collect()))
 }
 
-/// That service needs no login, so it would get the project's code whenever the user's provider is out of reach.
+/// Each file in `dir` describes one of opencode's agents, and may have a line `model: NAME`.
+fn models_of_agent_files(dir: &Path) -> Vec<String> {
+    let mut models = Vec::new();
+    for entry in entries_in(dir) {
+        let page = fs::read_to_string(entry.path()).unwrap_or_default();
+        if let Some(model) = page.lines().find_map(|line| line.strip_prefix("model:")) {
+            models.push(model.trim_matches([' ', '"', '\'']).to_owned());
+        }
+    }
+    models
+}
+
+/// Whether the user has chosen opencode's free service. It needs no login, so unless it is disabled it gets the
+/// project's code whenever the user's provider cannot be reached.
 fn has_chosen_its_own_service(call: &Invocation, config: &Value) -> bool {
     let mut files = (PRESET.files)().into_iter().filter(|(_, place)| place.contains(".json"));
     let is_named_in = |text: &str| text.contains("\"opencode\"") || text.contains("\"opencode/");
@@ -218,7 +242,9 @@ fn has_chosen_its_own_service(call: &Invocation, config: &Value) -> bool {
 }
 
 fn read(event: &Value, meter: &mut Meter) {
-    let (part, info, status) = (&event["part"], &event["info"], &event["status"]);
+    let part = &event["part"];
+    let info = &event["info"];
+    let status = &event["status"];
     if part["type"] == "step-finish" {
         let mut used = tokens(&part["tokens"]["cache"], ["", "", "read", "write"]);
         used.input = count(&part["tokens"]["input"]);
@@ -230,8 +256,8 @@ fn read(event: &Value, meter: &mut Meter) {
     } else if let Some(model) = info["modelID"].as_str() {
         meter.model = Some(format!("{}/{model}", text(&info["providerID"])));
     } else if status["type"] == "retry" {
-        let (api_error, next) =
-            (ApiError::of(None, text(&status["message"])), status["next"].as_f64().map(|next| next / 1e3));
+        let api_error = ApiError::of(None, text(&status["message"]));
+        let next = status["next"].as_f64().map(|milliseconds| milliseconds / 1e3);
         let is_long = next.is_some_and(|next| next > jiff::Timestamp::now().as_second() as f64 + 30.0);
         if api_error == ApiError::Limit || is_long {
             meter.resumes_at = next;
@@ -241,9 +267,7 @@ fn read(event: &Value, meter: &mut Meter) {
         }
     } else if event["type"] == "error" {
         let data = &event["error"]["data"];
-        meter.api_error = Some(ApiError::of(
-            data["statusCode"].as_u64(),
-            &format!("{} {}", text(&event["error"]["name"]), text(&data["message"])),
-        ));
+        let message = format!("{} {}", text(&event["error"]["name"]), text(&data["message"]));
+        meter.api_error = Some(ApiError::of(data["statusCode"].as_u64(), &message));
     }
 }

@@ -1,4 +1,4 @@
-//! Reads a CLI's settings, and takes out of the agent's copy the credentials that its model's provider does not need.
+//! Reads a CLI's settings, and removes from the agent's copy the credentials that its provider does not need.
 
 use std::path::Path;
 use std::{fs, io};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 /// Tables whose entries each describe one server. An entry is of no use with a part missing.
 const SERVER_TABLES: &[&str] = &["mcp", "mcpServers", "mcp_servers", "provider", "model_providers", "mcpOAuth"];
-/// A shorter value is a word of the settings, such as a key on the keyboard.
+/// A shorter value is an ordinary setting, such as the name of a key on the keyboard.
 const LEAST_CREDENTIAL_BYTES: usize = 8;
 
 fn is_toml(path: &Path) -> bool {
@@ -45,7 +45,7 @@ pub fn write(path: &Path, settings: &Value) -> Result<()> {
     Ok(fs::write(path, text)?)
 }
 
-/// Rewrites the file without any credential, but for those under a key that `is_needed`. Gives what is left.
+/// Removes each credential from the file, except those under a key that `is_needed`. Gives the settings that are left.
 pub fn narrow(path: &Path, is_needed: &dyn Fn(&str) -> bool) -> Result<Value> {
     let whole = read(path)?;
     let mut narrowed = whole.clone();
@@ -57,10 +57,12 @@ pub fn narrow(path: &Path, is_needed: &dyn Fn(&str) -> bool) -> Result<Value> {
 }
 
 pub fn remove_credentials(value: &mut Value, own_key: &str, is_needed: &dyn Fn(&str) -> bool) {
-    let is_whole = |inner: &Value| inner.is_string() || SERVER_TABLES.contains(&own_key);
+    let is_removed_whole = |inner: &Value| inner.is_string() || SERVER_TABLES.contains(&own_key);
     match value {
         Value::Object(table) => {
-            table.retain(|key, inner| is_needed(key) || !(is_whole(inner) && holds_credential(key, inner, is_needed)));
+            table.retain(|key, inner| {
+                is_needed(key) || !(is_removed_whole(inner) && holds_credential(key, inner, is_needed))
+            });
             for (key, inner) in table.iter_mut().filter(|(key, _)| !is_needed(key)) {
                 remove_credentials(inner, key, is_needed);
             }
@@ -80,10 +82,14 @@ fn holds_credential(key: &str, value: &Value, is_needed: &dyn Fn(&str) -> bool) 
         }
         Value::Array(list) => {
             // In a command line, an option names the value after it.
-            let options = [key].into_iter().chain(
-                list.iter().map(|inner| inner.as_str().filter(|word| word.starts_with('-')).unwrap_or_default()),
-            );
-            options.zip(list).any(|(option, inner)| holds_credential(option, inner, is_needed))
+            let mut name = key;
+            for inner in list {
+                if holds_credential(name, inner, is_needed) {
+                    return true;
+                }
+                name = inner.as_str().filter(|word| word.starts_with('-')).unwrap_or_default();
+            }
+            false
         }
         Value::String(text) => is_credential(key, text),
         _ => false,
