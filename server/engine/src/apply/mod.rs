@@ -1,4 +1,4 @@
-//! The only code that writes to the user's checkout. It writes everything or nothing, and never over a conflicting edit.
+//! The only code that writes to the user's checkout. It writes all files or none, and never over a conflicting edit.
 
 mod transaction;
 
@@ -23,9 +23,9 @@ pub struct Applied {
     pub written: Vec<String>,
     pub deleted: Vec<String>,
     pub unverified: Option<Unverified>,
-    /// The run has no change to take.
+    /// The run changed no file.
     pub is_empty_result: bool,
-    /// Earlier runs that have one.
+    /// Earlier runs whose results have not been applied.
     pub unapplied_runs: Vec<u64>,
 }
 
@@ -42,7 +42,10 @@ pub enum Unverified {
 /// Brings the change from the snapshot to the head into the working tree.
 /// `commits` are the snapshot, what an earlier call has applied, and the head.
 pub fn apply(repo: &Repo, commits: [&str; 3], branch: &str, cancel: &AtomicBool) -> Result<Applied> {
-    let [start, applied, head] = [repo.tree(commits[0])?, repo.tree(commits[1])?, repo.tree(commits[2])?];
+    let [start, applied, head] = commits;
+    let start = repo.tree(start)?;
+    let applied = repo.tree(applied)?;
+    let head = repo.tree(head)?;
     let mut paths: Vec<&BString> = start.keys().chain(applied.keys()).chain(head.keys()).collect();
     paths.retain(|path| start.get(*path) != head.get(*path) || applied.get(*path) != head.get(*path));
     paths.sort();
@@ -53,13 +56,17 @@ pub fn apply(repo: &Repo, commits: [&str; 3], branch: &str, cancel: &AtomicBool)
     let version = |entry: Option<&Entry>| entry.map(|entry| (entry.mode, contents[&entry.blob].clone()));
 
     let mut spellings: HashMap<_, usize> = HashMap::new();
-    paths.iter().for_each(|path| *spellings.entry(path.to_lowercase()).or_default() += 1);
+    for path in &paths {
+        *spellings.entry(path.to_lowercase()).or_default() += 1;
+    }
     let mut writes = Vec::new();
     let mut conflicts = Vec::new();
     for &path in &paths {
-        let has_twin = spellings[&path.to_lowercase()] > 1;
-        let current =
-            on_disk(&repo.root, as_path(path))?.filter(|_| !has_twin || is_spelled_so(&repo.root, as_path(path)));
+        let has_other_spelling = spellings[&path.to_lowercase()] > 1;
+        let mut current = on_disk(&repo.root, as_path(path))?;
+        if has_other_spelling && !exists_with_exact_case(&repo.root, as_path(path)) {
+            current = None;
+        }
         let [original, earlier, result] = [&start, &applied, &head].map(|tree| version(tree.get(path)));
         // If the user still has what an earlier `apply` wrote, only the rest is new to them.
         let has_earlier = earlier != original && merge(&current, &original, &earlier)?.as_ref() == Some(&current);
@@ -76,7 +83,8 @@ pub fn apply(repo: &Repo, commits: [&str; 3], branch: &str, cancel: &AtomicBool)
     conflicts.extend(obstructed.map(Write::name));
     ensure!(
         conflicts.is_empty(),
-        "nothing was applied, as your own edits conflict in {}. Undo them, or start a fresh run from them; the result stays on the branch `{branch}`",
+        "nothing was applied, as your own edits conflict in {}. Undo them, or start a fresh run from them; \
+         the result stays on the branch `{branch}`",
         text::some_of(&conflicts)
     );
     transaction::write_all(&repo.root, &writes, cancel)?;
@@ -85,13 +93,15 @@ pub fn apply(repo: &Repo, commits: [&str; 3], branch: &str, cancel: &AtomicBool)
     Ok(Applied { written: names(written), deleted: names(deleted), ..Applied::default() })
 }
 
-/// By blob.
+/// The content of each entry, by its blob's id.
 fn read_all(repo: &Repo, mut entries: Vec<&Entry>) -> Result<HashMap<String, Vec<u8>>> {
     entries.sort_by_key(|entry| &entry.blob);
     entries.dedup_by_key(|entry| &entry.blob);
     let mut contents: HashMap<String, Vec<u8>> = HashMap::new();
     repo.read_blobs(&entries, |index, content| {
-        Ok(content.read_to_end(contents.entry(entries[index].blob.clone()).or_default()).map(drop)?)
+        let bytes = contents.entry(entries[index].blob.clone()).or_default();
+        content.read_to_end(bytes)?;
+        Ok(())
     })?;
     Ok(contents)
 }
@@ -100,8 +110,8 @@ fn on_disk(root: &Path, path: &Path) -> Result<Version> {
     Ok(if untrusted::has_real_parents(root, path) { read_version(&root.join(path))? } else { None })
 }
 
-/// Where the file system ignores case, a renamed file answers to its new name too.
-fn is_spelled_so(root: &Path, path: &Path) -> bool {
+/// A file system that ignores case finds `a` when asked for `A`, so this compares the names in each folder.
+fn exists_with_exact_case(root: &Path, path: &Path) -> bool {
     path.ancestors().filter_map(|part| part.parent().zip(part.file_name())).all(|(dir, name)| {
         fs::read_dir(root.join(dir)).into_iter().flatten().flatten().any(|entry| entry.file_name() == name)
     })

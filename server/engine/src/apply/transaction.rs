@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, io};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::git::{Mode, Version, merge, read_version};
 use crate::untrusted;
@@ -40,15 +40,10 @@ pub fn write_all(root: &Path, writes: &[Write], cancel: &AtomicBool) -> Result<(
     let stage = tempfile::Builder::new().prefix(".loopspec-apply").tempdir_in(root)?;
     // Even after `kill -9`, git does not see what is left here.
     fs::write(stage.path().join(".gitignore"), "*\n")?;
-    let mut steps: Vec<_> = writes
-        .iter()
-        .enumerate()
-        .map(|(index, write)| Step {
-            write,
-            target: root.join(write.path),
-            aside: stage.path().join(index.to_string()),
-        })
-        .collect();
+    let mut steps = Vec::new();
+    for (index, write) in writes.iter().enumerate() {
+        steps.push(Step { write, target: root.join(write.path), aside: stage.path().join(index.to_string()) });
+    }
     // Deletions come first, since a folder may take a file's place, or a file a folder's.
     steps.sort_by_key(|step| step.write.after.is_some());
     let deletions = &steps[..steps.partition_point(|step| step.write.after.is_none())];
@@ -69,12 +64,12 @@ pub fn write_all(root: &Path, writes: &[Write], cancel: &AtomicBool) -> Result<(
     let Err(error) = outcome.and_then(|()| steps.iter().try_for_each(|step| step.ensure_unedited(&step.aside))) else {
         return Ok(());
     };
-    let stuck: Vec<_> = steps[..taken]
-        .iter()
-        .rev()
-        .filter(|step| step.take_back(root).is_err())
-        .map(|step| step.write.name())
-        .collect();
+    let mut stuck = Vec::new();
+    for step in steps[..taken].iter().rev() {
+        if step.take_back(root).is_err() {
+            stuck.push(step.write.name());
+        }
+    }
     if stuck.is_empty() {
         return Err(error.context("nothing was applied"));
     }
@@ -92,7 +87,10 @@ impl Step<'_> {
         let moved_from = || deletions.iter().find(|step| step.write.before == self.write.after && !bytes.is_empty());
         let earlier = if self.write.before.is_some() { Some(self) } else { moved_from() };
         let existing = earlier.and_then(|step| step.target.symlink_metadata().ok());
-        if let Some(existing) = existing.filter(|found| *mode != Mode::Link && found.is_file()) {
+        if let Some(existing) = existing
+            && existing.is_file()
+            && *mode != Mode::Link
+        {
             os::set_mode(&self.aside, permissions(os::mode(&existing), Mode::of(&existing) == Some(*mode), *mode))?;
         }
         Ok(())
@@ -100,7 +98,7 @@ impl Step<'_> {
 
     fn ensure_unedited(&self, old_file: &Path) -> Result<()> {
         if self.write.before.is_some() && read_version(old_file)? != self.write.before {
-            return Err(anyhow!("{} was saved meanwhile: apply again", self.write.name()));
+            bail!("{} was saved while the result was being applied: apply it again", self.write.name());
         }
         Ok(())
     }
@@ -134,7 +132,8 @@ impl Step<'_> {
                 let new = read_version(&self.aside)?;
                 if new != *after {
                     let merged = merge(&read_version(&self.target)?, after, &new)?;
-                    fs::write(&self.target, merged.flatten().context("it was edited")?.1)?;
+                    let (_, bytes) = merged.flatten().context("it was edited")?;
+                    fs::write(&self.target, bytes)?;
                 }
             }
         }
@@ -144,14 +143,16 @@ impl Step<'_> {
 
 /// The old file's permissions. If it becomes a program or stops being one, that holds for all who may read it.
 fn permissions(old: u32, is_same_kind: bool, mode: Mode) -> u32 {
-    match mode {
-        _ if is_same_kind => old,
-        Mode::Executable => old | (old & 0o444) >> 2,
-        _ => old & !0o111,
+    if is_same_kind {
+        old
+    } else if mode == Mode::Executable {
+        old | (old & 0o444) >> 2
+    } else {
+        old & !0o111
     }
 }
 
-/// Moves a file to a path at which nothing may stand.
+/// Moves a file, and fails if something is already at `target`.
 fn place(file: &Path, target: &Path) -> io::Result<()> {
     fs::create_dir_all(target.parent().unwrap_or(target))?;
     let mut file = tempfile::TempPath::try_from_path(file)?;

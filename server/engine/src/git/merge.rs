@@ -27,35 +27,47 @@ impl Repo {
 pub fn merge(current: &Version, base: &Version, result: &Version) -> Result<Option<Version>> {
     if current == base || current == result {
         return Ok(Some(result.clone()));
-    } else if base == result {
+    }
+    if base == result {
         return Ok(Some(current.clone()));
     }
-    let (Some(current), Some(base), Some(result)) = (current, base, result) else { return Ok(None) };
-    if [current, base, result].iter().any(|(mode, _)| *mode == Mode::Link) {
+    let (Some((current_mode, current)), Some((base_mode, base)), Some((result_mode, result))) = (current, base, result)
+    else {
+        return Ok(None);
+    };
+    if [current_mode, base_mode, result_mode].contains(&&Mode::Link) {
         return Ok(None);
     }
     let scratch = tempfile::tempdir()?;
-    for (name, (_, bytes)) in [("current", current), ("base", base), ("result", result)] {
+    for (name, bytes) in [("current", current), ("base", base), ("result", result)] {
         fs::write(scratch.path().join(name), bytes)?;
     }
     let merged =
         spawn(git_in(scratch.path()).args(["merge-file", "-p", "current", "base", "result"]))?.wait_with_output()?;
-    let mode = if current.0 == base.0 { result.0 } else { current.0 };
-    Ok(merged.status.success().then_some(Some((mode, merged.stdout))))
+    if !merged.status.success() {
+        return Ok(None);
+    }
+    let mode = if current_mode == base_mode { result_mode } else { current_mode };
+    Ok(Some(Some((*mode, merged.stdout))))
 }
+
 /// Merges changes to neighbouring lines too, such as two ticks in a task list, if no line is added or removed.
 pub fn merge_by_line(current: &Version, base: &Version, result: &Version) -> Option<Version> {
-    let [ours, old, theirs] = [current, base, result]
-        .map(|version| Some(Vec::from_iter(version.as_ref()?.1.split_inclusive(|byte| *byte == b'\n'))));
-    let (ours, old, theirs) = (ours?, old?, theirs?);
-    let pick = |at: usize| {
-        if ours[at] == old[at] {
-            Some(theirs[at])
+    let (Some((mode, current)), Some((_, base)), Some((_, result))) = (current, base, result) else { return None };
+    let [current, base, result] =
+        [current, base, result].map(|bytes| Vec::from_iter(bytes.split_inclusive(|byte| *byte == b'\n')));
+    if current.len() != base.len() || result.len() != base.len() {
+        return None;
+    }
+    let mut merged = Vec::new();
+    for index in 0..base.len() {
+        if current[index] == base[index] {
+            merged.extend_from_slice(result[index]);
+        } else if result[index] == base[index] || result[index] == current[index] {
+            merged.extend_from_slice(current[index]);
         } else {
-            (theirs[at] == old[at] || theirs[at] == ours[at]).then_some(ours[at])
+            return None;
         }
-    };
-    let lines = (ours.len() == old.len() && theirs.len() == old.len())
-        .then(|| (0..old.len()).map(pick).collect::<Option<Vec<_>>>())??;
-    Some(Some((current.as_ref()?.0, lines.concat())))
+    }
+    Some(Some((*mode, merged)))
 }

@@ -46,14 +46,10 @@ pub const LOCATING_VARIABLES: &[&str] =
 /// Git in `dir`, with no hooks.
 pub fn git_in(dir: &Path) -> Command {
     let mut git = Command::new("git");
-    git.current_dir(dir).args([
-        "-c",
-        "core.hooksPath=/dev/null",
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        "core.quotePath=false",
-    ]);
+    git.current_dir(dir);
+    for setting in ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false"] {
+        git.args(["-c", setting]);
+    }
     for name in LOCATING_VARIABLES {
         git.env_remove(name);
     }
@@ -121,7 +117,7 @@ impl Repo {
         Ok(names.to_str_lossy().lines().map(str::to_owned).collect())
     }
 
-    /// With `expected`, only if the ref is there now; `""` expects no ref.
+    /// With `expected`, the ref is moved only if it now points at that commit. `""` expects that there is no such ref.
     pub fn set_ref(&self, name: &str, commit: &str, expected: Option<&str>) -> Result<()> {
         // Only the holder of the run's lock writes its refs, so a lock on one was left by a killed runner.
         fs::remove_file(self.common_dir().join(format!("{name}.lock"))).ok();
@@ -136,7 +132,7 @@ impl Repo {
         Ok(finish_search(spawn_with(&mut git, text)?)?.is_some())
     }
 
-    /// A branch must not move under a checkout.
+    /// Fails if a worktree has the branch checked out, as moving the branch would then leave its files behind.
     pub fn ensure_not_checked_out(&self, branch: &str) -> Result<()> {
         let common = self.common_dir();
         // Reading the files spares each iteration a process. A reftable has no such files.
@@ -156,17 +152,8 @@ impl Repo {
     /// `git diff` between two commits, with no outside program.
     pub fn diff(&self, from: &str, to: &str) -> Command {
         let mut git = self.git();
-        git.args([
-            "-c",
-            "core.bigFileThreshold=8m",
-            "diff-tree",
-            "-r",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--no-color",
-            from,
-            to,
-        ]);
+        git.args(["-c", "core.bigFileThreshold=8m"]);
+        git.args(["diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color", from, to]);
         git
     }
 
@@ -182,7 +169,7 @@ impl Repo {
 pub fn ignore_rules(text: &[u8]) -> Gitignore {
     let mut builder = GitignoreBuilder::new(".");
     for line in text.to_str_lossy().trim_start_matches('\u{feff}').lines() {
-        // Git takes braces as they stand.
+        // To git, braces are ordinary characters.
         builder.add_line(None, &line.replace('{', "[{]").replace('}', "[}]")).ok();
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())

@@ -171,7 +171,8 @@ impl Repo {
         message: &str,
         files: &[(BString, Source)],
     ) -> Result<Commit> {
-        Ok(self.import(&Header { parent, replace_all: false, date, message }, files)?.0)
+        let (commit, _) = self.import(&Header { parent, replace_all: false, date, message }, files)?;
+        Ok(commit)
     }
 
     fn import(&self, header: &Header, files: &[(BString, Source)]) -> Result<(Commit, Vec<Option<Entry>>)> {
@@ -183,6 +184,7 @@ impl Repo {
             let written = write_import(&mut BufWriter::with_capacity(64 * 1024, stdin), header, files);
             (written, answers.join())
         });
+        // If the pipe broke, git has failed, and its own message says more.
         let is_gits_fault = written.as_ref().is_err_and(|error| {
             error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
         });
@@ -227,7 +229,10 @@ fn write_import(import: &mut impl Write, header: &Header, files: &[(BString, Sou
     write!(import, "commit {SCRATCH}\nmark :1\ncommitter loopspec <{OWN_EMAIL}> {date} +0000\n")?;
     write!(import, "data {}\n{message}\n", message.len() + 1)?;
     if let Some(parent) = parent {
-        writeln!(import, "from {parent}{}", if replace_all { "\ndeleteall" } else { "" })?;
+        writeln!(import, "from {parent}")?;
+        if replace_all {
+            writeln!(import, "deleteall")?;
+        }
     }
     // Removals first, since a folder may take a file's place.
     for (path, _) in files.iter().filter(|(_, source)| matches!(source, Source::Nothing)) {

@@ -7,13 +7,15 @@ use bstr::ByteSlice;
 use super::{self as git, Repo};
 
 const MAX_KEPT_BYTES: usize = 1024 * 1024;
+/// The starts of the header lines that show a change other than to a file's lines.
+const FILE_CHANGES: &[&str] = &["Binary ", "rename ", "new mode ", "new file ", "deleted "];
 
 /// The difference between two commits.
 #[derive(Default)]
 pub struct Patch {
-    /// Its start, if it is long.
+    /// Only the start of the patch, if it is long.
     pub text: String,
-    /// Added and removed.
+    /// How many lines were added or removed.
     pub lines: u64,
     /// More than whitespace differs.
     pub is_real: bool,
@@ -37,14 +39,12 @@ impl Patch {
                 Some(sign @ (b'+' | b'-')) if in_hunk => {
                     patch.lines += 1;
                     let side = if *sign == b'+' { &mut added } else { &mut removed };
-                    line[1..].iter().filter(|byte| !byte.is_ascii_whitespace()).for_each(|byte| side.write_u8(*byte));
+                    for byte in line[1..].iter().filter(|byte| !byte.is_ascii_whitespace()) {
+                        side.write_u8(*byte);
+                    }
                 }
-                _ if line.starts_with(b"diff ") => in_hunk = false,
-                _ => {
-                    patch.is_real |= ["Binary ", "rename ", "new mode ", "new file ", "deleted "]
-                        .iter()
-                        .any(|s| line.starts_with_str(s))
-                }
+                Some(b'd') if line.starts_with(b"diff ") => in_hunk = false,
+                _ => patch.is_real |= FILE_CHANGES.iter().any(|start| line.starts_with_str(start)),
             }
             is_cut |= patch.text.len() + line.len() > MAX_KEPT_BYTES;
             if !is_cut {
@@ -52,7 +52,9 @@ impl Patch {
             }
         }
         git::finish(git)?;
-        patch.text += if is_cut { "[loopspec left out the rest]\n" } else { "" };
+        if is_cut {
+            patch.text += "[loopspec left out the rest]\n";
+        }
         patch.is_real |= added.finish() != removed.finish();
         Ok(patch)
     }

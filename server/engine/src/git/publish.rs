@@ -1,4 +1,5 @@
-//! Points the user's refs at a run's work. A ref gets the *twin* of the run's commit: the same, less the untracked files.
+//! Points the user's refs at a run's work. A ref gets the *twin* of the run's commit, which is the same commit without
+//! the user's untracked files.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -9,7 +10,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::objects::{OWN_EMAIL, parse_changes};
-use super::{Change, Repo, Untracked, run};
+use super::{Change, Repo, Tree, Untracked, run};
 
 /// In the run's folder: a line for each commit whose twin has been made.
 const TWINS: &str = "twins";
@@ -17,10 +18,17 @@ const TWINS: &str = "twins";
 #[derive(Clone)]
 pub struct Publisher {
     pub repo: Repo,
-    /// Of the whole run, also for a queue's item: its folder, its snapshot and its branch.
+    /// This and the next two fields are the whole run's, even when the work is that of a queue's item.
     pub run_dir: PathBuf,
     pub snapshot: String,
     pub branch: String,
+}
+
+struct RunRef {
+    name: String,
+    commit: String,
+    /// The user has checked it out or committed to it.
+    is_users: bool,
 }
 
 struct Description {
@@ -42,21 +50,21 @@ impl Publisher {
         self.repo.set_ref(&format!("refs/heads/{}", self.branch), &twin, Some(""))
     }
 
-    /// With `expected`, only if the ref is there now; `""` expects no ref.
+    /// Points the ref at the commit's twin. `expected` is as for [`Repo::set_ref`].
     pub fn publish(&self, reference: &str, commit: &str, expected: Option<&str>) -> Result<()> {
         self.publish_as_it_is(reference, &self.twin_of(commit)?, expected)
     }
 
     /// For a commit that holds none of the user's uncommitted work.
     pub fn publish_as_it_is(&self, reference: &str, commit: &str, expected: Option<&str>) -> Result<()> {
-        let present = match expected.filter(|at| !at.is_empty()) {
-            Some(at) => Some(at.to_owned()),
-            None => self
-                .repo
-                .resolve(&format!("refs/heads/{}", self.branch))?
-                .map_or_else(|| self.base(), |at| Ok(Some(at)))?,
+        let already_exported = match expected {
+            Some(at) if !at.is_empty() => Some(at.to_owned()),
+            _ => match self.repo.resolve(&format!("refs/heads/{}", self.branch))? {
+                Some(tip) => Some(tip),
+                None => self.base()?,
+            },
         };
-        self.repo.export(commit, present.as_deref())?;
+        self.repo.export(commit, already_exported.as_deref())?;
         self.repo.set_ref(reference, commit, expected)
     }
 
@@ -72,6 +80,7 @@ impl Publisher {
     fn twin_without(&self, untracked: &Untracked, commit: &str) -> Result<String> {
         let listed = fs::read_to_string(self.run_dir.join(TWINS)).unwrap_or_default();
         let pairs = listed.lines().filter_map(|line| line.split_once(' '));
+        // A crash may have cut a line short.
         let twins: HashMap<_, _> = pairs.filter(|(own, twin)| own.len() == twin.len()).collect();
         if untracked.is_empty() && !twins.contains_key(commit) {
             return self.remember(commit, commit.to_owned());
@@ -120,7 +129,7 @@ impl Publisher {
         })
     }
 
-    /// Whether `at` is later work of this runner's on top of `commit`, as a log that lost its last line leaves it.
+    /// Whether `at` adds only loopspec's own commits to `commit`. That happens when the log has lost its last line.
     pub fn is_own_work_after(&self, at: &str, commit: &str) -> Result<bool> {
         let range = [at.to_owned(), format!("^{}", self.twin_of(commit)?)];
         let emails = run(self.repo.git().args(["log", "--no-show-signature", "--format=%ce"]).args(range))?;
@@ -133,34 +142,39 @@ impl Publisher {
             return Ok(Untracked::default().write(&self.run_dir)?);
         }
         let base = self.base()?;
-        let committed = base.as_ref().map(|base| self.repo.tree(base)).transpose()?.unwrap_or_default();
+        let committed = match &base {
+            Some(base) => self.repo.tree(base)?,
+            None => Tree::new(),
+        };
         let untracked =
             Untracked::among(&self.repo, &self.repo.tree(&self.snapshot)?, |path| !committed.contains_key(path));
-        let own = self.branch.trim_start_matches("loop/");
-        let patterns = [
-            format!("heads/loop/{own}"),
-            format!("heads/loop/{own}-*"),
-            format!("loopspec/{own}"),
-            format!("loopspec/{own}-*/*"),
-        ];
-        let mut lister = self.repo.users_git();
-        lister.args(["for-each-ref", "--format=%(objectname) %(refname) %(committeremail)%(worktreepath)"]);
-        let listed =
-            run(lister.args(["--contains", &self.snapshot]).args(patterns.map(|pattern| format!("refs/{pattern}"))))?;
-        let listed = listed.to_str_lossy();
-        let refs: Vec<Vec<_>> = listed.lines().map(|line| line.splitn(3, ' ').collect()).collect();
+        let refs = self.refs_of_run()?;
         if !untracked.is_empty() {
-            let commits: Vec<_> = refs.iter().map(|fields| fields[0]).chain([&*self.snapshot]).collect();
+            let commits: Vec<_> = refs.iter().map(|found| &*found.commit).chain([&*self.snapshot]).collect();
             self.repo.copy_borrowed_objects(&commits, base.as_deref())?;
-            // A branch that the user has checked out or committed to is theirs now.
-            for fields in
-                refs.iter().filter(|fields| fields[2] == format!("<{OWN_EMAIL}>") && !fields[1].ends_with("-proposed"))
-            {
-                let twin = self.twin_without(&untracked, fields[0])?;
+            for found in refs.iter().filter(|found| !found.is_users && !found.name.ends_with("-proposed")) {
+                let twin = self.twin_without(&untracked, &found.commit)?;
                 self.repo.export(&twin, base.as_deref())?;
-                self.repo.set_ref(fields[1], &twin, Some(fields[0]))?;
+                self.repo.set_ref(&found.name, &twin, Some(&found.commit))?;
             }
         }
         Ok(untracked.write(&self.run_dir)?)
+    }
+
+    /// The refs of the run and its items that lead back to its snapshot.
+    fn refs_of_run(&self) -> Result<Vec<RunRef>> {
+        let own = self.branch.trim_start_matches("loop/");
+        let mut git = self.repo.users_git();
+        git.args(["for-each-ref", "--format=%(objectname) %(refname) %(committeremail)%(worktreepath)"]);
+        git.args(["--contains", &self.snapshot]);
+        git.args([format!("refs/heads/loop/{own}"), format!("refs/heads/loop/{own}-*")]);
+        git.args([format!("refs/loopspec/{own}"), format!("refs/loopspec/{own}-*/*")]);
+        let parse = |line: &str| {
+            let (commit, rest) = line.split_once(' ')?;
+            let (name, email_and_worktree) = rest.split_once(' ')?;
+            let is_users = email_and_worktree != format!("<{OWN_EMAIL}>");
+            Some(RunRef { name: name.to_owned(), commit: commit.to_owned(), is_users })
+        };
+        Ok(run(&mut git)?.to_str_lossy().lines().filter_map(parse).collect())
     }
 }

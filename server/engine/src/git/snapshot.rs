@@ -10,8 +10,7 @@ use loopspec_spec::{Files, Globs};
 
 use super::{Commit, Mode, Repo, Source, Tree, Untracked, git_in};
 use crate::os;
-use crate::paths::as_path;
-use crate::paths::is_byproduct;
+use crate::paths::{as_path, is_byproduct};
 
 /// The working tree's paths. Those of folders end in `/`.
 #[derive(Default)]
@@ -19,7 +18,7 @@ pub struct Listing {
     pub files: Vec<(BString, Mode)>,
     /// Those of the files that git does not track.
     pub untracked: HashSet<BString>,
-    /// What git ignores, and the caches and dependencies that it should.
+    /// What git ignores, and also untracked folders of caches and dependencies.
     pub ignored: Vec<BString>,
 }
 
@@ -32,8 +31,8 @@ impl Repo {
         Ok(listing)
     }
 
-    /// The paths at which the working tree is like none of the `commits`. `snapshot` was taken of it at `time`, and
-    /// spares reading the files that have not been touched since.
+    /// The paths at which the working tree differs from every one of the `commits`. `snapshot` was taken at `time`, so
+    /// the files that have not been touched since then need not be read.
     pub fn edits_since(&self, snapshot: &str, time: jiff::Timestamp, commits: &[&str]) -> Result<Vec<String>> {
         let start = self.tree(snapshot)?;
         let tree_of = |commit: &&str| if *commit == snapshot { Ok(start.clone()) } else { self.tree(commit) };
@@ -79,14 +78,20 @@ impl Repo {
 
     /// The ignored paths that `globs` match, and the matching files inside ignored folders that they reach into.
     pub fn ignored_matching(&self, ignored: &[BString], globs: &[&str], dir: &str, as_files: bool) -> Vec<BString> {
-        let (matcher, mut found) = (Globs::new(dir, globs.iter().copied()), Vec::new());
-        for path in ignored.iter().filter(|_| !globs.is_empty()) {
+        if globs.is_empty() {
+            return Vec::new();
+        }
+        let matcher = Globs::new(dir, globs.iter().copied());
+        let mut found = Vec::new();
+        for path in ignored {
             let name = path.to_str_lossy();
+            let is_folder = name.ends_with('/');
+            let is_match = matcher.matches(&name);
             let reaches_inside =
                 |glob: &&str| loopspec_spec::join(dir, glob).is_some_and(|glob| glob.starts_with(&*name));
-            if matcher.matches(&name) && !(as_files && name.ends_with('/')) {
+            if is_match && !(as_files && is_folder) {
                 found.push(path.clone());
-            } else if name.ends_with('/') && (matcher.matches(&name) || globs.iter().any(reaches_inside)) {
+            } else if is_folder && (is_match || globs.iter().any(reaches_inside)) {
                 let inside = ignore::WalkBuilder::new(self.root.join(&*name)).standard_filters(false).build().flatten();
                 let files = inside.filter(|entry| !entry.path().is_dir());
                 let names =
@@ -118,41 +123,44 @@ fn list(root: &Path, prefix: &[u8], is_in_untracked_folder: bool, listing: &mut 
             git_in(&root.join(as_path(prefix))).args(["ls-files", "-z", "-o", "--exclude-standard"]).args(options),
         )
     };
+    // The two commands run at the same time, and both are waited for even if one fails.
     let ignored = ls_files(&["-i", "--directory"])?;
     let seen = super::finish(ls_files(&["-c", "-t"])?);
-    let (ignored, seen) = (super::finish(ignored)?, seen?);
-    listing
-        .ignored
-        .extend(ignored.split_str("\0").filter(|path| !path.is_empty()).map(|path| [prefix, path].concat().into()));
+    let ignored = super::finish(ignored)?;
+    let seen = seen?;
+    for path in ignored.split_str("\0").filter(|path| !path.is_empty()) {
+        listing.ignored.push([prefix, path].concat().into());
+    }
 
+    // Each line is a letter for the file's status, a space and a path.
     let mut lines: Vec<_> = seen.split_str("\0").filter(|line| line.len() > 2).collect();
     lines.dedup();
-    let mut litter = HashMap::new();
-    let mut links = HashMap::new();
+    let mut known_links = HashMap::new();
+    let mut is_link = |dir: &[u8]| {
+        *known_links.entry(dir.to_vec()).or_insert_with(|| root.join(as_path(&dir[..dir.len() - 1])).is_symlink())
+    };
+    let mut known_byproducts = HashMap::new();
+    let mut holds_byproducts =
+        |dir: &[u8]| *known_byproducts.entry(dir.to_vec()).or_insert_with(|| is_byproduct(root, dir));
     for line in lines {
         let path = BString::from([prefix, line[2..].trim_end_with(|last| last == '/')].concat());
-        let mut dirs = path.find_iter("/").map(|slash| &path[..=slash]);
-        let is_link = |dir: &[u8]| root.join(as_path(&dir[..dir.len() - 1])).is_symlink();
-        if path.find_iter("/").any(|slash| *links.entry(path[..=slash].to_vec()).or_insert_with_key(|dir| is_link(dir)))
-        {
+        let parents = || path.find_iter("/").map(|slash| &path[..=slash]);
+        if parents().any(&mut is_link) {
             continue;
         }
         let is_untracked = line[0] == b'?';
-        let cache =
-            dirs.find(|dir| is_untracked && *litter.entry(dir.to_vec()).or_insert_with(|| is_byproduct(root, dir)));
+        if is_untracked && let Some(folder) = parents().find(|dir| holds_byproducts(dir)) {
+            listing.ignored.push(folder.into());
+            continue;
+        }
         let full = root.join(as_path(&path));
-        match (cache, full.symlink_metadata().ok().as_ref().and_then(Mode::of)) {
-            (Some(cache), _) => listing.ignored.push(cache.into()),
-            (None, Some(mode)) => {
-                if is_untracked || is_in_untracked_folder {
-                    listing.untracked.insert(path.clone());
-                }
-                listing.files.push((path, mode));
+        if let Some(mode) = full.symlink_metadata().ok().as_ref().and_then(Mode::of) {
+            if is_untracked || is_in_untracked_folder {
+                listing.untracked.insert(path.clone());
             }
-            (None, None) if full.join(".git").exists() => {
-                list(root, &[&path[..], b"/"].concat(), is_untracked || is_in_untracked_folder, listing)?
-            }
-            (None, None) => {}
+            listing.files.push((path, mode));
+        } else if full.join(".git").exists() {
+            list(root, &[&path[..], b"/"].concat(), is_untracked || is_in_untracked_folder, listing)?;
         }
     }
     Ok(())
@@ -162,7 +170,7 @@ fn list(root: &Path, prefix: &[u8], is_in_untracked_folder: bool, listing: &mut 
 pub struct SnapshotFiles<'a> {
     repo: &'a Repo,
     tree: &'a Tree,
-    /// [`Files`] has no way to tell of it, and a file that git failed to read must not pass for one that is absent.
+    /// Git's last failure to read a file. [`Files`] cannot return an error, and the file must not count as absent.
     failure: RefCell<Option<anyhow::Error>>,
 }
 

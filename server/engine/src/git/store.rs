@@ -1,7 +1,7 @@
 //! The runs' own store of git objects, beside their records.
 //!
-//! A run's commits hold the user's untracked files. Here no ref points at them, so no push can send them, and git's
-//! garbage collection never comes.
+//! A run's commits hold the user's untracked files. No ref points into this store, so no push can send them, and git's
+//! garbage collection does not touch it.
 
 use std::fs;
 use std::io::{self, Read, Write};
@@ -55,7 +55,7 @@ impl Repo {
         Ok(())
     }
 
-    /// Gives the user's repository all that `commit` needs, beyond `present`, which it has.
+    /// Copies the objects of `commit` to the user's repository, except those of `present`, which it already has.
     pub(super) fn export(&self, commit: &str, present: Option<&str>) -> Result<()> {
         let mut packer = self.git();
         packer.args(["pack-objects", "-q", "--revs", "--stdout", "--window=0", "--no-use-bitmap-index"]);
@@ -84,8 +84,8 @@ impl Repo {
         finish(receiver).map(drop)
     }
 
-    /// Git stores no object twice, so a run may lean on one that the user's repository happens to have and will one
-    /// day collect. This copies those that `commits` need beyond `lasting`.
+    /// Git stores no object twice, so a run may depend on one that is only in the user's repository, where garbage
+    /// collection may delete it. This copies those of `commits` to the runs' store, except what `lasting` keeps alive.
     pub(super) fn copy_borrowed_objects(&self, commits: &[&str], lasting: Option<&str>) -> Result<()> {
         self.ensure_store()?;
         let revisions: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
@@ -94,13 +94,14 @@ impl Repo {
         lister.args(["rev-list", "--objects", "--no-object-names", "--stdin"]);
         let mut lister = spawn_with(&mut lister, &(revisions + &excluded))?;
         let needed = lister.stdout.take().context("git has no output")?;
-        let found = run(self
-            .users_git()
-            .args(["cat-file", "--batch-check=%(objectname)"])
-            .env("GIT_NO_LAZY_FETCH", "1")
-            .stdin(needed));
+        let mut finder = self.users_git();
+        finder.args(["cat-file", "--batch-check=%(objectname)"]).env("GIT_NO_LAZY_FETCH", "1").stdin(needed);
+        let found = run(&mut finder);
+        // This closes the pipe, so that the lister cannot block on it.
+        drop(finder);
         finish(lister)?;
         let found = found?;
+        // For an object that it lacks, git adds " missing" to the line.
         let borrowed: Vec<_> = found.lines_with_terminator().filter(|line| !line.contains(&b' ')).collect();
         if !borrowed.is_empty() {
             let mut packer = self.git();

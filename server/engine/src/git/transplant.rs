@@ -10,9 +10,9 @@ use bstr::{BString, ByteSlice};
 use super::{Change, Commit, Entry, Mode, Repo, Source, merge, run};
 use crate::paths::as_path;
 
-/// Two files that are shorter may be alike by chance.
-const LEAST_TELLING_BYTES: usize = 8;
-const MOST_TELLING_BYTES: u64 = 16 * 1024;
+/// A shorter text is not looked for in the agent's files, as it may be there by chance.
+const MIN_SAMPLE_BYTES: usize = 8;
+const MAX_SAMPLE_BYTES: u64 = 16 * 1024;
 
 pub struct Transplant {
     /// The result as git stores files, with line ends and filters applied.
@@ -21,8 +21,9 @@ pub struct Transplant {
     pub on_disk: Commit,
     /// The paths at which the snapshot is not the user's commit.
     pub uncommitted: Vec<String>,
-    /// Those of them that the agent changed, and whose change is left out or cannot be told from the user's.
+    /// The agent's changes that are left out, as they are to an uncommitted new file or inside a submodule.
     pub left_out: Vec<String>,
+    /// The agent's changes that cannot be separated from the user's uncommitted work.
     pub entangled: Vec<String>,
 }
 
@@ -41,17 +42,20 @@ impl Repo {
                 dirty.insert(change.path.clone(), change);
             }
         }
-        let private = self.telling_texts(dirty.values().filter_map(|change| change.after.as_ref()).collect())?;
+        let samples = self.samples_of(dirty.values().filter_map(|change| change.after.as_ref()).collect())?;
         let mut on_disk: HashMap<_, _> =
             dirty.values().map(|change| (change.path.clone(), Source::from(change.before.clone()))).collect();
-        let (mut stored, mut left_out, mut entangled) = (Vec::new(), Vec::new(), Vec::new());
+        let mut stored = Vec::new();
+        let mut left_out = Vec::new();
+        let mut entangled = Vec::new();
         for change in changes {
-            let (path, mut after) = (&change.path, as_stored(&change.path, change.after.clone())?);
+            let path = &change.path;
+            let mut after = as_stored(path, change.after.clone())?;
+            if self.is_in_submodule(path) {
+                left_out.push(change.name());
+                continue;
+            }
             match dirty.get(path) {
-                _ if self.is_in_submodule(path) => {
-                    left_out.push(change.name());
-                    continue;
-                }
                 Some(own) if own.before == after => {}
                 Some(Change { before: None, .. }) => {
                     left_out.push(change.name());
@@ -66,42 +70,50 @@ impl Repo {
                         continue;
                     };
                     let source = merged.map_or(Source::Nothing, |(mode, bytes)| Source::Bytes(bytes, mode));
-                    after = self.commit(None, false, "A merged file", &[(path.clone(), source)])?.1.remove(0);
+                    let (_, mut entries) = self.commit(None, false, "A merged file", &[(path.clone(), source)])?;
+                    after = entries.remove(0);
                     on_disk.insert(path.clone(), after.clone().into());
                 }
-                None if self.copies_in(change, &private)? => entangled.push(change.name()),
-                None => drop(on_disk.insert(path.clone(), change.after.clone().into())),
+                None if self.adds_any_of(change, &samples)? => entangled.push(change.name()),
+                None => {
+                    on_disk.insert(path.clone(), change.after.clone().into());
+                }
             }
             stored.push((path.clone(), after.into()));
         }
         let mut uncommitted: Vec<_> = dirty.values().map(Change::name).collect();
         uncommitted.sort();
-        Ok(Transplant {
-            tree: self.commit(Some(base), false, "The agent's change", &stored)?.0.tree,
-            on_disk: self.commit(Some(snapshot), false, "The agent's change", &Vec::from_iter(on_disk))?.0,
-            uncommitted,
-            left_out,
-            entangled,
-        })
+        let (stored, _) = self.commit(Some(base), false, "The agent's change", &stored)?;
+        let (on_disk, _) = self.commit(Some(snapshot), false, "The agent's change", &Vec::from_iter(on_disk))?;
+        Ok(Transplant { tree: stored.tree, on_disk, uncommitted, left_out, entangled })
     }
 
-    /// The start of each of the user's own files.
-    fn telling_texts(&self, entries: Vec<&Entry>) -> Result<Vec<Vec<u8>>> {
-        let mut texts = Vec::new();
+    /// The start of each file, by which a copy of it can be recognised.
+    fn samples_of(&self, entries: Vec<&Entry>) -> Result<Vec<Vec<u8>>> {
+        let mut samples = Vec::new();
         self.read_blobs(&entries, |_, content| {
             let mut text = Vec::new();
-            content.take(MOST_TELLING_BYTES).read_to_end(&mut text)?;
-            texts.extend((text.trim().len() >= LEAST_TELLING_BYTES).then(|| text.trim().to_vec()));
+            content.take(MAX_SAMPLE_BYTES).read_to_end(&mut text)?;
+            if text.trim().len() >= MIN_SAMPLE_BYTES {
+                samples.push(text.trim().to_vec());
+            }
             Ok(())
         })?;
-        Ok(texts)
+        Ok(samples)
     }
 
-    fn copies_in(&self, change: &Change, texts: &[Vec<u8>]) -> Result<bool> {
-        let [before, after] =
-            [&change.before, &change.after].map(|entry| self.version(entry.as_ref().filter(|_| !texts.is_empty())));
-        let [before, after] = [before?, after?].map(|version| version.map(|(_, bytes)| bytes).unwrap_or_default());
-        Ok(texts.iter().any(|text| after.contains_str(text) && !before.contains_str(text)))
+    /// Whether the change puts one of the samples into a file that did not have it.
+    fn adds_any_of(&self, change: &Change, samples: &[Vec<u8>]) -> Result<bool> {
+        if samples.is_empty() {
+            return Ok(false);
+        }
+        let content = |entry: &Option<Entry>| match entry {
+            Some(entry) => self.read_blob(entry),
+            None => Ok(Vec::new()),
+        };
+        let before = content(&change.before)?;
+        let after = content(&change.after)?;
+        Ok(samples.iter().any(|sample| after.contains_str(sample) && !before.contains_str(sample)))
     }
 
     fn is_in_submodule(&self, path: &[u8]) -> bool {
@@ -119,10 +131,15 @@ impl Repo {
     ) -> Result<Option<Entry>> {
         let Some(entry) = entry.clone().filter(|entry| entry.mode != Mode::Link) else { return Ok(entry) };
         let committed = committed.filter(|committed| committed.mode != Mode::Link);
-        let mode = committed.filter(|_| !trusts_modes).map_or(entry.mode, |committed| committed.mode);
+        let mode = match committed {
+            Some(committed) if !trusts_modes => committed.mode,
+            _ => entry.mode,
+        };
         // `git add` leaves the line ends of a file that is committed with CRLF, and `hash-object` does not.
         let has_crlf = |text: Vec<u8>| text.contains_str("\r\n") && !text.contains(&0);
-        if committed.map(|committed| self.read_blob(committed)).transpose()?.is_some_and(has_crlf) {
+        if let Some(committed) = committed
+            && has_crlf(self.read_blob(committed)?)
+        {
             return Ok(Some(Entry { mode, ..entry }));
         }
         let mut reader = super::spawn(self.git().args(["cat-file", "blob", &entry.blob]))?;

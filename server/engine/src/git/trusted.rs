@@ -1,4 +1,4 @@
-//! Checkouts for the user's own commands, which run outside the sandbox and may see their history and their remotes.
+//! Checkouts for the user's own commands, which run outside the sandbox and may see the user's history and remotes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,11 @@ use crate::untrusted;
 
 /// The settings of the repository that it takes to reach a remote as the user does. The folder of hooks is not among
 /// them, as in another checkout it would hold the agent's copies.
-const SETTINGS: &str = r"^(remote|url|credential|http|user|push|filter|lfs|gpg)\.|^core\.(sshcommand|autocrlf|eol)$|^(commit|tag)\.gpgsign$";
+const SETTINGS: &str = concat!(
+    r"^(remote|url|credential|http|user|push|filter|lfs|gpg)\.",
+    r"|^core\.(sshcommand|autocrlf|eol)$",
+    r"|^(commit|tag)\.gpgsign$",
+);
 
 /// What is to run when a checkout pushes.
 pub struct PrePush<'a> {
@@ -60,9 +64,11 @@ impl Repo {
         let listed = search(self.users_git().args(["config", "-z", "--path", "--get-all", "core.hooksPath"]))?;
         let listed = listed.unwrap_or_default();
         // The last value is the one that turns hooks off for the runner's own git.
-        let configured =
-            listed.split_str("\0").filter(|value| !value.is_empty()).collect::<Vec<_>>().into_iter().nth_back(1);
-        let dir = configured.map_or(self.common_dir().join("hooks"), |dir| self.root.join(crate::paths::as_path(dir)));
+        let values: Vec<_> = listed.split_str("\0").filter(|value| !value.is_empty()).collect();
+        let dir = match values[..] {
+            [.., configured, _] => self.root.join(crate::paths::as_path(configured)),
+            _ => self.common_dir().join("hooks"),
+        };
         let hook = dir.join("pre-push");
         Ok(hook.metadata().is_ok_and(|found| Mode::of(&found) == Some(Mode::Executable)).then_some(hook))
     }
@@ -77,7 +83,8 @@ impl Repo {
 
     /// Gives `root` a git folder that borrows this repository's objects, refs and settings.
     pub fn lend_git_folder(&self, root: &Path, commit: &str, branch: &str, with_runs_objects: bool) -> Result<()> {
-        let (git_dir, common) = (root.join(".git"), self.common_dir());
+        let git_dir = root.join(".git");
+        let common = self.common_dir();
         let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
         run(git_in(root)
             .args(["init", "-q", "--template=", format, "-b", branch])
@@ -102,15 +109,16 @@ impl Repo {
         let add = |key: &str, value: &str| run(git_in(root).args(["config", "--add", key, value]));
         add("core.hooksPath", "/dev/null")?;
         add("lfs.storage", &common.join("lfs").to_string_lossy())?;
-        // What is set only for the user's folder, as by `includeIf`, is missing here too.
+        // Copies each setting that the new checkout lacks, such as one that `includeIf` gives only the user's folder.
         let present = settings(root);
         for (key, value) in settings(&self.root).iter().filter(|setting| !present.contains(setting)) {
             let is_relative =
                 key.starts_with("remote.") && key.ends_with("url") && !value.contains(':') && !value.starts_with('~');
-            add(
-                key,
-                &if is_relative { self.root.join(value).to_string_lossy().into_owned() } else { value.to_owned() },
-            )?;
+            if is_relative {
+                add(key, &self.root.join(value).to_string_lossy())?;
+            } else {
+                add(key, value)?;
+            }
         }
         Ok(())
     }
@@ -120,7 +128,9 @@ fn settings(checkout: &Path) -> Vec<(String, String)> {
     let listed =
         run(git_in(checkout).args(["config", "--includes", "-z", "--get-regexp", SETTINGS])).unwrap_or_default();
     let pair = |entry: &str| {
-        entry.split_once('\n').map_or((entry.into(), "true".into()), |(key, value)| (key.into(), value.into()))
+        // A key with no value is true.
+        let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+        (key.to_owned(), value.to_owned())
     };
     listed.to_str_lossy().split_terminator('\0').map(pair).collect()
 }

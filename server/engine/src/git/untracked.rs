@@ -12,15 +12,15 @@ use super::{Change, Repo, Tree};
 use crate::os;
 use crate::paths::as_path;
 
-/// In the run's folder. Each entry is a blob or nothing, a space, and a path.
+/// In the run's folder. Each entry is a blob's id or nothing, a space, a path, and a zero byte.
 const FILE: &str = "untracked";
-/// Two files that are shorter may be alike by chance.
-const LEAST_TELLING_BYTES: u64 = 8;
+/// A shorter file is not recognised by its content, as two such files may be alike by chance.
+const MIN_RECOGNISABLE_BYTES: u64 = 8;
 
 #[derive(Default)]
 pub struct Untracked {
     paths: HashSet<BString>,
-    /// Their contents, by which a moved or copied one is known.
+    /// The ids of their contents, by which a moved or copied file is recognised.
     blobs: HashSet<String>,
     text: Vec<u8>,
 }
@@ -43,8 +43,8 @@ impl Untracked {
 
     pub fn read(run_dir: &Path) -> Result<Self> {
         let mut found = Self::default();
-        for (blob, path) in fs::read(run_dir.join(FILE))?.split_str("\0").filter_map(|entry| entry.split_once_str(" "))
-        {
+        let text = fs::read(run_dir.join(FILE))?;
+        for (blob, path) in text.split_str("\0").filter_map(|entry| entry.split_once_str(" ")) {
             found.add(path, &blob.to_str_lossy());
         }
         Ok(found)
@@ -63,7 +63,7 @@ impl Untracked {
 
     /// Whether a file is long enough to be known by its content.
     pub fn is_telling(file: &Path) -> bool {
-        !file.metadata().is_ok_and(|found| found.len() < LEAST_TELLING_BYTES)
+        !file.metadata().is_ok_and(|found| found.len() < MIN_RECOGNISABLE_BYTES)
     }
 
     fn add(&mut self, path: &[u8], blob: &str) {
