@@ -1,4 +1,4 @@
-//! What differs between systems. On Windows the engine only reads specs and records, so the least will do there.
+//! What differs between systems. On Windows the engine only reads specs and records, so most of this is stubs there.
 
 use std::fs::Metadata;
 use std::io;
@@ -13,7 +13,7 @@ pub fn changed_at(metadata: &Metadata) -> SystemTime {
     SystemTime::UNIX_EPOCH + std::time::Duration::new(seconds.max(0) as u64, nanoseconds as u32)
 }
 
-/// A crash or a full disk leaves the file as it was.
+/// Replaces the file in one step, so that a crash or a full disk leaves it as it was.
 pub fn write_whole(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     io::Write::write_all(&mut draft, bytes.as_ref())?;
@@ -62,7 +62,7 @@ mod system {
         metadata.ino()
     }
 
-    /// Out of the reach of the terminal's Ctrl-C.
+    /// Gives the command its own process group, which the terminal's Ctrl-C does not reach.
     pub fn in_own_group(command: &mut Command) -> &mut Command {
         command.process_group(0)
     }

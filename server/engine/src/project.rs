@@ -16,10 +16,10 @@ pub struct Project {
     pub root: PathBuf,
     pub(crate) git_dir: Option<PathBuf>,
     listing: Arc<OnceLock<Vec<String>>>,
-    /// How long the first search waits for the listing. Without it, for as long as that takes.
-    patience: Option<Duration>,
+    /// How long the first search waits for the listing. With `None`, it waits until the listing is complete.
+    max_wait: Option<Duration>,
     lister: Once,
-    /// A search has gone without the listing.
+    /// A search was answered before the listing was complete.
     has_guessed: AtomicBool,
 }
 
@@ -31,25 +31,27 @@ impl Project {
         let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
         let repository = dir.ancestors().find_map(|root| Some((root.to_owned(), Some(git_dir(root)?))));
         let (root, git_dir) = repository.unwrap_or((dir, None));
-        Self { root, git_dir, listing: Arc::default(), patience: None, lister: Once::new(), has_guessed: false.into() }
+        Self { root, git_dir, listing: Arc::default(), max_wait: None, lister: Once::new(), has_guessed: false.into() }
     }
 
     /// For an editor: a huge project is listed in the background, and until then searches find nothing.
     pub fn impatient(self) -> Self {
-        Self { patience: Some(Duration::from_millis(25)), ..self }
+        Self { max_wait: Some(Duration::from_millis(25)), ..self }
     }
 
-    /// True once, when the listing that a search went without has come.
+    /// Whether the listing is now complete, after a search was answered without it. This is true only once.
     pub fn has_caught_up(&self) -> bool {
         self.listing.get().is_some() && self.has_guessed.swap(false, Ordering::Relaxed)
     }
 
     fn listing(&self) -> Option<&Vec<String>> {
-        let Some(patience) = self.patience else { return Some(self.listing.get_or_init(|| list(&self.root))) };
+        let Some(max_wait) = self.max_wait else { return Some(self.listing.get_or_init(|| list(&self.root))) };
         self.lister.call_once(|| {
-            let (listing, root, (done, waiting)) = (Arc::clone(&self.listing), self.root.clone(), mpsc::channel());
+            let listing = Arc::clone(&self.listing);
+            let root = self.root.clone();
+            let (done, waiting) = mpsc::channel();
             std::thread::spawn(move || done.send(listing.set(list(&root)).is_ok()));
-            waiting.recv_timeout(patience).ok();
+            waiting.recv_timeout(max_wait).ok();
         });
         let listing = self.listing.get();
         self.has_guessed.fetch_or(listing.is_none(), Ordering::Relaxed);
@@ -91,7 +93,8 @@ impl Project {
     }
 }
 
-/// A file of the checkout whose text may reach a prompt. A clone can bring a link, so none may lead out of the checkout.
+/// Reads a file of the checkout whose text may reach a prompt. A cloned repository can hold a link to any of the user's
+/// files, so a link that leads out of the checkout is refused.
 pub(crate) fn read_inside(root: &Path, path: &str, limit: usize) -> anyhow::Result<Vec<u8>> {
     let name = crate::text::one_line(path, 200);
     let real = root.join(path).canonicalize().with_context(|| format!("cannot read `{name}`"))?;
@@ -135,7 +138,9 @@ impl Files for Project {
 
     fn read(&self, path: &str) -> Option<String> {
         let path = self.root.join(path);
-        path.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_BYTES as u64)?;
+        if !path.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_BYTES as u64) {
+            return None;
+        }
         fs::read_to_string(path).ok()
     }
 

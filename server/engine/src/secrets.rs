@@ -29,7 +29,8 @@ impl Secrets {
         let secrets = Self::default();
         for (name, value) in std::env::vars_os() {
             let name = name.to_string_lossy();
-            let (value, is_passed) = (value.to_string_lossy(), passed.contains(&&*name));
+            let value = value.to_string_lossy();
+            let is_passed = passed.contains(&&*name);
             for secret in secrets_in(&name, &value, is_passed) {
                 if is_passed && is_credential(&name, &value) {
                     secrets.add_key(&name, secret)
@@ -45,8 +46,8 @@ impl Secrets {
     pub fn add_files<'p>(&self, repo: &Repo, paths: impl Iterator<Item = &'p BString>) {
         for path in paths.map(|path| as_path(path)) {
             let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-            if name.starts_with(".env") || name.ends_with(".env") || loopspec_stacks::packages::is_credential_file(name)
-            {
+            let is_dotenv = name.starts_with(".env") || name.ends_with(".env");
+            if is_dotenv || loopspec_stacks::packages::is_credential_file(name) {
                 self.add_dotenv(name, &std::fs::read_to_string(repo.root.join(path)).unwrap_or_default());
             }
         }
@@ -72,8 +73,12 @@ impl Secrets {
             Regex::new(r#"([A-Za-z_]*(?i-u:key|token|secret|access|refresh))"? *[:=] *"([^"{$ ]{16,})""#)
                 .expect("a valid pattern")
         });
-        let pairs = PAIR.captures_iter(text).filter(|pair| pair[2].contains(|c: char| c.is_ascii_digit() || c == '-'));
-        pairs.for_each(|pair| self.add_key(&pair[1], &pair[2]));
+        for pair in PAIR.captures_iter(text) {
+            let (_, [name, value]) = pair.extract();
+            if value.contains(|c: char| c.is_ascii_digit() || c == '-') {
+                self.add_key(name, value);
+            }
+        }
     }
 
     pub fn add_key(&self, name: &str, value: &str) {
@@ -89,7 +94,7 @@ impl Secrets {
         }
     }
 
-    /// Each given value that could be no ordinary word of a program, with what stands in its place.
+    /// Each credential of the agent's that cannot be mistaken for a word in a program, with the text that replaces it.
     pub fn unmistakable(&self) -> Vec<(String, String)> {
         let is_word = |value: &str| value.len() < 16 && value.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
         let known = self.known.borrow();
@@ -99,7 +104,7 @@ impl Secrets {
         keys.map(|(value, name)| (value.clone(), format!("[redacted {name}]"))).collect()
     }
 
-    /// Outside text, made fit to store and show.
+    /// Removes escapes and secrets from the output of an agent or a command, so that it can be stored and shown.
     pub fn clean(&self, outside: &str) -> String {
         self.redact(text::plain(outside))
     }
@@ -117,8 +122,10 @@ impl Secrets {
 /// Each name and value in a file such as `.env`.
 pub fn variables_in(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.trim_start_matches('\u{feff}').lines().filter_map(|line| {
-        let (name, value) =
-            line.trim().trim_start_matches("export ").split_once('=').filter(|(name, _)| !name.starts_with('#'))?;
+        let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
+        if name.starts_with('#') {
+            return None;
+        }
         let value = value.trim();
         let value = match value.chars().next() {
             Some(quote @ ('"' | '\'')) => value[1..].split(quote).next()?,
@@ -136,7 +143,9 @@ fn secrets_in<'a>(name: &str, value: &'a str, is_passed: bool) -> Vec<&'a str> {
     let looks_random = is_random(value) && !value.contains([' ', ':']);
     let is_hinted = hints_at_secret(name) && is_random(value);
     let is_secret = (is_secret_name(name) || is_hinted || (is_passed && looks_random)) && !value.starts_with('/');
-    value.lines().filter(|_| is_secret).chain(password_in_url(value)).collect()
+    let mut secrets = if is_secret { value.lines().collect() } else { Vec::new() };
+    secrets.extend(password_in_url(value));
+    secrets
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use cap_std::fs::{Dir, OpenOptions};
 use crate::mode::Mode;
 use crate::os;
 
-/// A regular file below `root`.
+/// Opens a file, if it is a regular one below `root`.
 pub fn open_beneath(root: &Path, path: &Path) -> io::Result<File> {
     let root = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
     let file = root.open_with(path, OpenOptions::new().read(true).nonblock(true))?.into_std();
@@ -21,14 +21,14 @@ pub fn open_beneath(root: &Path, path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-/// The first `limit` bytes of one.
+/// The first `limit` bytes of a regular file below `root`.
 pub fn read_beneath(root: &Path, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open_beneath(root, path)?.take(limit as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// Whether every folder between `root` and `path` is a real one.
+/// Whether every folder between `root` and `path` exists and is not a link.
 pub fn has_real_parents(root: &Path, path: &Path) -> bool {
     path.ancestors().skip(1).all(|dir| root.join(dir).symlink_metadata().is_ok_and(|found| found.is_dir()))
 }
@@ -50,13 +50,16 @@ pub fn remove(path: &Path) -> io::Result<()> {
 pub fn remove_beneath(root: &Path, path: &Path) -> io::Result<()> {
     if has_real_parents(root, path) {
         remove(&root.join(path))?;
-        let dirs = path.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty());
-        dirs.map(|dir| fs::remove_dir(root.join(dir))).take_while(Result::is_ok).count();
+        for dir in path.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty()) {
+            if fs::remove_dir(root.join(dir)).is_err() {
+                break;
+            }
+        }
     }
     Ok(())
 }
 
-/// Makes the folders above `path` real ones, whatever stands in their place.
+/// Creates the folders above `path`, and removes any file or link that is in their way.
 pub fn make_parents(root: &Path, path: &Path) -> io::Result<()> {
     let mut dir = root.to_owned();
     for part in path.parent().into_iter().flatten() {

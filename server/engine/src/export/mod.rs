@@ -1,4 +1,4 @@
-//! Hands a loop over to another system. The runner still does the work there, and so still holds every cap.
+//! Writes a file that lets another system start a loop. The runner still does the work there, and enforces every cap.
 
 mod github_actions;
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::text;
 
@@ -17,7 +17,7 @@ pub struct Entry {
     pub title: String,
     /// All of it, as the agent gets it.
     pub body: String,
-    /// Tells it from another with the same line.
+    /// The heading that it is under, which tells it from another entry with the same id.
     heading: String,
 }
 
@@ -32,26 +32,36 @@ impl Entry {
 pub fn parse(list: &str, file_name: &str) -> Result<Vec<(String, Entry)>> {
     ensure!(list.len() <= MAX_BYTES && list.lines().count() <= MAX_LINES, "it is over 32 MB or 500,000 lines");
     let list = list.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let opening: String = list.chars().filter(|character| !character.is_whitespace()).take(2).collect();
-    let is_empty_array = list.split_whitespace().eq(["[]"]);
-    let entries = if file_name.ends_with(".json")
-        || is_empty_array
-        || ["[{", "[\"", "{\""].contains(&&*opening)
-        || serde_json::from_str::<Vec<Value>>(&list).is_ok()
-    {
+    let entries = if is_json(&list, file_name) {
         of_json(&list)?
     } else if list.lines().any(|line| task(line).is_some()) {
         of_markdown(&with_boxes(&list), task)
     } else if file_name.ends_with(".md") && list.lines().any(|line| bullet(line).is_some()) {
-        of_markdown(&list, |line| Some((false, bullet(line)?)))
+        of_markdown(&list, |line| Some(Task { is_ticked: false, text: bullet(line)? }))
     } else {
         let lines = list.lines().map(str::trim).filter(|line| !line.is_empty() && heading(line).is_none());
         lines.map(|line| Entry::new(line, line, format!("{line}\n"), "")).collect()
     };
+    with_keys(&entries)
+}
+
+fn is_json(list: &str, file_name: &str) -> bool {
+    let opening: String = list.chars().filter(|character| !character.is_whitespace()).take(2).collect();
+    file_name.ends_with(".json")
+        || list.split_whitespace().eq(["[]"])
+        || ["[{", "[\"", "{\""].contains(&&*opening)
+        || serde_json::from_str::<Vec<Value>>(list).is_ok()
+}
+
+/// Gives each entry its key, and drops exact repeats.
+fn with_keys(entries: &[Entry]) -> Result<Vec<(String, Entry)>> {
     let mut headings: HashMap<&str, HashSet<&str>> = HashMap::new();
-    entries.iter().for_each(|entry| headings.entry(&entry.id).or_default().extend([&*entry.heading]));
-    let (mut keyed, mut seen) = (Vec::new(), HashMap::new());
-    for entry in &entries {
+    for entry in entries {
+        headings.entry(&entry.id).or_default().insert(&entry.heading);
+    }
+    let mut keyed = Vec::new();
+    let mut seen = HashMap::new();
+    for entry in entries {
         let is_ambiguous = headings[&*entry.id].len() > 1;
         let key =
             text::digest(if is_ambiguous { format!("{}\n{}", entry.heading, entry.id) } else { entry.id.clone() });
@@ -69,87 +79,130 @@ fn of_json(list: &str) -> Result<Vec<Entry>> {
         .into_iter()
         .collect::<Result<Vec<Value>, _>>()
         .context("it is not valid JSON")?;
-    let values = match &documents[..] {
-        [Value::Object(only)] => {
-            let named = ["userStories", "stories", "items", "tasks", "features", "issues"]
-                .iter()
-                .find_map(|key| only.get(*key)?.as_array());
-            let lists: Vec<_> = only.values().filter_map(Value::as_array).collect();
-            match (named, &lists[..]) {
-                (Some(list), _) => list.clone(),
-                _ if ["id", "number", "title"].iter().any(|key| only.contains_key(*key)) => documents.clone(),
-                (None, [list]) if !list.is_empty() && !only.contains_key("errors") => list.to_vec(),
-                _ => bail!("it is not clear which of its arrays holds the items: call that one `items`"),
-            }
-        }
-        _ => documents
-            .iter()
-            .flat_map(|document| document.as_array().cloned().unwrap_or_else(|| vec![document.clone()]))
-            .collect(),
-    };
-    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let entry = |value: &Value| {
-        let first =
-            |keys: &[&str]| keys.iter().find_map(|key| value.get(key).filter(|found| !found.is_null())).map(plain);
-        let is_over =
-            |state: String| ["closed", "done", "complete", "completed", "merged"].contains(&&*state.to_lowercase());
-        let is_done = ["passes", "done", "completed", "closed"].iter().any(|key| value[key] == true)
-            || first(&["state", "status"]).is_some_and(is_over);
-        let (id, title) = (first(&["number", "id", "key"]), first(&["title", "name", "summary", "description"]));
-        let id = id.or(title.clone()).unwrap_or_else(|| plain(value));
-        let body = value.as_str().map_or_else(|| format!("{value:#}\n"), |text| format!("{text}\n"));
-        (!is_done && !value.is_null() && !id.trim().is_empty())
-            .then(|| Entry::new(&id, title.as_ref().unwrap_or(&id), body, ""))
-    };
-    Ok(values.iter().filter_map(entry).collect())
-}
-
-/// An open item takes all that is indented below it, boxes too. `start` gives whether a line's item is ticked, and its text.
-fn of_markdown(list: &str, start: fn(&str) -> Option<(bool, &str)>) -> Vec<Entry> {
-    let indent = |line: &str| line.replace('\t', "    ").find(|character| character != ' ');
-    let (mut entries, mut section, mut open, mut closer) = (Vec::<Entry>::new(), "", None, None);
-    for line in list.lines() {
-        open = open.filter(|&depth| indent(line).is_none_or(|own| own > depth));
-        if let (Some(_), Some(entry)) = (open, entries.last_mut()) {
-            entry.body += &format!("{line}\n");
-        } else if let Some(mark) = closer {
-            closer = (!line.contains(mark)).then_some(mark);
-        } else if let Some(&(_, mark)) = [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")]
-            .iter()
-            .find(|(mark, _)| line.trim_start().starts_with(mark))
-        {
-            closer = (!line.trim_start()[3..].contains(mark)).then_some(mark);
-        } else if let Some(title) = heading(line) {
-            section = title;
-        } else if let Some((false, text)) = start(line).filter(|(_, text)| !text.is_empty()) {
-            let context = if section.is_empty() { String::new() } else { format!("# {section}\n\n") };
-            entries.push(Entry::new(text, text, format!("{context}{text}\n"), section));
-            open = indent(line);
+    if let [Value::Object(only)] = &documents[..] {
+        return Ok(items_in_object(only)?.iter().filter_map(of_json_item).collect());
+    }
+    let mut entries = Vec::new();
+    for document in &documents {
+        match document {
+            Value::Array(items) => entries.extend(items.iter().filter_map(of_json_item)),
+            item => entries.extend(of_json_item(item)),
         }
     }
-    entries.iter_mut().for_each(|entry| entry.body = format!("{}\n", entry.body.trim_end()));
+    Ok(entries)
+}
+
+/// The items of a list that is a single object. It may hold an array of them, or be an item itself.
+fn items_in_object(object: &Map<String, Value>) -> Result<Vec<Value>> {
+    for key in ["userStories", "stories", "items", "tasks", "features", "issues"] {
+        if let Some(Value::Array(items)) = object.get(key) {
+            return Ok(items.clone());
+        }
+    }
+    if ["id", "number", "title"].iter().any(|key| object.contains_key(*key)) {
+        return Ok(vec![Value::Object(object.clone())]);
+    }
+    let arrays: Vec<_> = object.values().filter_map(Value::as_array).collect();
+    match arrays[..] {
+        [items] if !items.is_empty() && !object.contains_key("errors") => Ok(items.clone()),
+        _ => bail!("it is not clear which of its arrays holds the items: call that one `items`"),
+    }
+}
+
+/// `None` for an item that is done or empty.
+fn of_json_item(item: &Value) -> Option<Entry> {
+    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let first_of =
+        |keys: &[&str]| keys.iter().find_map(|key| item.get(key).filter(|found| !found.is_null())).map(as_text);
+    let state = first_of(&["state", "status"]).unwrap_or_default().to_lowercase();
+    let is_done = ["passes", "done", "completed", "closed"].iter().any(|key| item[key] == true)
+        || ["closed", "done", "complete", "completed", "merged"].contains(&&*state);
+    let title = first_of(&["title", "name", "summary", "description"]);
+    let id = first_of(&["number", "id", "key"]).or(title.clone()).unwrap_or_else(|| as_text(item));
+    if is_done || item.is_null() || id.trim().is_empty() {
+        return None;
+    }
+    let body = match item {
+        Value::String(text) => format!("{text}\n"),
+        _ => format!("{item:#}\n"),
+    };
+    Some(Entry::new(&id, title.as_ref().unwrap_or(&id), body, ""))
+}
+
+/// The line of a Markdown list that starts an item.
+struct Task<'a> {
+    is_ticked: bool,
+    text: &'a str,
+}
+
+/// The marks that open and close a code block or a comment. No task is read between them.
+const SKIPPED_BLOCKS: &[(&str, &str)] = &[("```", "```"), ("~~~", "~~~"), ("<!--", "-->")];
+
+/// An item that is not ticked takes all that is indented below it, including other boxes.
+fn of_markdown(list: &str, task_on: fn(&str) -> Option<Task<'_>>) -> Vec<Entry> {
+    let indent = |line: &str| line.replace('\t', "    ").find(|character| character != ' ');
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut section = "";
+    // The indent of the last entry, while its body is being read.
+    let mut entry_indent = None;
+    // The mark that ends the block that is being skipped.
+    let mut block_end = None;
+    for line in list.lines() {
+        entry_indent = entry_indent.filter(|&depth| indent(line).is_none_or(|own| own > depth));
+        let trimmed = line.trim_start();
+        if entry_indent.is_some()
+            && let Some(entry) = entries.last_mut()
+        {
+            entry.body += &format!("{line}\n");
+        } else if let Some(end) = block_end {
+            if line.contains(end) {
+                block_end = None;
+            }
+        } else if let Some(&(_, end)) = SKIPPED_BLOCKS.iter().find(|(start, _)| trimmed.starts_with(start)) {
+            if !trimmed[3..].contains(end) {
+                block_end = Some(end);
+            }
+        } else if let Some(title) = heading(line) {
+            section = title;
+        } else if let Some(Task { is_ticked: false, text }) = task_on(line)
+            && !text.is_empty()
+        {
+            let context = if section.is_empty() { String::new() } else { format!("# {section}\n\n") };
+            entries.push(Entry::new(text, text, format!("{context}{text}\n"), section));
+            entry_indent = indent(line);
+        }
+    }
+    for entry in &mut entries {
+        entry.body = format!("{}\n", entry.body.trim_end());
+    }
     entries
 }
 
-/// A bullet with no box is an open task too, if it stands in one list with a box and at its depth.
+/// Gives an empty box to each bullet that has none, if it is in one list with a box and at the same depth.
 fn with_boxes(list: &str) -> String {
     let depth = |line: &str| line.len() - line.trim_start().len();
     let lines: Vec<_> = list.lines().collect();
     let blocks = lines.chunk_by(|_, next| !next.trim().is_empty() && heading(next).is_none());
-    let boxed = blocks.flat_map(|block| {
+    let mut boxed = String::new();
+    for block in blocks {
         let boxes_at = block.iter().find(|line| task(line).is_some()).map(|line| depth(line));
-        block.iter().map(move |line| {
-            match bullet(line).filter(|_| task(line).is_none() && Some(depth(line)) == boxes_at) {
-                Some(text) if !text.starts_with('[') => format!("{}- [ ] {text}\n", &line[..depth(line)]),
-                _ => format!("{line}\n"),
+        for line in block {
+            if Some(depth(line)) == boxes_at
+                && let Some(text) = bullet(line)
+                && !text.starts_with('[')
+            {
+                boxed += &format!("{}- [ ] {text}\n", &line[..depth(line)]);
+            } else {
+                boxed += &format!("{line}\n");
             }
-        })
-    });
-    boxed.collect()
+        }
+    }
+    boxed
 }
 
 fn heading(line: &str) -> Option<&str> {
-    line.starts_with('#').then(|| line.trim_start_matches('#').strip_prefix(' '))?.map(str::trim)
+    let after_marks = line.strip_prefix('#')?.trim_start_matches('#');
+    Some(after_marks.strip_prefix(' ')?.trim())
 }
 
 fn bullet(line: &str) -> Option<&str> {
@@ -158,10 +211,10 @@ fn bullet(line: &str) -> Option<&str> {
     (is_number || ["-", "*", "+"].contains(&marker)).then(|| text.trim())
 }
 
-fn task(line: &str) -> Option<(bool, &str)> {
+fn task(line: &str) -> Option<Task<'_>> {
     let (mark, text) = bullet(line).unwrap_or(line.trim()).strip_prefix('[')?.split_once(']')?;
     let is_box = ["", " ", "x", "X"].contains(&mark) && !text.starts_with(['(', ':']);
-    is_box.then(|| (!mark.trim().is_empty(), text.trim()))
+    is_box.then(|| Task { is_ticked: !mark.trim().is_empty(), text: text.trim() })
 }
 
 #[cfg(test)]
@@ -176,8 +229,10 @@ mod tests {
 
     #[test]
     fn a_task_list_gives_its_open_boxes_with_what_is_below_them() {
-        let list = "\u{feff}# Plan\r\nSome words.\r\n## API\r\n- [x] done\r\n  - [ ] left over\r\n* [ ] add tests\r\n\t- [ ] a step\r\n\r\n\
-                    ```\r\n- [ ] sample\r\n```\r\n<!-- - [ ] later -->\r\n- [a link](x)\r\n## CLI\r\n1. [ ] add tests\r\n";
+        let list = "\u{feff}# Plan\r\nSome words.\r\n## API\r\n- [x] done\r\n  - [ ] left over\r\n\
+                    * [ ] add tests\r\n\t- [ ] a step\r\n\r\n\
+                    ```\r\n- [ ] sample\r\n```\r\n<!-- - [ ] later -->\r\n\
+                    - [a link](x)\r\n## CLI\r\n1. [ ] add tests\r\n";
         let entries = parse(list, "TASKS.md").unwrap();
         let bodies: Vec<_> = entries.iter().map(|(_, entry)| &*entry.body).collect();
         assert_eq!(bodies, ["# API\n\nleft over\n", "# API\n\nadd tests\n\t- [ ] a step\n", "# CLI\n\nadd tests\n"]);
@@ -221,11 +276,14 @@ mod tests {
         #![proptest_config(crate::seeded(1000))]
 
         #[test]
-        fn keys_do_not_depend_on_order_and_nothing_panics(lines in prop::collection::vec("(- \\[[ x]\\] |[-#\\[\\]{}\"`<! \té]{0,4})[a-c]{0,2}", 0..8)) {
+        fn keys_do_not_depend_on_order_and_nothing_panics(
+            lines in prop::collection::vec("(- \\[[ x]\\] |[-#\\[\\]{}\"`<! \té]{0,4})[a-c]{0,2}", 0..8),
+        ) {
             parse(&lines.join("\n"), "a.md").ok();
             let keys = |list: Vec<String>| {
                 let boxes: Vec<_> = list.into_iter().filter(|line| line.starts_with("- [ ] ")).collect();
-                parse(&boxes.join("\n"), "").unwrap().into_iter().map(|(key, _)| key).collect::<std::collections::BTreeSet<_>>()
+                let entries = parse(&boxes.join("\n"), "").unwrap();
+                entries.into_iter().map(|(key, _)| key).collect::<HashSet<_>>()
             };
             prop_assert_eq!(keys(lines.clone()), keys(lines.into_iter().rev().collect()));
         }
