@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use loopspec_engine::{Loop, Project};
+use loopspec_engine::{Loop, Owner, Project};
 use serde::Serialize;
 
 use crate::commands::Arguments;
@@ -53,36 +53,42 @@ pub async fn choose<T>(state: &State, question: &str, options: Vec<(String, T)>)
     Ok(picked.and_then(|picked| options.into_iter().find(|(title, _)| *title == picked.title)).map(|(_, value)| value))
 }
 
-/// The spec that a command is for. `shown` is what the user has on the screen: a spec, one of a run's files, or any other.
-/// With `may_guess`, and nothing to go by, it is the spec that was touched last.
+/// The spec that a command is for. `shown` is the file on the user's screen: a spec, a run's file, or any other.
+/// If that does not settle it, the user is asked, or with `may_guess` the spec that was touched last is taken.
 pub async fn spec_in_view(
     state: &State,
     shown: Option<Url>,
     may_guess: bool,
     arguments: &mut Arguments,
 ) -> Result<Option<Url>> {
-    if shown.as_ref().is_some_and(document::is_spec) && !shown.as_ref().is_some_and(is_among_records) {
+    if shown.as_ref().is_some_and(|uri| document::is_spec(uri) && !is_among_records(uri)) {
         return Ok(shown);
     }
     let last_touched = state.last_touched.lock().ok().and_then(|last| last.clone());
     let near = shown.clone().or(last_touched.clone()).and_then(|uri| Home::of(&uri));
     let is_given = shown.is_some();
-    let found = tokio::task::spawn_blocking(move || {
-        let Some(home) = near else { return Err(Vec::new()) };
-        let owner = Loop::owner_of(&home.path, &home.project, &loopspec_view::English);
-        owner.ok_or_else(|| {
-            if is_given && home.project.is_repository() { Project::specs_in(&home.project.root) } else { Vec::new() }
-        })
+    let search = tokio::task::spawn_blocking(move || {
+        let Some(home) = near else { return Search::Candidates(Vec::new()) };
+        if let Some(owner) = Loop::owner_of(&home.path, &home.project, &loopspec_view::English) {
+            Search::Owner(owner)
+        } else if is_given && home.project.is_repository() {
+            Search::Candidates(Project::specs_in(&home.project.root))
+        } else {
+            Search::Candidates(Vec::new())
+        }
     });
-    let mut specs: Vec<_> = match found.await? {
-        Ok(owner) => {
+    let mut specs: Vec<_> = match search.await? {
+        Search::Owner(owner) => {
             arguments.run = arguments.run.or(owner.run);
             arguments.item = arguments.item.or(owner.item).or(shown.as_ref().and_then(item_of_diff));
             return Ok(Url::from_file_path(owner.spec).ok());
         }
-        Err(paths) => paths.into_iter().filter_map(|path| Url::from_file_path(path).ok()).collect(),
+        Search::Candidates(paths) => paths.into_iter().filter_map(|path| Url::from_file_path(path).ok()).collect(),
     };
-    if let Some(last) = last_touched.filter(|last| may_guess && state.documents.contains_key(last)) {
+    if may_guess
+        && let Some(last) = last_touched
+        && state.documents.contains_key(&last)
+    {
         return Ok(Some(last));
     }
     specs.extend(state.documents.iter().map(|entry| entry.key().clone()));
@@ -95,7 +101,14 @@ pub async fn spec_in_view(
     choose(state, "Which loop?", specs.into_iter().map(|uri| (name_of(&uri), uri)).collect()).await
 }
 
-/// The name tells which item a command given from the diff is for.
+/// What the search for a file's spec has found.
+enum Search {
+    /// The file belongs to one of this spec's runs.
+    Owner(Owner),
+    Candidates(Vec<PathBuf>),
+}
+
+/// The file name of a diff. It holds the item's number, so that a command given in the diff can find its item.
 pub fn diff_name(item: Option<usize>) -> String {
     item.map_or("result.diff".to_owned(), |number| format!("item-{number}.diff"))
 }
@@ -104,7 +117,7 @@ fn item_of_diff(uri: &Url) -> Option<usize> {
     uri.path().rsplit('/').next()?.strip_prefix("item-")?.strip_suffix(".diff")?.parse().ok()
 }
 
-/// A copy of a spec that a diff shows is no spec to run.
+/// Whether the file is in a run's records. A spec there is only a copy for a diff, and must not be run.
 fn is_among_records(uri: &Url) -> bool {
     uri.path().contains("/.git/") && uri.path().contains("/loopspec/")
 }

@@ -1,4 +1,4 @@
-//! The commands. Each is answered at once, does its work on another thread, and ends in a message or a file to look at.
+//! The commands. Each is answered at once, does its work on another thread, and ends by showing a message or a file.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -52,7 +52,7 @@ pub struct Arguments {
     /// The name of the one check to run or probe.
     pub check: Option<String>,
     pub item: Option<usize>,
-    /// For `reject`: what the agent is to mend.
+    /// For `reject`: what the agent should fix.
     pub note: Option<String>,
     /// An earlier run, for the commands that only look or apply.
     pub run: Option<u64>,
@@ -64,9 +64,12 @@ pub struct Arguments {
 
 impl Command {
     pub fn titled(self, title: impl Into<String>, uri: &Url, arguments: &Arguments) -> lsp::Command {
-        let more = (*arguments != Arguments::default()).then(|| serde_json::json!(arguments));
-        let arguments = Some([uri.as_str().into()].into_iter().chain(more).collect());
-        lsp::Command { title: title.into(), command: Self::ALL[self as usize].1.to_owned(), arguments }
+        let mut values = vec![uri.as_str().into()];
+        if *arguments != Arguments::default() {
+            values.push(serde_json::json!(arguments));
+        }
+        let (_, id) = Self::ALL[self as usize];
+        lsp::Command { title: title.into(), command: id.to_owned(), arguments: Some(values) }
     }
 
     /// Whether it runs the spec's commands, and so takes time and can be cancelled.
@@ -99,7 +102,7 @@ pub fn start(state: &Arc<State>, command: Command, shown: Option<Url>, arguments
     let view = shown.as_ref().and_then(|uri| state.view(uri));
     let state = Arc::clone(state);
     tokio::spawn(async move {
-        match settle_and_carry_out(&state, command, shown, view, arguments).await {
+        match clarify_and_carry_out(&state, command, shown, view, arguments).await {
             Ok(Reply::Say(kind, message)) => state.client.show_message(kind, progress::notice(&message)).await,
             Ok(Reply::Show(path)) => show(&state, path).await,
             Ok(Reply::Nothing) => {}
@@ -123,8 +126,8 @@ async fn show(state: &State, path: PathBuf) {
     }
 }
 
-/// First asks whatever is not clear.
-async fn settle_and_carry_out(
+/// Asks the user about anything that is not clear, such as which loop is meant, and then carries out the command.
+async fn clarify_and_carry_out(
     state: &Arc<State>,
     mut command: Command,
     shown: Option<Url>,
@@ -146,40 +149,43 @@ async fn settle_and_carry_out(
     if let Some(run) = arguments.run {
         ensure!(
             command.only_looks() || command == Command::Apply,
-            "this is run {run}, which a later one has replaced: open the spec"
+            "this is run {run}, and a later run has replaced it: open the spec to act on the latest run"
         );
     }
     let summary = view.summary.as_deref();
-    if let Some(last) = summary.filter(|last| last.status.outdated.is_none() && last.status.has_unapplied_changes())
+    if let Some(last) = summary
+        && last.status.outdated.is_none()
+        && last.status.has_unapplied_changes()
         && matches!(command, Command::Step | Command::Run)
         && !last.status.can_go_on(&view.analysis.spec)
     {
         let question = format!("{} has finished, and you have not applied its result.", last.name);
-        let options = [("Apply it", Command::Apply), ("Start a new run", command)]
-            .map(|(title, value)| (title.to_owned(), value));
-        let Some(chosen) = asking::choose(state, &question, options.into()).await? else { return Ok(Reply::Nothing) };
+        let options = vec![("Apply it".to_owned(), Command::Apply), ("Start a new run".to_owned(), command)];
+        let Some(chosen) = asking::choose(state, &question, options).await? else { return Ok(Reply::Nothing) };
         command = chosen;
     }
-    let mut waiting = summary
-        .into_iter()
-        .flat_map(|summary| &summary.waiting)
-        .map(|waiting| &waiting.facts)
-        .filter(|facts| facts.question().is_some());
-    if let Some(waiting) = waiting.find(|waiting| arguments.item.is_none() || waiting.item == arguments.item)
-        && command == Command::Approve
+    if command == Command::Approve
         && arguments.approval.is_none()
-        && let Some(Question::Doubt { action, failed }) = waiting.question()
+        && let Some(run) = summary
+        && let Some(Question::Doubt { action, failed }) = first_question(run, arguments.item)
     {
         let question = format!("The action `{action}` {}.", if *failed { "failed" } else { "was interrupted" });
-        let options = [("Run it again", Approval::Again), ("It took effect", Approval::TookEffect)]
-            .map(|(title, value)| (title.to_owned(), value));
-        let Some(chosen) = asking::choose(state, &question, options.into()).await? else { return Ok(Reply::Nothing) };
+        let options =
+            vec![("Run it again".to_owned(), Approval::Again), ("It took effect".to_owned(), Approval::TookEffect)];
+        let Some(chosen) = asking::choose(state, &question, options).await? else { return Ok(Reply::Nothing) };
         arguments.approval = Some(chosen);
     }
     save_what_is_read(state, command, &view, &arguments).await?;
     carry_out(state, command, view, arguments).await
 }
 
+/// The first question that the run waits on. With an `item`, only that item's questions count.
+fn first_question(run: &RunView, item: Option<usize>) -> Option<&Question> {
+    let mut of_item = run.waiting.iter().filter(|waiting| item.is_none() || waiting.facts.item == item);
+    of_item.find_map(|waiting| waiting.facts.question())
+}
+
+/// Has the editor save the files that the command is about to read.
 async fn save_what_is_read(state: &State, command: Command, view: &View, arguments: &Arguments) -> Result<()> {
     let Some(home) = Home::of(&view.uri) else { return Ok(()) };
     if command == Command::Apply {
@@ -197,10 +203,8 @@ async fn carry_out(state: &Arc<State>, command: Command, view: View, arguments: 
     static JOBS_STARTED: AtomicU64 = AtomicU64::new(0);
     if command == Command::Assess {
         ensure!(view.can_be_assessed(), "a spec that is not TOML cannot be assessed");
-        return Ok(Reply::Show(crate::pages::save(
-            "verdict.md",
-            &Assessment::of(&view.analysis, view.files()).markdown(),
-        )?));
+        let verdict = Assessment::of(&view.analysis, view.files()).markdown();
+        return Ok(Reply::Show(crate::pages::save("verdict.md", &verdict)?));
     }
     // The repository may have been made since the document was opened.
     let home = Home::of(&view.uri).context("save the spec in a git repository first, as NAME.loop.toml")?;
@@ -269,11 +273,8 @@ fn perform(
             // The engine itself knows how to go on from a success that is out of date.
             let is_over = |last: RunStatus| last.outdated.is_none() && !last.can_go_on(&view.analysis.spec);
             let fresh = command == Command::Fresh || status()?.is_some_and(is_over);
-            tell(&runs.run(
-                &contract()?,
-                &Options { fresh, single_step: command != Command::Run, item, ..options },
-                reporter,
-            )?)
+            let options = Options { fresh, single_step: command != Command::Run, item, ..options };
+            tell(&runs.run(&contract()?, &options, reporter)?)
         }
         Command::Approve => {
             let waiting = runs.recorded_status()?.map(|status| status.waiting()).unwrap_or_default();
@@ -293,22 +294,25 @@ fn perform(
             patch => Reply::Show(runs.save_view(&asking::diff_name(item), &patch)?),
         },
         Command::Report => {
-            Reply::Show(runs.save_view("report.html", loopspec_view::report(&runs, item)?.0.as_bytes())?)
+            let (html, _) = loopspec_view::report(&runs, item)?;
+            Reply::Show(runs.save_view("report.html", html.as_bytes())?)
         }
         Command::Apply => {
             let applied = runs.apply(item, Some(&view.analysis.spec), &options.cancel)?;
             let needs_a_look = applied.unverified.is_some() || !applied.deleted.is_empty();
-            Reply::Say(
-                if needs_a_look { MessageType::WARNING } else { MessageType::INFO },
-                loopspec_view::applied_message(&applied),
-            )
+            let kind = if needs_a_look { MessageType::WARNING } else { MessageType::INFO };
+            Reply::Say(kind, loopspec_view::applied_message(&applied))
         }
         Command::Prompt => {
             Reply::Show(runs.save_view("next-prompt.txt", runs.prompt(&contract()?, &options, reporter)?.as_bytes())?)
         }
         Command::Check | Command::Probe => {
-            let contract = check.map_or_else(contract, |name| contract()?.with_only_check(&name))?;
-            let probes = runs.probe(&contract, if command == Command::Probe { 10 } else { 1 }, &options, reporter)?;
+            let mut contract = contract()?;
+            if let Some(name) = check {
+                contract = contract.with_only_check(&name)?;
+            }
+            let times = if command == Command::Probe { 10 } else { 1 };
+            let probes = runs.probe(&contract, times, &options, reporter)?;
             let probes: Vec<_> = probes.iter().map(ProbeView::new).collect();
             let message = probes.iter().map(ProbeView::line).collect::<Vec<_>>().join("; ");
             reporter.0.send(News::Probed(probes)).ok();

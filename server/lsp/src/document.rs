@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use loopspec_engine::record::Liveness;
 use loopspec_engine::{Loop, Project, Revision};
 use loopspec_spec::{Analysis, Files, NoFiles, Span, is_spec_name};
 use loopspec_view::{ProbeView, RunView};
@@ -17,7 +18,7 @@ pub struct Document {
     pub version: i32,
     pub home: Option<Home>,
     pub summary: Option<Arc<RunView>>,
-    /// The same as it stands for the analysed text.
+    /// `summary`, marked as out of date if the analysed text has made it so.
     shown_summary: Option<Arc<RunView>>,
     /// Checks that were run by themselves since the run's last result.
     probes: Vec<Arc<ProbeView>>,
@@ -39,7 +40,10 @@ pub struct Home {
 
 impl Home {
     pub fn of(uri: &Url) -> Option<Self> {
-        let path = Some(uri).filter(|uri| uri.scheme() == "file")?.to_file_path().ok()?;
+        if uri.scheme() != "file" {
+            return None;
+        }
+        let path = uri.to_file_path().ok()?;
         Some(Self { project: Arc::new(Project::of_spec(&path).impatient()), path })
     }
 
@@ -52,7 +56,7 @@ impl Home {
     }
 }
 
-/// Specs are picked by name. A buffer that has no name yet was sent on purpose.
+/// A spec is known by its name. A buffer with no name yet counts too, as the client must have sent it on purpose.
 pub fn is_spec(uri: &Url) -> bool {
     let name = uri.path().rsplit('/').next().unwrap_or_default();
     is_spec_name(name) || (uri.scheme() == "untitled" && !name.contains('.'))
@@ -72,24 +76,25 @@ pub struct View {
 
 impl Document {
     pub fn new(uri: &Url, version: i32, text: &str) -> Self {
-        let (home, rope) = (Home::of(uri), Rope::from_str(text));
         Self {
             version,
-            home,
+            home: Home::of(uri),
             summary: None,
             shown_summary: None,
             probes: Vec::new(),
             is_unpublished: true,
             revision: None,
-            rope,
+            rope: Rope::from_str(text),
             analysis: None,
             consulted: HashMap::new(),
         }
     }
 
     pub fn edit(&mut self, change: TextDocumentContentChangeEvent) {
-        match change.range.map(|range| (char_at(&self.rope, range.start), char_at(&self.rope, range.end))) {
-            Some((start, end)) => {
+        match change.range {
+            Some(range) => {
+                let start = char_at(&self.rope, range.start);
+                let end = char_at(&self.rope, range.end);
                 self.rope.remove(start.min(end)..start.max(end));
                 self.rope.insert(start.min(end), &change.text);
             }
@@ -100,10 +105,11 @@ impl Document {
 
     /// Forgets what is known about the project's files.
     pub fn reread_project(&mut self, uri: &Url) {
-        (self.home, self.analysis) = (Home::of(uri), None);
+        self.home = Home::of(uri);
+        self.analysis = None;
     }
 
-    /// Whether there is news of the project's files, which the next analysis then has.
+    /// Whether the project's files have changed, or have only now been listed. If so, the text will be analysed again.
     pub fn poll_files(&mut self, uri: &Url) -> bool {
         let Some(home) = &self.home else { return false };
         if self.consulted.iter().any(|(path, modified)| home.modified(path) != *modified) {
@@ -137,39 +143,48 @@ impl Document {
     /// Gives its home if its run has changed since the last call.
     pub fn poll_run(&mut self) -> Option<Home> {
         let revision = self.home.as_ref()?.runs().ok()?.revision();
-        (std::mem::replace(&mut self.revision, revision) != revision).then(|| self.home.clone())?
+        if self.revision == revision {
+            return None;
+        }
+        self.revision = revision;
+        self.home.clone()
     }
 
     /// Analyses the text only now, so that a burst of edits costs one analysis.
     pub fn view(&mut self, uri: &Url, is_busy: bool) -> View {
-        let analysis = self.analysis.get_or_insert_with(|| {
-            let text = String::from(&self.rope);
-            let Some(home) = &self.home else { return Arc::new(Analysis::new(text, &NoFiles)) };
-            let files = Consulting { home, consulted: RefCell::default() };
-            let analysis = Analysis::with_measured(
-                text,
-                &files,
-                self.summary.as_ref().and_then(|summary| summary.status.measured()),
-            );
-            self.consulted = files.consulted.into_inner();
-            let outdated =
-                self.summary.as_ref().and_then(|summary| summary.status.outdated_for(&analysis.spec)).map(RunView::new);
-            self.shown_summary = outdated.map(Arc::new).or(self.summary.clone());
-            Arc::new(analysis)
-        });
-        let (home, summary, rope) = (self.home.clone(), self.shown_summary.clone(), self.rope.clone());
+        let analysis = match &self.analysis {
+            Some(analysis) => Arc::clone(analysis),
+            None => Arc::new(self.analyse()),
+        };
+        self.analysis = Some(Arc::clone(&analysis));
         View {
             uri: uri.clone(),
-            analysis: Arc::clone(analysis),
-            home,
-            summary,
+            analysis,
+            home: self.home.clone(),
+            summary: self.shown_summary.clone(),
             probes: self.probes.clone(),
             is_busy,
-            rope,
+            rope: self.rope.clone(),
         }
+    }
+
+    /// Also updates `consulted` and `shown_summary`, which depend on the analysis.
+    fn analyse(&mut self) -> Analysis {
+        let text = String::from(&self.rope);
+        let Some(home) = &self.home else { return Analysis::new(text, &NoFiles) };
+        let status = self.summary.as_ref().map(|summary| &summary.status);
+        let files = Consulting { home, consulted: RefCell::default() };
+        let analysis = Analysis::with_measured(text, &files, status.and_then(|status| status.measured()));
+        self.consulted = files.consulted.into_inner();
+        self.shown_summary = match status.and_then(|status| status.outdated_for(&analysis.spec)) {
+            Some(outdated) => Some(Arc::new(RunView::new(outdated))),
+            None => self.summary.clone(),
+        };
+        analysis
     }
 }
 
+/// The project's files, with a note of each one that is looked at.
 struct Consulting<'a> {
     home: &'a Home,
     consulted: RefCell<HashMap<String, Option<SystemTime>>>,
@@ -181,10 +196,14 @@ impl Files for Consulting<'_> {
     }
 
     fn read(&self, path: &str) -> Option<String> {
-        self.exists(path).then(|| self.home.project.read(path))?
+        if !self.exists(path) {
+            return None;
+        }
+        self.home.project.read(path)
     }
 
     fn is_committed(&self, path: &str) -> bool {
+        // This notes the index, so that a change to it leads to a new analysis.
         self.exists(".git/index");
         self.home.project.is_committed(path)
     }
@@ -247,11 +266,7 @@ impl View {
     }
 
     pub fn is_running(&self) -> bool {
-        self.is_busy
-            || self
-                .summary
-                .as_ref()
-                .is_some_and(|summary| summary.status.runner == loopspec_engine::record::Liveness::Running)
+        self.is_busy || self.summary.as_ref().is_some_and(|summary| summary.status.runner == Liveness::Running)
     }
 }
 
@@ -268,15 +283,26 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(7),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
-        fn the_servers_text_stays_the_clients(edits in prop::collection::vec((0..60usize, 0..6usize, "(a|é|😀|\u{2028}|\u{c}|\r\n|\n){0,6}"), 1..30)) {
+        fn the_servers_text_stays_the_clients(
+            edits in prop::collection::vec((0..60usize, 0..6usize, "(a|é|😀|\u{2028}|\u{c}|\r\n|\n){0,6}"), 1..30),
+        ) {
             let uri = Url::parse("untitled:a").unwrap();
-            let (mut text, mut document) = (String::new(), Document::new(&uri, 0, ""));
+            let mut text = String::new();
+            let mut document = Document::new(&uri, 0, "");
             for (at, length, new) in edits {
-                let boundary = |offset| Some(text.floor_char_boundary(offset)).map(|at| at - usize::from(text[..at].ends_with('\r'))).unwrap();
-                let (start, end) = (boundary(at), boundary(at + length));
+                let boundary = |offset| {
+                    let at = text.floor_char_boundary(offset);
+                    at - usize::from(text[..at].ends_with('\r'))
+                };
+                let start = boundary(at);
+                let end = boundary(at + length);
                 let range = Range::new(position_in(&text, start), position_in(&text, end));
                 prop_assert_eq!(document.view(&uri, false).range(Span::new(start, end)), range);
                 text.replace_range(start..end, &new);

@@ -12,7 +12,8 @@ static WRITTEN: LazyLock<DashMap<String, Option<Url>>> = LazyLock::new(DashMap::
 /// Writes the page into the cache on first use.
 pub fn url(topic: &str) -> Option<Url> {
     let write = || {
-        let (page, dir) = (loopspec_spec::manual::explain(topic).ok()?, loopspec_engine::cache_dir().join("manual"));
+        let page = loopspec_spec::manual::explain(topic).ok()?;
+        let dir = loopspec_engine::cache_dir().join("manual");
         let path = dir.join(format!("{topic}.md"));
         if fs::read_to_string(&path).ok().as_ref() != Some(&page) {
             fs::create_dir_all(dir).and_then(|()| fs::write(&path, page)).ok()?;
@@ -22,8 +23,11 @@ pub fn url(topic: &str) -> Option<Url> {
     WRITTEN.entry(topic.to_owned()).or_insert_with(write).clone()
 }
 
-/// For a text that belongs to no run.
+/// Writes a text that belongs to no run into the cache, so that the editor can open it.
 pub fn save(name: &str, text: &str) -> std::io::Result<std::path::PathBuf> {
     let dir = loopspec_engine::cache_dir().join("views");
-    fs::create_dir_all(&dir).and_then(|()| fs::write(dir.join(name), text)).map(|()| dir.join(name))
+    fs::create_dir_all(&dir)?;
+    let path = dir.join(name);
+    fs::write(&path, text)?;
+    Ok(path)
 }

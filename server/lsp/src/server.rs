@@ -38,8 +38,11 @@ impl Server {
     }
 
     async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
-        let cancelled = self.0.jobs.iter().filter(|job| params.token == ProgressToken::String(job.token.clone()));
-        cancelled.for_each(|job| job.cancel.store(true, Ordering::Relaxed));
+        for job in &self.0.jobs {
+            if params.token == ProgressToken::String(job.token.clone()) {
+                job.cancel.store(true, Ordering::Relaxed);
+            }
+        }
     }
 
     /// The latest run of a spec, which need not be open.
@@ -194,18 +197,20 @@ impl LanguageServer for Server {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         self.answer(&params.text_document, |view| {
-            Some(simpler::actions(
-                actions::actions(view, params.range, params.context.only.as_deref()),
-                self.0.supports(),
-            ))
+            let actions = actions::actions(view, params.range, params.context.only.as_deref());
+            Some(simpler::actions(actions, self.0.supports()))
         })
     }
 
     async fn diagnostic(&self, params: DocumentDiagnosticParams) -> Result<DocumentDiagnosticReportResult> {
         let supports = self.0.supports();
         let found = self.answer(&params.text_document, |view| {
-            let results = (supports.pull_refresh || !supports.pull).then(|| diagnostics::results(view, supports));
-            Some([diagnostics::findings(view), results.unwrap_or_default()].concat())
+            let mut found = diagnostics::findings(view);
+            // A client that pulls and cannot be told to pull again gets the results pushed instead.
+            if supports.pull_refresh || !supports.pull {
+                found.extend(diagnostics::results(view, supports));
+            }
+            Some(found)
         })?;
         let full_document_diagnostic_report =
             FullDocumentDiagnosticReport { result_id: None, items: found.unwrap_or_default() };
@@ -234,14 +239,17 @@ impl LanguageServer for Server {
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        let command = Command::ALL.iter().find(|(_, id)| *id == params.command).map(|(command, _)| command);
-        let command = command.ok_or_else(|| Error::invalid_params(format!("unknown command {}", params.command)))?;
+        let Some(&(command, _)) = Command::ALL.iter().find(|(_, id)| *id == params.command) else {
+            return Err(Error::invalid_params(format!("unknown command {}", params.command)));
+        };
         let uri = params.arguments.first().map(|uri| serde_json::from_value(uri.clone()));
         let uri = uri.transpose().map_err(|_| Error::invalid_params("the first argument must be a spec's URI"))?;
-        let arguments = params.arguments.get(1).map(|more| serde_json::from_value(more.clone())).transpose();
-        let arguments =
-            arguments.map_err(|error| Error::invalid_params(format!("the second argument is unusable: {error}")))?;
-        commands::start(&self.0, *command, uri, arguments.unwrap_or_default());
+        let arguments = match params.arguments.get(1) {
+            Some(object) => serde_json::from_value(object.clone())
+                .map_err(|error| Error::invalid_params(format!("the second argument is unusable: {error}")))?,
+            None => commands::Arguments::default(),
+        };
+        commands::start(&self.0, command, uri, arguments);
         Ok(None)
     }
 }

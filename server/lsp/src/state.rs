@@ -39,8 +39,9 @@ pub struct Supports {
     pub progress: bool,
     pub hint_refresh: bool,
     pub lens_refresh: bool,
-    /// It asks for diagnostics, and can be told to ask again.
+    /// It asks for diagnostics.
     pub pull: bool,
+    /// It can be told to ask for them again.
     pub pull_refresh: bool,
     pub action_literals: bool,
     pub nested_symbols: bool,
@@ -62,13 +63,21 @@ impl crate::lsp::notification::Notification for Changed {
 
 impl State {
     pub fn new(client: Client) -> Self {
-        let (documents, jobs, last_touched, editor_died, opened, supports) = Default::default();
-        Self { client, documents, jobs, last_touched, editor_died, opened, supports }
+        Self {
+            client,
+            documents: DashMap::new(),
+            jobs: DashMap::new(),
+            last_touched: Mutex::new(None),
+            editor_died: Notify::new(),
+            opened: Notify::new(),
+            supports: OnceLock::new(),
+        }
     }
 
     pub fn learn(&self, client: &ClientCapabilities) {
         let is_on = |flag: Option<bool>| flag == Some(true);
-        let (workspace, text) = (client.workspace.as_ref(), client.text_document.as_ref());
+        let workspace = client.workspace.as_ref();
+        let text = client.text_document.as_ref();
         self.supports.get_or_init(|| Supports {
             snippets: is_on(text.and_then(|text| text.completion.as_ref()?.completion_item.as_ref()?.snippet_support)),
             progress: is_on(client.window.as_ref().and_then(|window| window.work_done_progress)),
@@ -108,10 +117,10 @@ impl State {
         }
         let uri = uri.clone();
         let read = move || {
-            let mut document = Document::new(&uri, 0, &std::fs::read_to_string(uri.to_file_path().ok()?).ok()?);
-            document.set_summary(
-                document.home.as_ref()?.runs().and_then(|runs| runs.status()).ok().flatten().map(RunView::new),
-            );
+            let text = std::fs::read_to_string(uri.to_file_path().ok()?).ok()?;
+            let mut document = Document::new(&uri, 0, &text);
+            let status = document.home.as_ref()?.runs().and_then(|runs| runs.status());
+            document.set_summary(status.ok().flatten().map(RunView::new));
             Some(document.view(&uri, false))
         };
         tokio::task::spawn_blocking(read).await.ok()?
@@ -128,21 +137,29 @@ impl State {
         let Some(mut document) = self.documents.get_mut(uri) else { return };
         change(&mut document);
         document.is_unpublished = true;
-        let (state, uri) = (Arc::clone(self), uri.clone());
-        tokio::spawn(async move {
-            let due =
-                |document: &mut Document| std::mem::take(&mut document.is_unpublished).then_some(document.version);
-            let version = state.documents.get_mut(&uri).and_then(|mut document| due(&mut document));
-            let supports = state.supports();
-            let version = version.filter(|_| !(supports.pull && supports.pull_refresh));
-            if let Some((version, view)) = version.and_then(|version| Some((version, state.view(&uri)?))) {
-                // A client that pulls and cannot be told when to would never learn of a run's results.
-                let mut found = if supports.pull { Vec::new() } else { diagnostics::findings(&view) };
-                found.extend(diagnostics::results(&view, supports));
-                drop(view);
-                state.client.publish_diagnostics(uri, found, Some(version)).await;
-            }
-        });
+        let state = Arc::clone(self);
+        let uri = uri.clone();
+        tokio::spawn(async move { state.publish_diagnostics(uri).await });
+    }
+
+    /// The document's version, if its diagnostics are yet to be sent. They then count as sent.
+    fn take_unpublished_version(&self, uri: &Url) -> Option<i32> {
+        let mut document = self.documents.get_mut(uri)?;
+        std::mem::take(&mut document.is_unpublished).then_some(document.version)
+    }
+
+    async fn publish_diagnostics(&self, uri: Url) {
+        let Some(version) = self.take_unpublished_version(&uri) else { return };
+        let supports = self.supports();
+        if supports.pull && supports.pull_refresh {
+            return;
+        }
+        let Some(view) = self.view(&uri) else { return };
+        // A client that pulls gets the findings that way, but it would never know when to ask for a run's results.
+        let mut found = if supports.pull { Vec::new() } else { diagnostics::findings(&view) };
+        found.extend(diagnostics::results(&view, supports));
+        drop(view);
+        self.client.publish_diagnostics(uri, found, Some(version)).await;
     }
 
     pub fn show_summary(self: &Arc<Self>, uri: &Url, summary: Option<RunView>) {
@@ -152,7 +169,7 @@ impl State {
 
     /// Has the client ask for lenses, hints and diagnostics again. A client that never answers holds up nothing.
     pub fn redraw(&self) {
-        let [client, lenses, hints] = std::array::from_fn(|_| self.client.clone());
+        let client = self.client.clone();
         let supports = self.supports();
         tokio::spawn(async move {
             if supports.run_news {
@@ -162,11 +179,13 @@ impl State {
                 client.workspace_diagnostic_refresh().await.ok();
             }
         });
-        if self.supports().lens_refresh {
-            tokio::spawn(async move { lenses.code_lens_refresh().await });
+        if supports.lens_refresh {
+            let client = self.client.clone();
+            tokio::spawn(async move { client.code_lens_refresh().await });
         }
-        if self.supports().hint_refresh {
-            tokio::spawn(async move { hints.inlay_hint_refresh().await });
+        if supports.hint_refresh {
+            let client = self.client.clone();
+            tokio::spawn(async move { client.inlay_hint_refresh().await });
         }
     }
 
@@ -192,7 +211,9 @@ impl State {
                     self.redraw();
                 }
                 let changed = self.documents.get_mut(&uri).and_then(|mut document| document.poll_run());
-                if let Some(home) = changed.filter(|_| !self.jobs.contains_key(&uri)) {
+                if let Some(home) = changed
+                    && !self.jobs.contains_key(&uri)
+                {
                     self.load_summary(&uri, home).await;
                 }
             }

@@ -1,5 +1,5 @@
-//! Carries messages between stdio and tower-lsp's service. Its own loop runs handlers out of order, outlives `exit`,
-//! and ends at a panic or at one malformed message; this one does none of that.
+//! Carries messages between stdio and tower-lsp's service. This replaces tower-lsp's own loop, which runs handlers out
+//! of order, keeps running after `exit`, and ends at a panic or at one malformed message.
 
 use std::io::{self, BufRead, Read, Write};
 use std::panic::AssertUnwindSafe;
@@ -46,13 +46,17 @@ pub async fn serve() -> u8 {
                 let id = request.id().cloned();
                 let answer = AssertUnwindSafe(service.call(request)).catch_unwind();
                 tokio::spawn(async move {
-                    let failure = || id.map(|id| Response::from_error(id, Error::internal_error()));
-                    answer.await.ok().and_then(Result::ok).flatten().or_else(failure).inspect(send);
+                    let response = match answer.await {
+                        Ok(Ok(Some(response))) => Some(response),
+                        _ => id.map(|id| Response::from_error(id, Error::internal_error())),
+                    };
+                    response.inspect(send);
                 });
             }
             // No other handler waits for the client, so each can finish before the next message is looked at.
             Some(Incoming::Request(request)) => {
-                let (id, is_shutdown) = (request.id().cloned(), request.method() == "shutdown");
+                let id = request.id().cloned();
+                let is_shutdown = request.method() == "shutdown";
                 let response = match AssertUnwindSafe(async { service.call(request).await }).catch_unwind().await {
                     Ok(Ok(Some(response))) => Some(response),
                     // tower-lsp passes over a `$/` request as if it were a notification.
@@ -71,13 +75,20 @@ pub async fn serve() -> u8 {
 }
 
 fn read_frame(input: &mut impl BufRead) -> Option<Vec<u8>> {
-    let (mut length, mut line) = (None, Vec::new());
+    let mut length = None;
+    let mut line = Vec::new();
     while length.is_none() || line != b"\r\n" {
         line.clear();
-        input.by_ref().take(4096).read_until(b'\n', &mut line).ok().filter(|read| *read > 0)?;
+        let bytes_read = input.by_ref().take(4096).read_until(b'\n', &mut line).ok()?;
+        if bytes_read == 0 {
+            return None;
+        }
         let header = String::from_utf8_lossy(&line).to_ascii_lowercase();
-        length =
-            header.split_once("content-length:").and_then(|(_, number)| number.trim().parse::<u64>().ok()).or(length);
+        if let Some((_, number)) = header.split_once("content-length:")
+            && let Ok(number) = number.trim().parse::<u64>()
+        {
+            length = Some(number);
+        }
     }
     let mut body = Vec::new();
     input.take(length?.min(MAX_MESSAGE_BYTES)).read_to_end(&mut body).ok()?;
@@ -103,9 +114,10 @@ fn decode(body: &[u8]) -> Incoming {
     {
         workspace.insert("diagnostic".to_owned(), diagnostics);
     }
-    let decoded = match message.contains_key("method") {
-        true => serde_json::from_value(message.into()).map(Incoming::Request),
-        false => serde_json::from_value(message.into()).map(Incoming::Response),
+    let decoded = if message.contains_key("method") {
+        serde_json::from_value(message.into()).map(Incoming::Request)
+    } else {
+        serde_json::from_value(message.into()).map(Incoming::Response)
     };
     decoded.unwrap_or_else(|_| Incoming::Malformed(Error::invalid_request()))
 }
@@ -120,7 +132,7 @@ fn without_lone_surrogates(body: &[u8]) -> Vec<u8> {
 fn send(message: &impl Serialize) {
     let sent = serde_json::to_string(message).map_err(io::Error::from).and_then(|body| {
         let mut stdout = io::stdout().lock();
-        // Stdout is written by lines, so with a last line end the client is woken once and not twice.
+        // Stdout is buffered by lines. With a line end after the body, the message goes out in one write and not two.
         stdout.write_all(format!("Content-Length: {}\r\n\r\n{body}\n", body.len() + 1).as_bytes())?;
         stdout.flush()
     });

@@ -88,7 +88,8 @@ fn the_outline_folds_and_selections_follow_the_slots() {
     let mut client = Client::start(&Project::new(&[]));
     client.open("[goal]\nobjective = 'x'\n\n# next\n[[evaluation.checks]]\nname = 'unit'\n[[evaluation.checks]]\nrun = 'make'\n");
     let outline = client.ask("documentSymbol", json!({}));
-    assert_eq!([each(&outline, "/name"), each(&outline, "/detail")], [["goal", "evaluation"], ["LSC-1", "LSC-5"]]);
+    assert_eq!(each(&outline, "/name"), ["goal", "evaluation"]);
+    assert_eq!(each(&outline, "/detail"), ["main table 1 of 10 (LSC-1)", "main table 5 of 10 (LSC-5)"]);
     assert_eq!(each(&outline[1]["children"], "/name"), ["unit", "make"]);
     assert_eq!(client.ask("foldingRange", json!({}))[0], json!({"startLine": 0, "endLine": 1}));
     let selection = client.ask("selectionRange", json!({"positions": [{"line": 1, "character": 2}]}));

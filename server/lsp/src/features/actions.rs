@@ -39,14 +39,14 @@ pub fn actions(view: &View, range: Range, only: Option<&[CodeActionKind]>) -> Co
     if is_asked_for(&FIX_ALL) {
         actions.extend(fix_all(view, FIX_ALL));
     }
-    // They have no kind, as VS Code hides `source` actions from its menu. So a request for a kind, as on save, runs nothing.
+    // Commands have no kind, as VS Code hides `source` actions from its menu. So a request for one kind, such as an
+    // editor sends on save, never runs a command.
     if only.is_none() {
-        let here = lenses::check_offers(view)
-            .into_iter()
-            .find(|(span, _)| is_near(*span))
-            .into_iter()
-            .flat_map(|(_, offers)| offers);
-        actions.extend(commands(view).into_iter().chain(here).map(|offer| CodeAction {
+        let mut offers = commands(view);
+        if let Some((_, of_check)) = lenses::check_offers(view).into_iter().find(|(span, _)| is_near(*span)) {
+            offers.extend(of_check);
+        }
+        actions.extend(offers.into_iter().map(|offer| CodeAction {
             command: Some(offer.command.titled(&offer.title, &view.uri, &offer.arguments)),
             title: offer.title,
             ..CodeAction::default()
@@ -72,9 +72,9 @@ fn fix_all(view: &View, kind: CodeActionKind) -> Option<CodeAction> {
     let (fixed, _) = view.analysis.fix_all(view.files())?;
     // From the first line that differs to the last, so that the cursor stays where it is if it can.
     let [old, new] = [view.text(), &fixed.text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let same = |pairs: &mut dyn Iterator<Item = (&&str, &&str)>| pairs.take_while(|(old, new)| old == new).count();
-    let head = same(&mut old.iter().zip(&new));
-    let tail = same(&mut old[head..].iter().rev().zip(new[head..].iter().rev()));
+    let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let from_end = old[head..].iter().rev().zip(new[head..].iter().rev());
+    let tail = from_end.take_while(|(old, new)| old == new).count();
     let span = Span::new(old[..head].concat().len(), old[..old.len() - tail].concat().len());
     Some(editing(view, "Fix all".to_owned(), kind, vec![Edit { span, text: new[head..new.len() - tail].concat() }]))
 }

@@ -6,7 +6,7 @@ use loopspec_spec::template::{self, TEMPLATES};
 use loopspec_spec::{Files, Span, Spec, edit, join, manual};
 use loopspec_stacks::detection;
 
-use super::markdown;
+use super::{markdown, slot_detail};
 use crate::document::View;
 use crate::lsp::*;
 
@@ -28,38 +28,30 @@ enum Text {
 }
 
 pub fn completion(view: &View, position: Position, takes_snippets: bool) -> Vec<CompletionItem> {
-    let (text, layout, offset) = (view.text(), view.analysis.layout(), view.offset(position));
+    let text = view.text();
+    let layout = view.analysis.layout();
+    let offset = view.offset(position);
     let (span, offers) = match layout.cursor(text, offset) {
         Cursor::Header { span, .. } => {
-            let has_body = layout
-                .ancestors(layout.preceding(offset))
-                .last()
-                .is_some_and(|header| layout.children(Some(header)).next().is_some());
+            let header = layout.ancestors(layout.preceding(offset)).last();
+            let has_body = header.is_some_and(|header| layout.children(Some(header)).next().is_some());
             (span, tables(&view.analysis.spec, true, !has_body))
         }
         Cursor::Key { table, word, holder, has_value, starts_line } => {
             let is_empty = layout.entries.iter().all(|entry| entry.span == word);
             let mut offers: Vec<_> = if is_empty { whole_specs() } else { Vec::new() };
             offers.extend(keys(view, &table, holder, word, has_value, starts_line));
-            offers.extend(if starts_line && !has_value {
-                tables(&view.analysis.spec, false, true)
-            } else {
-                Vec::new()
-            });
+            if starts_line && !has_value {
+                offers.extend(tables(&view.analysis.spec, false, true));
+            }
             (word, offers)
         }
         Cursor::Value { path, word, in_array } => {
             let mut offers = values(view, &path, Span::new(word.start(), offset), in_array);
-            let array = layout
-                .ancestors(layout.preceding(offset))
-                .find(|&index| in_array && layout.entries[index].kind == EntryKind::Array);
-            let others = array
-                .into_iter()
-                .flat_map(|array| layout.children(Some(array)))
-                .map(|index| layout.entries[index].span);
-            let present: Vec<_> =
-                others.filter(|span| *span != word).map(|span| span.of(text).trim_matches(['"', '\''])).collect();
-            offers.retain(|offer| !present.contains(&&*offer.label));
+            if in_array {
+                let present = other_elements(view, offset, word);
+                offers.retain(|offer| !present.contains(&&*offer.label));
+            }
             (word, offers)
         }
         Cursor::Nothing => return Vec::new(),
@@ -87,6 +79,15 @@ pub fn completion(view: &View, position: Position, takes_snippets: bool) -> Vec<
         }
     };
     offers.into_iter().enumerate().map(item).collect()
+}
+
+/// The elements of the array around `offset`, without their quotes, except the one at `word`.
+fn other_elements(view: &View, offset: usize, word: Span) -> Vec<&str> {
+    let layout = view.analysis.layout();
+    let is_array = |index: &usize| layout.entries[*index].kind == EntryKind::Array;
+    let Some(array) = layout.ancestors(layout.preceding(offset)).find(is_array) else { return Vec::new() };
+    let spans = layout.children(Some(array)).map(|index| layout.entries[index].span);
+    spans.filter(|span| *span != word).map(|span| span.of(view.text()).trim_matches(['"', '\''])).collect()
 }
 
 fn whole_specs() -> Vec<Offer> {
@@ -119,7 +120,7 @@ fn tables(spec: &Spec, is_in_header: bool, with_body: bool) -> Vec<Offer> {
             text: Text::Snippet(if with_body { template::table(&path, key) } else { header.clone() }),
             label: header,
             kind: CompletionItemKind::MODULE,
-            detail: key.slot.map(|slot| format!("LSC-{slot}")),
+            detail: key.slot.map(slot_detail),
             doc: Some(manual::key_page(&path, key)),
         }
     });
@@ -184,14 +185,11 @@ fn values(view: &View, path: &[&str], span: Span, in_array: bool) -> Vec<Offer> 
     };
     let offers = words.into_iter().map(|(word, doc)| {
         let value = if matches!(key.kind, Kind::Boolean) { word.clone() } else { quote(&word) };
+        let needs_brackets = matches!(key.kind, Kind::List(_)) && !in_array;
         let opening = typed.get(..1).filter(|first| ["\"", "'"].contains(first)).unwrap_or_default();
         Offer {
             filter: format!("{opening}{word}"),
-            text: Text::Literal(if matches!(key.kind, Kind::List(_)) && !in_array {
-                format!("[{value}]")
-            } else {
-                value
-            }),
+            text: Text::Literal(if needs_brackets { format!("[{value}]") } else { value }),
             label: word,
             kind: CompletionItemKind::VALUE,
             detail: None,
@@ -201,12 +199,18 @@ fn values(view: &View, path: &[&str], span: Span, in_array: bool) -> Vec<Offer> 
     offers.collect()
 }
 
-/// Those of the agent whose `model` is at `span`. Its line may be half-typed, so the table is read from the layout.
+/// The models to offer for the `model` key at `span`. Its line may be half typed, so the agent is read from the other
+/// lines of the same table.
 fn models(view: &View, span: Span) -> &'static [&'static str] {
-    let (layout, text) = (view.analysis.layout(), view.text());
+    let layout = view.analysis.layout();
+    let text = view.text();
     let pair =
         layout.ancestors(layout.preceding(span.start())).find(|&index| layout.entries[index].kind == EntryKind::Pair);
-    let table = |index| Some(layout.path(text, Some(index)).split_last()?.1.to_vec());
+    let table = |index| {
+        let mut path = layout.path(text, Some(index));
+        path.pop()?;
+        Some(path)
+    };
     let siblings = pair.into_iter().flat_map(|pair| {
         layout.children(layout.entries[pair].parent).filter(move |&other| other != pair && table(other) == table(pair))
     });

@@ -147,7 +147,7 @@ fn of_block(view: &View, summary: &RunView) -> Option<Diagnostic> {
     let spec = &view.analysis.spec;
     let reason = summary.status.reason().filter(|reason| reason.outcome() == Outcome::Blocked)?;
     let key = match reason {
-        // That check's own diagnostic says it.
+        // The check's own diagnostic already shows the error.
         Reason::CheckError if summary.checks.iter().any(|check| check.result.verdict() == CheckVerdict::Error) => {
             return None;
         }

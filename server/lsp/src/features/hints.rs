@@ -6,7 +6,7 @@ pub fn hints(view: &View, range: Range) -> Vec<InlayHint> {
     let visible = view.offset(range.start)..=view.offset(range.end);
     let hint = |Remark { about, text, tone }| InlayHint {
         position: view.position(about.end()),
-        label: String::into(text),
+        label: text.into(),
         kind: None,
         text_edits: None,
         tooltip: None,

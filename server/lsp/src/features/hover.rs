@@ -1,4 +1,4 @@
-//! A key's or a choice's page; on a check its last evidence, and on a cap the arithmetic.
+//! The manual's page for a key or a value. A check also shows its latest output, and a cap the worst case it allows.
 
 use loopspec_engine::text::{self, code_block};
 use loopspec_spec::forecast::Forecast;
@@ -16,18 +16,26 @@ const RULE: &str = "\n\n---\n\n";
 /// Of a larger project, the protection is shown for no more files than this.
 const MAX_FILES: usize = 5000;
 
-/// A lens has no hover of its own, so the verdict's reasons are on the line below it.
+/// A lens has no hover of its own, so the verdict's reasons are shown on the first line, which is below its lens.
 pub fn hover(view: &View, position: Position) -> Option<Hover> {
-    let verdict =
-        (position.line == 0 && view.can_be_assessed()).then(|| Assessment::of(&view.analysis, view.files()).answers());
-    let (page, span) = page(view, position).unzip();
-    let value = page.into_iter().chain(verdict).collect::<Vec<_>>().join(RULE);
-    (!value.is_empty())
-        .then(|| Hover { contents: HoverContents::Markup(markdown(value)), range: span.map(|span| view.range(span)) })
+    let mut parts = Vec::new();
+    let mut range = None;
+    if let Some((page, span)) = page(view, position) {
+        parts.push(page);
+        range = Some(view.range(span));
+    }
+    if position.line == 0 && view.can_be_assessed() {
+        parts.push(Assessment::of(&view.analysis, view.files()).answers());
+    }
+    if parts.is_empty() {
+        return None;
+    }
+    Some(Hover { contents: HoverContents::Markup(markdown(parts.join(RULE))), range })
 }
 
 fn page(view: &View, position: Position) -> Option<(String, Span)> {
-    let (text, offset) = (view.text(), view.offset(position));
+    let text = view.text();
+    let offset = view.offset(position);
     let (path, word, is_value) = match view.analysis.layout().cursor(text, offset) {
         Cursor::Header { path, word, .. } => (path, word, false),
         Cursor::Key { table, word, .. } => {
@@ -40,22 +48,26 @@ fn page(view: &View, position: Position) -> Option<(String, Span)> {
     let written = word.of(text).trim_matches(['"', '\'']);
     let choice = key.kind.choices().iter().find(|choice| is_value && choice.name.eq_ignore_ascii_case(written));
     let page = choice.map_or_else(|| manual::key_page(&path, key), manual::choice_page);
-    let parts = match evidence(view, offset) {
-        // On the command itself a failure's diagnostic is shown already.
-        Some((false, _)) if is_value && key.name == "run" => return None,
-        evidence => [
-            evidence.map(|(_, text)| text),
-            Some(page),
-            worst_case(&view.analysis.spec, &path),
-            forecast(view, &path),
-            protection(view, &path),
-        ],
-    };
-    Some((parts.into_iter().flatten().collect::<Vec<_>>().join(RULE), word))
+    let mut parts = Vec::new();
+    if let Some((has_passed, evidence)) = evidence(view, offset) {
+        // On a failed check's command, the editor already shows the diagnostic.
+        if !has_passed && is_value && key.name == "run" {
+            return None;
+        }
+        parts.push(evidence);
+    }
+    parts.push(page);
+    parts.extend(worst_case(&view.analysis.spec, &path));
+    parts.extend(forecast(view, &path));
+    if path == ["guardrail"] {
+        parts.extend(protection(view));
+    }
+    Some((parts.join(RULE), word))
 }
 
-fn protection(view: &View, path: &[&str]) -> Option<String> {
-    let home = view.home.as_ref().filter(|_| path == ["guardrail"])?;
+/// Lists the project's files that the agent may not change freely.
+fn protection(view: &View) -> Option<String> {
+    let home = view.home.as_ref()?;
     let own = home.path.strip_prefix(&home.project.root).ok()?.to_str()?;
     let protection = Protection::infer(&view.analysis.spec, own, view.files(), &Default::default());
     let seen = std::cell::RefCell::new(Vec::new());
@@ -64,18 +76,20 @@ fn protection(view: &View, path: &[&str]) -> Option<String> {
         seen.borrow().len() == MAX_FILES
     });
     let mut seen = seen.into_inner();
-    seen.sort_by(|a, b| a.1.cmp(&b.1));
-    let lines = [
+    seen.sort_by(|(_, one), (_, other)| one.cmp(other));
+    let mut list = if is_cut { format!("In the first {MAX_FILES} files:") } else { "In this project:".to_owned() };
+    for (access, title) in [
         (Access::Locked, "Locked"),
         (Access::Manifest, "Only dependencies may change"),
         (Access::Test, "Your version decides"),
-    ]
-    .map(|(access, title)| {
-        let files: Vec<_> = seen.iter().filter(|file| file.0 == access).map(|file| text::code_span(&file.1)).collect();
-        (!files.is_empty()).then(|| format!("\n- {title}: {}", text::some_of(&files)))
-    });
-    let scope = if is_cut { format!("In the first {MAX_FILES} files:") } else { "In this project:".to_owned() };
-    Some(lines.into_iter().flatten().fold(scope, |list, line| list + &line))
+    ] {
+        let files: Vec<_> =
+            seen.iter().filter(|(own, _)| *own == access).map(|(_, file)| text::code_span(file)).collect();
+        if !files.is_empty() {
+            list += &format!("\n- {title}: {}", text::some_of(&files));
+        }
+    }
+    Some(list)
 }
 
 /// Whether the check at `offset` passed when it last ran, and what it showed.
@@ -86,11 +100,13 @@ fn evidence(view: &View, offset: usize) -> Option<(bool, String)> {
     };
     let results::CheckedKey { shown: check, is_stale, .. } = results::checked_keys(view).into_iter().find(is_here)?;
     let stale = if is_stale { ", before the command was edited" } else { "" };
-    let verdict =
+    let mut shown =
         format!("**{} {}** in {}{stale}", check.tone.mark(), check.headline, text::seconds(check.result.seconds));
-    let shown =
-        Some(check.evidence(10)).filter(|shown| !shown.is_empty()).map(|shown| format!("\n\n{}", code_block(&shown)));
-    Some((check.result.passed(), verdict + &shown.unwrap_or_default()))
+    let output = check.evidence(10);
+    if !output.is_empty() {
+        shown += &format!("\n\n{}", code_block(&output));
+    }
+    Some((check.result.passed(), shown))
 }
 
 fn forecast(view: &View, path: &[&str]) -> Option<String> {
@@ -100,8 +116,11 @@ fn forecast(view: &View, path: &[&str]) -> Option<String> {
             | ["budget", "iterations" | "cost_usd" | "tokens_per_iteration"]
             | ["backstop", "max_tokens" | "max_cost_usd"]
     );
+    if !is_about_spend {
+        return None;
+    }
     let measured = view.summary.as_ref().and_then(|summary| summary.status.measured());
-    is_about_spend.then(|| Forecast::new(&view.analysis.spec, measured)?.arithmetic())?
+    Forecast::new(&view.analysis.spec, measured)?.arithmetic()
 }
 
 fn worst_case(spec: &Spec, path: &[&str]) -> Option<String> {
@@ -117,7 +136,8 @@ fn worst_case(spec: &Spec, path: &[&str]) -> Option<String> {
         _ => return None,
     };
     let checks = spec.checks_timeout().0;
-    let (agent, pause) = (spec.backstop.iteration_timeout.get(), spec.budget.cadence.0);
+    let agent = spec.backstop.iteration_timeout.get();
+    let pause = spec.budget.cadence.0;
     let each = agent.0.saturating_add(checks).saturating_add(pause.0);
     let total = Duration(each.saturating_mul(iterations.try_into().unwrap_or(u32::MAX)));
     let pause = if pause.0.is_zero() { String::new() } else { format!(" + {pause} pause") };

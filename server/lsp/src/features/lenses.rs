@@ -14,8 +14,9 @@ const MAX_CHECKS: usize = 100;
 pub struct Offer {
     pub command: Command,
     pub arguments: Arguments,
-    /// As a lens, and as a code action, which must make sense alone.
+    /// Its text as a lens.
     pub label: String,
+    /// Its text as a code action, which must make sense alone.
     pub title: String,
 }
 
@@ -32,24 +33,15 @@ pub fn offers(view: &View) -> Vec<Offer> {
     if view.is_running() {
         offers.push(Offer::new(Command::Stop, "■ Stop", "Stop"));
     } else if view.can_run() {
-        let anew = if summary.is_some_and(|summary| !summary.status.can_go_on(&view.analysis.spec)) {
-            " (new run)"
-        } else {
-            ""
-        };
-        offers.push(Offer::new(
-            Command::Step,
-            format!("▶ Run one iteration{anew}"),
-            format!("Run one iteration{anew}"),
-        ));
-        offers.push(Offer::new(Command::Run, "Run loop", format!("Run loop{anew}")));
+        let starts_new_run = summary.is_some_and(|summary| !summary.status.can_go_on(&view.analysis.spec));
+        let note = if starts_new_run { " (new run)" } else { "" };
+        let step = format!("Run one iteration{note}");
+        offers.push(Offer::new(Command::Step, format!("▶ {step}"), step));
+        offers.push(Offer::new(Command::Run, "Run loop", format!("Run loop{note}")));
     }
     if view.can_be_assessed() {
-        offers.push(Offer::new(
-            Command::Assess,
-            Verdict::of(&view.analysis, view.files()).line(&view.analysis.spec),
-            "Show the verdict",
-        ));
+        let verdict = Verdict::of(&view.analysis, view.files()).line(&view.analysis.spec);
+        offers.push(Offer::new(Command::Assess, verdict, "Show the verdict"));
     }
     let Some(run) = summary else { return offers };
     let is_asking = !view.is_running() && run.questions().next().is_some();
@@ -99,16 +91,15 @@ pub fn check_offers(view: &View) -> Vec<(loopspec_spec::Span, [Offer; 2])> {
     }
     let commands = spec.checks().zip(spec.check_names()).filter(|(check, _)| check.run.is_some()).take(MAX_CHECKS);
     let offers = commands.map(|(check, name)| {
+        let offer = |command, label, title| Offer {
+            arguments: Arguments { check: Some(name.clone()), ..Arguments::default() },
+            ..Offer::new(command, label, title)
+        };
         let buttons = [
-            (Command::Check, "▶ Run check", "Run this check"),
-            (Command::Probe, "Probe ×10", "Probe this check ten times"),
+            offer(Command::Check, "▶ Run check", "Run this check"),
+            offer(Command::Probe, "Probe ×10", "Probe this check ten times"),
         ];
-        let arguments = || Arguments { check: Some(name.clone()), ..Arguments::default() };
-        (
-            check.value_span().to(check.run.value_span()),
-            buttons
-                .map(|(command, label, title)| Offer { arguments: arguments(), ..Offer::new(command, label, title) }),
-        )
+        (check.value_span().to(check.run.value_span()), buttons)
     });
     offers.collect()
 }
@@ -116,7 +107,7 @@ pub fn check_offers(view: &View) -> Vec<(loopspec_spec::Span, [Offer; 2])> {
 pub fn lenses(view: &View) -> Vec<CodeLens> {
     let on_checks =
         check_offers(view).into_iter().map(|(span, offers)| (view.position(span.start()).line, Vec::from(offers)));
-    // A question fills the line, and nothing runs until it is answered.
+    // The buttons of a question need the room, and the loop cannot run until it is answered.
     let mut on_top = offers(view);
     if on_top.iter().any(|offer| offer.command == Command::Approve) {
         on_top.retain(|offer| !matches!(offer.command, Command::Run | Command::Assess));

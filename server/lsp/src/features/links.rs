@@ -10,7 +10,8 @@ use crate::lsp::{DocumentLink, Location, Position, Range, Url};
 
 /// The file that the string at `span` leads to, if it is the value of the key at `path`.
 fn target(view: &View, path: &[&str], span: Span) -> Option<Url> {
-    let (project, dir) = (&view.home.as_ref()?.project, view.analysis.spec.dir());
+    let project = &view.home.as_ref()?.project;
+    let dir = view.analysis.spec.dir();
     let written = span.of(view.text()).trim_matches(['"', '\'']);
     let file = match lookup(path)?.kind.element() {
         Kind::Path | Kind::Glob => join(&dir, written.trim_start_matches('/')),
@@ -19,23 +20,27 @@ fn target(view: &View, path: &[&str], span: Span) -> Option<Url> {
         }
         _ => None,
     };
-    Url::from_file_path(Some(project.root.join(file?)).filter(|file| file.is_file())?).ok()
+    let file = project.root.join(file?);
+    if !file.is_file() {
+        return None;
+    }
+    Url::from_file_path(file).ok()
 }
 
 pub fn links(view: &View) -> Vec<DocumentLink> {
     let layout = view.analysis.layout();
     let link = |index: usize| {
-        let (entry, path) = (&layout.entries[index], layout.path(view.text(), Some(index)));
+        let span = layout.entries[index].span;
+        let path = layout.path(view.text(), Some(index));
         // An underlined command would look like a file's name.
-        lookup(&path).filter(|key| !matches!(key.kind.element(), Kind::Command))?;
-        let (target, span) = (target(view, &path, entry.span)?, entry.span);
-        let inside = Span::new(span.start() + 1, span.end() - 1);
-        (span.range().len() > 2).then(|| DocumentLink {
-            range: view.range(inside),
-            target: Some(target),
-            tooltip: None,
-            data: None,
-        })
+        let is_command = matches!(lookup(&path)?.kind.element(), Kind::Command);
+        let is_empty = span.range().len() <= 2;
+        if is_command || is_empty {
+            return None;
+        }
+        let target = target(view, &path, span)?;
+        let inside_quotes = Span::new(span.start() + 1, span.end() - 1);
+        Some(DocumentLink { range: view.range(inside_quotes), target: Some(target), tooltip: None, data: None })
     };
     let is_string = |index: &usize| {
         layout.entries[*index].kind == EntryKind::Scalar

@@ -13,6 +13,11 @@ pub mod status;
 
 use crate::lsp::{MarkupContent, MarkupKind};
 
+/// As in "main table 3 of 10 (LSC-3)".
+fn slot_detail(number: u8) -> String {
+    format!("main table {number} of 10 (LSC-{number})")
+}
+
 fn markdown(value: String) -> MarkupContent {
     MarkupContent { kind: MarkupKind::Markdown, value }
 }

@@ -1,4 +1,4 @@
-//! Joins a run's results to the spec as it now stands. They go by name, and so follow their keys through edits.
+//! Matches a run's results to the spec as it is now. They are matched by name, so they follow a check through edits.
 
 use std::collections::{HashMap, HashSet};
 
@@ -24,7 +24,7 @@ pub struct CheckedKey<'a> {
 
 pub fn checked_keys(view: &View) -> Vec<CheckedKey<'_>> {
     let outdated = view.summary.as_ref().and_then(|run| run.status.outdated);
-    // A success with another goal or other checks may be that of another spec which had this name.
+    // If the goal or the checks have changed, the run may be that of a different spec which had the same file name.
     let of_run = match &view.summary {
         Some(run) if outdated != Some(Outdated::Spec) => &run.checks[..],
         _ => &[],
@@ -34,12 +34,12 @@ pub fn checked_keys(view: &View) -> Vec<CheckedKey<'_>> {
     }
     let probed = view.probes.iter().map(|probe| (&probe.check, Some(&**probe)));
     let all = of_run.iter().map(|shown| (shown, None)).chain(probed);
-    let by_name: HashMap<_, _> = all.map(|found| (found.0.result.name.as_str(), found)).collect();
+    let by_name: HashMap<_, _> = all.map(|(shown, probe)| (shown.result.name.as_str(), (shown, probe))).collect();
     let spec = &view.analysis.spec;
     let names = spec.check_names();
     let taken: HashSet<_> = names.iter().collect();
     let keys = spec.checks().zip(&names).enumerate().filter_map(|(index, (check, name))| {
-        // A check that has been renamed, or that is called after a command which has been edited, is known by its place.
+        // A check whose name has changed is matched by its position. A check with no `name` is named after its command.
         let by_place =
             || of_run.get(index).filter(|shown| of_run.len() == names.len() && !taken.contains(&shown.result.name));
         let (shown, probe) = by_name.get(name.as_str()).copied().or_else(|| Some((by_place()?, None)))?;
@@ -71,14 +71,14 @@ pub fn remarks(view: &View) -> Vec<Remark> {
 
 fn on_check(view: &View, CheckedKey { check, shown, is_stale, probe }: CheckedKey) -> Remark {
     let trend = view.summary.as_ref().and_then(|run| run.trend(&shown.result.name));
-    let [first, second] = match probe {
-        _ if is_stale => [Some("stale".to_owned()), None],
-        Some(probe) if probe.runs > 1 => {
+    let [first, second] = match (is_stale, probe) {
+        (true, _) => [Some("stale".to_owned()), None],
+        (false, Some(probe)) if probe.runs > 1 => {
             [Some(format!("{} {}/{}", probe.steadiness(), probe.passes, probe.runs)), shown.time()]
         }
-        Some(_) => [Some("in your files".to_owned()), shown.time()],
-        None if shown.result.value().is_some() => [trend, shown.time()],
-        None => [shown.time(), trend],
+        (false, Some(_)) => [Some("in your files".to_owned()), shown.time()],
+        (false, None) if shown.result.value().is_some() => [trend, shown.time()],
+        (false, None) => [shown.time(), trend],
     };
     let mut text = format!("{} {}", shown.tone.mark(), shown.headline);
     for (index, extra) in first.into_iter().chain(second).enumerate() {

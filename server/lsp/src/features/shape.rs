@@ -8,9 +8,12 @@ use crate::document::View;
 use crate::lsp::{FoldingRange, Position, SelectionRange};
 
 fn parse(view: &View) -> Option<Tree> {
+    if view.text().len() > MAX_BYTES {
+        return None;
+    }
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_toml::LANGUAGE.into()).ok()?;
-    (view.text().len() <= MAX_BYTES).then(|| parser.parse(view.text(), None))?
+    parser.parse(view.text(), None)
 }
 
 fn children(node: Node) -> Vec<Node> {
@@ -19,28 +22,32 @@ fn children(node: Node) -> Vec<Node> {
 
 /// A table's node runs on to the next header, over blank lines and that header's comments.
 fn extent(node: Node) -> Span {
-    let is_table = node.kind().starts_with("table");
-    let last = is_table.then(|| children(node).into_iter().rfind(|child| child.kind() != "comment")).flatten();
-    let end = last.filter(|last| last.kind() == "pair").unwrap_or(node).end_byte();
+    let mut end = node.end_byte();
+    if node.kind().starts_with("table")
+        && let Some(last) = children(node).into_iter().rfind(|child| child.kind() != "comment")
+        && last.kind() == "pair"
+    {
+        end = last.end_byte();
+    }
     Span::new(node.start_byte(), end)
 }
 
 pub fn folds(view: &View) -> Option<Vec<FoldingRange>> {
     let tree = parse(view)?;
-    let statements = children(tree.root_node());
-    let nodes = statements
-        .iter()
-        .flat_map(|&node| [node].into_iter().chain(children(node).into_iter().filter(|child| child.kind() == "pair")));
-    let folds = nodes.filter_map(|node| {
+    let mut nodes = Vec::new();
+    for statement in children(tree.root_node()) {
+        nodes.push(statement);
+        nodes.extend(children(statement).into_iter().filter(|child| child.kind() == "pair"));
+    }
+    let mut folds = Vec::new();
+    for node in nodes {
         let span = extent(node);
         let range = view.range(Span::new(span.start(), span.start() + span.of(view.text()).trim_end().len()));
-        (range.start.line < range.end.line).then(|| FoldingRange {
-            start_line: range.start.line,
-            end_line: range.end.line,
-            ..Default::default()
-        })
-    });
-    Some(folds.collect())
+        if range.start.line < range.end.line {
+            folds.push(FoldingRange { start_line: range.start.line, end_line: range.end.line, ..Default::default() });
+        }
+    }
+    Some(folds)
 }
 
 pub fn selections(view: &View, positions: &[Position]) -> Option<Vec<SelectionRange>> {

@@ -4,7 +4,9 @@ use crate::lsp::*;
 use crate::state::Supports;
 
 pub fn hover(mut hover: Hover, supports: Supports) -> Hover {
-    if let (false, HoverContents::Markup(content)) = (supports.markdown_hover, &mut hover.contents) {
+    if !supports.markdown_hover
+        && let HoverContents::Markup(content) = &mut hover.contents
+    {
         content.kind = MarkupKind::PlainText;
     }
     hover
@@ -31,10 +33,10 @@ pub fn symbols(slots: Vec<DocumentSymbol>, uri: &Url, supports: Supports) -> Doc
     if supports.nested_symbols {
         return slots.into();
     }
-    let with_members = |slot: &DocumentSymbol| {
-        Vec::from_iter(
-            [flat(slot, None)].into_iter().chain(slot.children.iter().flatten().map(|member| flat(member, Some(slot)))),
-        )
-    };
-    Vec::from_iter(slots.iter().flat_map(with_members)).into()
+    let mut symbols = Vec::new();
+    for slot in &slots {
+        symbols.push(flat(slot, None));
+        symbols.extend(slot.children.iter().flatten().map(|member| flat(member, Some(slot))));
+    }
+    symbols.into()
 }
