@@ -36,9 +36,9 @@ impl Family {
     /// The spec comes first.
     fn files(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Autonomous => {
-                example!("autonomous": "fix-tests.loop.toml", "scripted-agent.sh", "slug.sh", "tests/cases.txt", "tests/run.sh")
-            }
+            Self::Autonomous => example!("autonomous":
+                "fix-tests.loop.toml", "scripted-agent.sh", "slug.sh", "tests/cases.txt", "tests/run.sh"
+            ),
             Self::SelfRefinement => example!("self-refinement": "shrink.loop.toml", "scripted-agent.sh", "style.css"),
             Self::MultiAgent => {
                 example!("multi-agent": "titles.loop.toml", "scripted-agent.sh", "TASKS.md", "install.md", "usage.md")
@@ -61,14 +61,14 @@ pub fn run(dir: Option<PathBuf>, family: Family) -> Result<u8> {
         fs::create_dir_all(dir.join(name).parent().unwrap_or(&dir))?;
         fs::write(dir.join(name), text)?;
     }
-    let (project, (spec, text)) = (Project::init_for_demo(&dir)?, family.files()[0]);
+    let project = Project::init_for_demo(&dir)?;
+    let (spec, text) = family.files()[0];
 
     let mut out = io::stdout();
     writeln!(out, "A demo in {}.", dir.display())?;
     writeln!(out, "The agent is a script, not a model, so no key is needed. All else is real.")?;
-    if let Some(problem) =
-        loopspec_engine::doctor(&project, None).iter().find(|found| found.subject == "sandbox" && !found.ok)
-    {
+    let diagnoses = loopspec_engine::doctor(&project, None);
+    if let Some(problem) = diagnoses.iter().find(|found| found.subject == "sandbox" && !found.ok) {
         writeln!(out, "This demo runs without the sandbox: {}", problem.message)?;
         fs::write(dir.join(spec), text.replace("[guardrail]\nsandbox = true\n\n", "") + UNGUARDED)?;
     }
@@ -77,7 +77,8 @@ pub fn run(dir: Option<PathBuf>, family: Family) -> Result<u8> {
     let code = loops::run(RunArgs { spec: Some(dir.join(spec)), ..RunArgs::default() }, false)?;
     writeln!(
         out,
-        "\nThose commands work in the demo's folder. To see the result inline, open the spec with the extension or plugin:\n  \
+        "\nRun the commands above in the demo's folder. \
+         To see the result in an editor, open the spec with the extension or plugin:\n  \
          cd {}\n  code . {spec}    # then use the buttons above its first line\n  nvim {spec}      # then :Loop",
         loopspec_shell::quote(&dir.to_string_lossy())
     )?;

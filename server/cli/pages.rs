@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
-use loopspec_engine::Project;
+use loopspec_engine::{Project, text};
 use loopspec_spec::manual;
 use loopspec_spec::rules::RULES;
 use loopspec_spec::verdict::Assessment;
@@ -21,28 +21,31 @@ pub fn assess(spec: Option<PathBuf>, json: bool) -> Result<u8> {
     }
     let assessment = Assessment::of(&analysis, &project);
     if json {
-        return render::json(&assessment).map(|()| 0);
+        render::json(&assessment)?;
+        return Ok(0);
     }
     render::markdown(&assessment.markdown())?;
-    if let count @ 1.. = analysis.errors().count() {
-        writeln!(
-            io::stdout(),
-            "\nIt cannot run yet: `loopspec check` shows {}.",
-            loopspec_engine::text::count(count, "error")
-        )?;
+    let errors = analysis.errors().count();
+    if errors > 0 {
+        writeln!(io::stdout(), "\nIt cannot run yet: `loopspec check` shows {}.", text::count(errors, "error"))?;
     }
     Ok(0)
 }
 
 pub fn explain(topic: Option<String>) -> Result<u8> {
-    let index = || RULES.iter().map(|rule| format!("**{}**\n  {}\n", rule.code, rule.what)).collect();
-    let page = |topic: String| match loopspec_view::REASONS.iter().find(|(reason, _)| reason.name() == topic) {
-        Some((_, meaning)) => Ok(format!(
-            "**{topic}** is a way for a run to end. {meaning}\n\n{}",
-            manual::explain(&topic).unwrap_or_default()
-        )),
-        None => manual::explain(&topic),
+    let page = match topic {
+        Some(topic) => page_about(&topic)?,
+        None => RULES.iter().map(|rule| format!("**{}**\n  {}\n", rule.code, rule.what)).collect(),
     };
-    let page = topic.map_or_else(|| Ok(index()), page).map_err(|problem| anyhow!(problem))?;
-    Ok(render::markdown(&page).map(|()| 0)?)
+    render::markdown(&page)?;
+    Ok(0)
+}
+
+fn page_about(topic: &str) -> Result<String> {
+    let manual_page = manual::explain(topic);
+    // A reason for a run's end may share its name with a rule or a key.
+    if let Some((_, meaning)) = loopspec_view::REASONS.iter().find(|(reason, _)| reason.name() == topic) {
+        return Ok(format!("**{topic}** is a way for a run to end. {meaning}\n\n{}", manual_page.unwrap_or_default()));
+    }
+    manual_page.map_err(|problem| anyhow!(problem))
 }

@@ -29,48 +29,58 @@ fn create(path: &Path, text: &str, advice: &str) -> Result<()> {
 }
 
 fn spec_path(name: &str) -> PathBuf {
-    let is_whole = is_spec_name(name.rsplit('/').next().unwrap_or(name));
-    if is_whole { name.into() } else { format!("{name}.loop.toml").into() }
+    let has_extension = is_spec_name(name.rsplit('/').next().unwrap_or(name));
+    if has_extension { name.into() } else { format!("{name}.loop.toml").into() }
 }
 
 /// `None` without a terminal, or for an empty answer.
 fn ask(question: &str) -> Option<String> {
-    (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| write!(io::stderr(), "{question} ").ok())??;
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return None;
+    }
+    write!(io::stderr(), "{question} ").ok()?;
     let answer = io::stdin().lines().next()?.ok()?;
     Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty())
+}
+
+/// Asks only if there is a choice.
+fn ask_for_agent(installed: &[&str]) -> Option<String> {
+    if installed.len() < 2 {
+        return None;
+    }
+    ask(&format!("Which agent: {}?", installed.join(", "))).filter(|name| installed.contains(&name.as_str()))
 }
 
 /// What is left to do before the new spec can run.
 fn advice(path: &Path, text: String, project: &Project) -> String {
     let analysis = Analysis::new(text, project);
-    let (file, errors) = (shell::quote(&path.to_string_lossy()), analysis.errors().count());
+    let file = shell::quote(&path.to_string_lossy());
+    let errors = analysis.errors().count();
     let git = if project.is_repository() { "" } else { "`git init`, and then " };
-    let next = match errors {
-        0 => format!("Read its assumptions, then run {git}`loopspec step {file}`."),
-        _ if analysis.errors().all(|error| error.code == "placeholder") => {
-            format!("Fill in what it marks as TODO, then run {git}`loopspec step {file}`.")
-        }
-        _ => format!("`loopspec check {file}` shows {} to mend.", text::count(errors, "error")),
+    let next = if errors == 0 {
+        format!("Read its assumptions, then run {git}`loopspec step {file}`.")
+    } else if analysis.errors().all(|error| error.code == "placeholder") {
+        format!("Fill in what it marks as TODO, then run {git}`loopspec step {file}`.")
+    } else {
+        format!("`loopspec check {file}` shows {} to fix.", text::count(errors, "error"))
     };
     format!("Wrote {}. {next}", path.display())
 }
 
 pub fn init(InitArgs { name, goal, agent }: InitArgs) -> Result<u8> {
-    let (path, mut draft) = (spec_path(name.as_deref().unwrap_or("loop.toml")), Draft::default());
+    let path = spec_path(name.as_deref().unwrap_or("loop.toml"));
     let elsewhere = "`loopspec init NAME` writes NAME.loop.toml";
     ensure_absent(&path, elsewhere)?;
-    let (project, installed) = (Project::around(Path::new(".")), loopspec_engine::installed_presets());
+    let project = Project::around(Path::new("."));
+    let installed = loopspec_engine::installed_presets();
+    let mut draft = Draft::default();
     if let Some(goal) = goal.or_else(|| ask("What must the agent achieve?")) {
         draft.set_goal(&goal);
     }
-    let is_offered = |name: &String| installed.contains(&&**name);
-    let chosen = agent.or_else(|| {
-        (installed.len() > 1).then(|| ask(&format!("Which agent: {}?", installed.join(", "))))?.filter(is_offered)
-    });
-    match (chosen, installed.first()) {
-        (Some(agent), _) => draft.set_agent(&agent, None),
-        (None, Some(first)) => draft.set_agent(first, Some("it is installed here".to_owned())),
-        (None, None) => {}
+    if let Some(agent) = agent.or_else(|| ask_for_agent(&installed)) {
+        draft.set_agent(&agent, None);
+    } else if let Some(first) = installed.first() {
+        draft.set_agent(first, Some("it is installed here".to_owned()));
     }
     let text = draft.finish(&project, &project.inner(Path::new(".")).unwrap_or_default());
     create(&path, &text, elsewhere)?;
@@ -92,19 +102,21 @@ pub fn import(ImportArgs { file, name, goal, json }: ImportArgs) -> Result<u8> {
     let text = std::mem::take(&mut import.draft).finish(&project, "");
     create(&path, &text, "`--name NAME` writes NAME.loop.toml")?;
     if json {
-        return render::json(
-            &serde_json::json!({"spec": path, "audit": import.audit, "not_carried": import.not_carried}),
-        )
-        .map(|()| 0);
+        render::json(&serde_json::json!({"spec": path, "audit": import.audit, "not_carried": import.not_carried}))?;
+        return Ok(0);
     }
-    let told = |Remark { line, text }: &Remark| line.map(|line| format!("line {line}: ")).unwrap_or_default() + text;
-    render::markdown(&format!("# {} against the ten slots", file.display()))?;
+    let with_line = |Remark { line, text }: &Remark| match line {
+        Some(line) => format!("line {line}: {text}"),
+        None => text.clone(),
+    };
+    render::markdown(&format!("# How {} covers the ten main tables of a spec", file.display()))?;
     for audit in &import.audit {
-        render::marked(audit.sound, &format!("{:<6} {:<10} {}", audit.slot, audit.name, told(&audit.remark)))?;
+        render::marked(audit.sound, &format!("{:<6} {:<10} {}", audit.slot, audit.name, with_line(&audit.remark)))?;
     }
-    let left: String = import.not_carried.iter().map(|remark| format!("- {}\n", told(remark))).collect();
-    let heading = if left.is_empty() { "" } else { "\n# Not carried over\n" };
-    Ok(render::markdown(&format!("{heading}{left}\n{}", advice(&path, text, &project))).map(|()| 0)?)
+    let not_carried: String = import.not_carried.iter().map(|remark| format!("- {}\n", with_line(remark))).collect();
+    let heading = if not_carried.is_empty() { "" } else { "\n# Not carried over\n" };
+    render::markdown(&format!("{heading}{not_carried}\n{}", advice(&path, text, &project)))?;
+    Ok(0)
 }
 
 pub fn export(ExportArgs { target, spec, output, cron, jobs, install }: ExportArgs) -> Result<u8> {
@@ -120,17 +132,17 @@ pub fn export(ExportArgs { target, spec, output, cron, jobs, install }: ExportAr
         }
         ExportTarget::ClaudeCode => Export::ClaudeCode,
     };
-    let (usual, text) =
-        Loop::of(&path, &project, &loopspec_view::English)?.export(&Contract::new(&analysis, &project)?, &target)?;
-    match output.unwrap_or(usual) {
-        file if file == Path::new("-") => io::stdout().write_all(text.as_bytes())?,
-        file => {
-            create(&file, &text, "remove it first, or use `--output`")?;
-            writeln!(io::stdout(), "{}", file.display())?;
-            text.lines()
-                .filter_map(|line| line.strip_prefix("# TODO: "))
-                .try_for_each(|line| writeln!(io::stderr(), "{line}"))?;
-        }
+    let runs = Loop::of(&path, &project, &loopspec_view::English)?;
+    let (usual_file, text) = runs.export(&Contract::new(&analysis, &project)?, &target)?;
+    let file = output.unwrap_or(usual_file);
+    if file == Path::new("-") {
+        io::stdout().write_all(text.as_bytes())?;
+        return Ok(0);
+    }
+    create(&file, &text, "remove it first, or use `--output`")?;
+    writeln!(io::stdout(), "{}", file.display())?;
+    for to_do in text.lines().filter_map(|line| line.strip_prefix("# TODO: ")) {
+        writeln!(io::stderr(), "{to_do}")?;
     }
     Ok(0)
 }

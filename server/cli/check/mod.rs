@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use loopspec_engine::{Project, text};
-use loopspec_spec::{Analysis, Finding, Severity, Span};
+use loopspec_spec::{Analysis, Finding, Severity};
 use serde::Serialize;
 
 use crate::args::{CheckArgs, Format};
@@ -33,7 +33,14 @@ struct Row {
     #[serde(skip)]
     end: Position,
     #[serde(skip)]
-    related: Vec<(Position, Position, &'static str)>,
+    related: Vec<Related>,
+}
+
+/// Another place that contributes to a finding.
+struct Related {
+    start: Position,
+    end: Position,
+    label: &'static str,
 }
 
 pub fn run(CheckArgs { paths, format, fix, strict }: CheckArgs) -> Result<u8> {
@@ -43,7 +50,11 @@ pub fn run(CheckArgs { paths, format, fix, strict }: CheckArgs) -> Result<u8> {
         ensure!(!found.is_empty(), specs::none_in(&path));
         files.extend(found);
     }
-    let (mut rows, mut projects, mut unreadable, mut made, mut fixable) = (Vec::new(), HashMap::new(), 0, 0, 0);
+    let mut rows = Vec::new();
+    let mut projects = HashMap::new();
+    let mut unreadable = 0;
+    let mut fixes_made = 0;
+    let mut fixable = 0;
     let mut out = anstream::stdout().lock();
     for file in &files {
         let project = Project::of_spec(file);
@@ -52,9 +63,10 @@ pub fn run(CheckArgs { paths, format, fix, strict }: CheckArgs) -> Result<u8> {
             unreadable += 1;
             continue;
         };
-        if let Some((fixed, count)) = fix.then(|| analysis.fix_all(project)).flatten() {
+        if fix && let Some((fixed, count)) = analysis.fix_all(project) {
             save(file, &fixed.text).with_context(|| format!("cannot write {}", file.display()))?;
-            (analysis, made) = (fixed, made + count);
+            analysis = fixed;
+            fixes_made += count;
         }
         fixable += analysis.findings.iter().filter_map(Finding::sure_fix).count();
         let lines = Lines::of(&analysis.text);
@@ -66,18 +78,22 @@ pub fn run(CheckArgs { paths, format, fix, strict }: CheckArgs) -> Result<u8> {
         }
     }
     let count = |severity| rows.iter().filter(|row| row.severity == severity).count();
-    let (errors, warnings) = (count(Severity::Error) + unreadable, count(Severity::Warning));
+    let errors = count(Severity::Error) + unreadable;
+    let warnings = count(Severity::Warning);
     match format {
         Format::Json => writeln!(out, "{}", serde_json::to_string_pretty(&rows)?)?,
         Format::Sarif => writeln!(out, "{:#}", sarif::log(&rows))?,
         Format::Github => rows.iter().try_for_each(|row| writeln!(out, "{}", annotation(row)))?,
         Format::Text => {
-            let counts = [(files.len(), "spec"), (errors, "error"), (warnings, "warning")];
-            let [specs, errors, warnings] = counts.map(|(number, noun)| text::count(number, noun));
-            let fixes = match (made, fixable) {
-                (0, 0) => String::new(),
-                (0, _) => format!("; `--fix` mends {fixable}"),
-                _ => format!("; {made} fixed"),
+            let specs = text::count(files.len(), "spec");
+            let errors = text::count(errors, "error");
+            let warnings = text::count(warnings, "warning");
+            let fixes = if fixes_made > 0 {
+                format!("; {fixes_made} fixed")
+            } else if fixable > 0 {
+                format!("; `--fix` mends {fixable}")
+            } else {
+                String::new()
             };
             writeln!(out, "{specs} checked: {errors}, {warnings}{fixes}")?;
             if let Some(row) = rows.iter().find(|row| row.severity != Severity::Hint) {
@@ -85,7 +101,11 @@ pub fn run(CheckArgs { paths, format, fix, strict }: CheckArgs) -> Result<u8> {
             }
         }
     }
-    Ok(if unreadable > 0 { crate::UNUSABLE } else { (errors > 0 || (strict && warnings > 0)).into() })
+    if unreadable > 0 {
+        return Ok(crate::UNUSABLE);
+    }
+    let has_failed = errors > 0 || (strict && warnings > 0);
+    Ok(has_failed.into())
 }
 
 /// Writes beside the file and renames, so that a full disk leaves the spec whole.
@@ -136,10 +156,19 @@ impl<'a> Lines<'a> {
     }
 
     fn row(&self, file: &Path, finding: &Finding) -> Row {
-        let ends = |span: Span| (self.position(span.start()), self.position(span.end()));
-        let (start, end) = ends(finding.span);
-        let related = finding.related.iter().map(|&(span, what)| (ends(span).0, ends(span).1, what)).collect();
-        let Finding { code, severity, message, .. } = finding.clone();
-        Row { file: file.display().to_string(), start, code, severity, message, end, related }
+        let related = finding.related.iter().map(|&(span, label)| Related {
+            start: self.position(span.start()),
+            end: self.position(span.end()),
+            label,
+        });
+        Row {
+            file: file.display().to_string(),
+            start: self.position(finding.span.start()),
+            code: finding.code,
+            severity: finding.severity,
+            message: finding.message.clone(),
+            end: self.position(finding.span.end()),
+            related: related.collect(),
+        }
     }
 }

@@ -22,7 +22,11 @@ pub(super) fn log(rows: &[Row]) -> Value {
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": rows.iter().map(result).collect::<Vec<_>>()}],
+        "runs": [{
+            "tool": {"driver": driver},
+            "columnKind": "unicodeCodePoints",
+            "results": rows.iter().map(result).collect::<Vec<_>>(),
+        }],
     })
 }
 
@@ -34,10 +38,9 @@ fn result(row: &Row) -> Value {
             json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column});
         json!({"artifactLocation": {"uri": uri}, "region": region})
     };
-    let related = row
-        .related
-        .iter()
-        .map(|&(start, end, what)| json!({"physicalLocation": place(start, end), "message": {"text": what}}));
+    let related = row.related.iter().map(
+        |related| json!({"physicalLocation": place(related.start, related.end), "message": {"text": related.label}}),
+    );
     json!({
         "ruleId": row.code,
         "level": if row.severity == Severity::Hint { json!("note") } else { json!(row.severity) },

@@ -26,11 +26,8 @@ pub(super) fn render(file: &Path, analysis: &Analysis, finding: &Finding, lines:
     };
     let fixes = finding.fixes.iter().map(|fix| text::one_line(&fix.title, 100)).collect::<Vec<_>>().join(", or ");
     let help = (!fixes.is_empty()).then(|| Level::HELP.with_name("fix").message(fixes));
-    Renderer::styled().render(&[level
-        .primary_title(&finding.message)
-        .id(finding.code)
-        .elements(snippets)
-        .elements(help)])
+    let report = level.primary_title(&finding.message).id(finding.code).elements(snippets).elements(help);
+    Renderer::styled().render(&[report])
 }
 
 /// The lines around `span`, and its place in them. A credential is starred out, as this may end up in a public log.
@@ -40,7 +37,8 @@ fn excerpt(analysis: &Analysis, span: Span) -> (String, std::ops::Range<usize>) 
     let from = text.ceil_char_boundary(span.start().saturating_sub(MAX_CONTEXT_BYTES));
     let near = &text[from..text.floor_char_boundary(marked_end + MAX_CONTEXT_BYTES)];
     let lines = Span::new(span.start() - from, marked_end - from).lines(near);
-    let (mut shown, start) = (lines.of(near).to_owned(), from + lines.start());
+    let mut shown = lines.of(near).to_owned();
+    let start = from + lines.start();
     for secret in analysis.findings.iter().filter(|found| found.code == "secret-literal") {
         let [first, last] =
             [secret.span.start(), secret.span.end()].map(|at| at.saturating_sub(start).min(shown.len()));
