@@ -5,7 +5,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use crate::demo::Family;
 
 const EXIT_CODES: &str = "Exit codes of step, run and status:
-  0  done, and verified      4  waits for a file that a person returns
+  0  done                    4  waits for a file that a person returns
   1  stopped unfinished      5  blocked; goes on once the cause is mended
   2  unusable input          6  still open, or out of date
   3  waits for a person";
@@ -79,6 +79,9 @@ pub enum Command {
     /// Print the change from the start of the run to its result
     #[command(after_help = example("diff | less"))]
     Diff(ResultArgs),
+    /// Take each hunk out of the result in turn, and list those that no check needs
+    #[command(after_help = example("hunks --seconds 300"))]
+    Hunks(HunksArgs),
     /// Write the run as one HTML page, and print its path
     #[command(after_help = example("report --output run.html"))]
     Report {
@@ -88,7 +91,7 @@ pub enum Command {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
-    /// Say yes to what the run waits for; `run` then goes on
+    /// Say yes to what the run waits for, or accept a result that is unproven or has doubts
     #[command(after_help = example("approve && loopspec run"))]
     Approve {
         #[command(flatten)]
@@ -132,7 +135,7 @@ pub enum Command {
         /// The spec; may be left out where there is just one
         spec: Option<PathBuf>,
     },
-    /// Run the checks ten times on the working tree; exits with 1 if one is flaky
+    /// Run the checks ten times, and give each judge work to turn down; exits with 1 if one cannot be relied on
     #[command(after_help = example("probe"))]
     Probe {
         /// The spec; may be left out where there is just one
@@ -194,6 +197,18 @@ pub struct ResultArgs {
     pub target: Target,
     #[command(flatten)]
     pub run: RunNumber,
+}
+
+#[derive(Args)]
+pub struct HunksArgs {
+    #[command(flatten)]
+    pub target: Target,
+    /// Start on no further hunk after this long; with 0, only list what is known
+    #[arg(long, default_value_t = 120)]
+    pub seconds: u64,
+    /// Print a JSON array
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]

@@ -4,15 +4,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use loopspec_engine::{
     Addressee, Answer, Approval, Contract, Loop, Options, Outdated, Project, RunStatus, Waiting, text,
 };
-use loopspec_view::{English, ProbeView, RunView, json, terminal};
+use loopspec_view::{English, HunkView, ProbeView, RunView, json, terminal};
 use signal_hook::consts::signal;
 
-use crate::args::{AnswerArgs, ResultArgs, RunArgs, RunNumber, Shard, Target};
+use crate::args::{AnswerArgs, HunksArgs, ResultArgs, RunArgs, RunNumber, Shard, Target};
 use crate::render::{self, Terminal};
 use crate::{check, specs};
 
@@ -150,9 +151,28 @@ pub fn probe(spec: Option<PathBuf>, json: bool) -> Result<u8> {
     if json {
         render::json(&Vec::from_iter(probes.iter().map(json::Probe::of)))?;
     } else {
-        probes.iter().try_for_each(|probe| render::marked(!probe.is_flaky, &probe.line()))?;
+        probes.iter().try_for_each(|probe| render::marked(!probe.is_unsound, &probe.line()))?;
     }
-    Ok(probes.iter().any(|probe| probe.is_flaky).into())
+    Ok(probes.iter().any(|probe| probe.is_unsound).into())
+}
+
+pub fn hunks(HunksArgs { target, seconds, json }: HunksArgs) -> Result<u8> {
+    let (runs, contract, options) = load(target.spec, Shard::default())?;
+    if seconds > 0 {
+        let options = Options { item: target.item, ..options };
+        runs.try_hunks(&contract, Duration::from_secs(seconds), &options, &Terminal::new(false))?;
+    }
+    let hunks: Vec<_> = runs.hunks(target.item)?.iter().map(HunkView::new).collect();
+    if json {
+        return render::json(&hunks).map(|()| 0);
+    }
+    for hunk in &hunks {
+        writeln!(anstream::stdout(), "{} {}", terminal::mark(hunk.tone()), hunk.one_line())?;
+    }
+    if hunks.is_empty() {
+        writeln!(io::stdout(), "The run has changed nothing.")?;
+    }
+    Ok(0)
 }
 
 pub fn doctor(spec: Option<PathBuf>, json: bool) -> Result<u8> {

@@ -74,6 +74,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Stop { spec, all } => loops::stop(spec, all),
         Command::Prompt { spec } => loops::prompt(spec),
         Command::Probe { spec, json } => loops::probe(spec, json),
+        Command::Hunks(args) => loops::hunks(args),
         Command::Clean { all } => loops::clean(all),
     }
 }

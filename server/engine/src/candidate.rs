@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::git::{Change, Commit, Repo};
-use crate::guard::{Bounds, UsersTests};
+use crate::guard::{Bounds, Changes, CheckFiles, PutBack};
 use crate::record::History;
 
 pub struct Candidate {
@@ -18,12 +18,12 @@ pub struct Candidate {
     pub possible_outputs: Vec<Change>,
     head: Commit,
     message: String,
-    users_tests: OnceCell<Rc<UsersTests>>,
+    check_files: OnceCell<Rc<CheckFiles>>,
 }
 
 impl Candidate {
     pub fn new(head: Commit, message: String, commit: Commit, changes: Vec<Change>) -> Self {
-        Self { commit, changes, possible_outputs: Vec::new(), head, message, users_tests: OnceCell::new() }
+        Self { commit, changes, possible_outputs: Vec::new(), head, message, check_files: OnceCell::new() }
     }
 
     pub fn set_changes(&mut self, repo: &Repo, mut changes: Vec<Change>) -> Result<()> {
@@ -35,7 +35,7 @@ impl Candidate {
             repo.commit(Some(&self.head.id), false, &self.message, &files)?.0
         };
         self.changes = changes;
-        self.users_tests.take();
+        self.check_files.take();
         Ok(())
     }
 
@@ -43,21 +43,19 @@ impl Candidate {
         self.set_changes(repo, repo.changes(&self.head.id, &commit.id)?)
     }
 
-    /// What the whole run, with this work, has done to the user's tests.
-    pub fn users_tests(&self, repo: &Repo, history: &History, bounds: &Bounds) -> Result<Rc<UsersTests>> {
-        if let Some(found) = self.users_tests.get() {
+    /// What the whole run, with this work, has done to the user's check files.
+    pub fn check_files(&self, repo: &Repo, history: &History, bounds: &Bounds) -> Result<Rc<CheckFiles>> {
+        if let Some(found) = self.check_files.get() {
             return Ok(Rc::clone(found));
         }
-        let found = UsersTests::find(repo, bounds, &repo.changes(&history.start.snapshot.id, &self.commit.id)?)?;
-        Ok(Rc::clone(self.users_tests.get_or_init(|| found.into())))
+        let changes = Changes::between(repo, bounds, &history.basis.id, &self.commit.id)?;
+        let found = CheckFiles::find(repo, bounds, changes)?;
+        Ok(Rc::clone(self.check_files.get_or_init(|| found.into())))
     }
 
-    /// A commit with the user's tests put back and the agent's taken out. It is the candidate's if that changes nothing.
-    pub fn with_users_tests(&self, repo: &Repo, tests: &UsersTests) -> Result<String> {
-        let files: Vec<_> = tests.restored.iter().chain(&tests.removed).cloned().collect();
-        if files.is_empty() {
-            return Ok(self.commit.id.clone());
-        }
-        Ok(repo.commit(Some(&self.commit.id), false, "With the original tests", &files)?.0.id)
+    /// A commit with the user's versions of these files. It is the candidate's if there are none.
+    pub fn with_users(&self, repo: &Repo, files: &[PutBack]) -> Result<Commit> {
+        let files: Vec<_> = files.iter().map(|file| (file.path.clone(), file.users_version.clone())).collect();
+        repo.with_files(&self.commit, &files)
     }
 }

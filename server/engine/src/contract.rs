@@ -30,7 +30,11 @@ pub(crate) fn work_digest(spec: &Spec) -> String {
     let checks = (&spec.evaluation.checks, &spec.guardrail.checks, &spec.stop);
     let task = (&spec.goal, &spec.channels.instructions, &spec.channels.instructions_file);
     let items = (&spec.queue.file, &spec.queue.run, spec.queue.planner.is_some());
-    text::digest(serde_json::to_vec(&(checks, task, items, spec.dir())).unwrap_or_default())
+    let mut work = serde_json::to_vec(&(checks, task, items, spec.dir())).unwrap_or_default();
+    if spec.evaluation.tests_first.get() {
+        work.extend(b"tests first");
+    }
+    text::digest(work)
 }
 
 /// The spec as a run last read it.

@@ -1,17 +1,20 @@
 //! Looks at a run without calling the agent. A dry run has no journal, so it cannot change the records or any ref.
 
 use std::fs;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 
 use crate::context::{Context, Task};
 use crate::evaluation::{self, Evaluator};
-use crate::git::Listing;
-use crate::record::{CheckResult, Event, History, Line, Log, Outputs, Start};
+use crate::git::{Change, Listing};
+use crate::record::{CheckResult, Event, History, Line, Log, Outputs, Start, TriedHunk};
 use crate::run::contract_event;
 use crate::task_list::seen;
-use crate::workbench::Workbench;
+use crate::workbench::{Turn, Workbench};
 use crate::{prompt, queue};
+
+const JUDGEMENTS_OF_START: usize = 3;
 
 pub struct DryRun<'a> {
     /// Its outputs go to a folder that is thrown away.
@@ -25,7 +28,7 @@ pub struct DryRun<'a> {
 /// How one check behaves when nothing changes.
 #[derive(Debug)]
 pub struct Probe {
-    /// Never empty.
+    /// Never empty. A judge's are its verdicts on work that it should turn down.
     pub results: Vec<CheckResult>,
 }
 
@@ -34,9 +37,35 @@ impl Probe {
         self.results.iter().filter(|result| result.passed()).count()
     }
 
+    /// A judge has passed work that it should have turned down.
+    pub fn is_too_lenient(&self) -> bool {
+        self.results[0].is_judge() && self.passes() > 0
+    }
+
     pub fn is_flaky(&self) -> bool {
         (1..self.results.len()).contains(&self.passes())
     }
+}
+
+fn probe_judges(evaluator: &Evaluator, rolled_back: &[Vec<Change>]) -> Result<Vec<Probe>> {
+    let start = &evaluator.history.start.snapshot;
+    let mut refused = Vec::new();
+    for changes in rolled_back {
+        refused.push(evaluator.context.repo.with_files(start, &Vec::from_iter(changes.iter().map(Change::outcome)))?);
+    }
+    let mut probes = Vec::new();
+    for plan in evaluator.bench.plans.iter().filter(|plan| plan.turn == Turn::Judge) {
+        // The untouched start breaks no guardrail.
+        let starts = std::iter::repeat_n(start, if plan.is_guardrail { 0 } else { JUDGEMENTS_OF_START });
+        let mut results = Vec::new();
+        for commit in starts.chain(&refused) {
+            results.extend(evaluator.judge(plan, commit)?);
+        }
+        if !results.is_empty() {
+            probes.push(Probe { results });
+        }
+    }
+    Ok(probes)
 }
 
 impl DryRun<'_> {
@@ -48,8 +77,8 @@ impl DryRun<'_> {
         Ok(prompt::for_iteration(&self.context, &self.history, &self.records, &bench.workspace.folder)?.whole)
     }
 
-    /// The baseline is the first of the `runs`.
-    pub fn probe(mut self, runs: usize) -> Result<Vec<Probe>> {
+    /// The baseline is the first of the `runs`. `rolled_back` holds the changes of iterations that a run has refused.
+    pub fn probe(mut self, runs: usize, rolled_back: &[Vec<Change>]) -> Result<Vec<Probe>> {
         let spec = &self.context.contract.spec;
         if spec.has("queue") && spec.queue.planner.is_none() {
             self.take_next_task()?;
@@ -63,7 +92,16 @@ impl DryRun<'_> {
             probes.iter_mut().zip(evaluator.check_head()?).for_each(|(probe, result)| probe.results.push(result));
         }
         probes.retain(|probe| !probe.results[0].is_judge());
+        if runs > 1 {
+            probes.extend(probe_judges(&evaluator, rolled_back)?);
+        }
         Ok(probes)
+    }
+
+    pub fn try_hunks(mut self, budget: Duration) -> Result<Vec<TriedHunk>> {
+        let mut bench = self.workbench()?;
+        let iteration = self.history.iterations;
+        Evaluator { context: &self.context, history: &self.history, bench: &mut bench, iteration }.try_hunks(budget)
     }
 
     pub fn lists_tasks_unknown_to(self, log: &Log) -> Result<bool> {

@@ -76,12 +76,9 @@ impl<'a> Success<'a> {
         let protection = SnapshotFiles::with(repo, &snapshot, |files| {
             Protection::infer(&self.spec, &history.start.spec, files, &tools)
         })?;
-        let agent_files = loopspec_spec::Globs::new("", loopspec_stacks::tools::AGENT_FILES.split_whitespace());
-        Ok(edits.iter().filter(|path| !agent_files.matches(path)).any(|path| {
-            !matches!(
-                protection.access(path, !snapshot.contains_key(path.as_bytes())),
-                Access::Free | Access::NotWritable
-            )
+        Ok(edits.iter().any(|path| {
+            let access = protection.access(path, !snapshot.contains_key(path.as_bytes()));
+            !matches!(access, Access::Free | Access::NotWritable | Access::AgentFile)
         }))
     }
 }

@@ -99,6 +99,11 @@ impl Journal {
         }
     }
 
+    /// The commit that stands for one of the run's in the user's repository.
+    pub fn published(&self, commit: &str) -> Result<String> {
+        self.publisher().twin_of(commit)
+    }
+
     pub fn create_branch(&self) -> Result<()> {
         self.publisher().create_branch()
     }

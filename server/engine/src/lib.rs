@@ -6,6 +6,7 @@
 
 // Plumbing.
 mod git;
+mod line_diff;
 mod machine;
 mod mode;
 mod os;
@@ -29,6 +30,7 @@ mod agents;
 mod candidate;
 mod context;
 mod guard;
+mod hunks;
 mod prompt;
 mod supervisor;
 mod unsandboxed;
@@ -59,11 +61,12 @@ pub use contract::Contract;
 pub use doctor::{Diagnosis, doctor, installed_presets};
 pub use dry_run::Probe;
 pub use export::{Export, Schedule};
+pub use hunks::Hunk;
 pub use machine::cache_dir;
 pub use observer::{Observer, Wording};
 pub use project::Project;
 pub use run::Options;
-pub use runs::{Addressee, Answer, Approval, Loop, Owner, Revision, Sides};
+pub use runs::{Addressee, Answer, Approval, Loop, Owner, ReviewedHunk, Revision, Sides};
 pub use status::{NotifyProblem, Outdated, RunStatus, Waiting};
 pub use task_list::parse as parse_task_list;
 

@@ -1,6 +1,6 @@
 //! What the engine needs from a front end.
 
-use crate::record::{CheckResult, Ending, Failure, Item, Phase, Spend, Violation};
+use crate::record::{CheckResult, Doubt, Ending, Failure, Item, Phase, Spend, Violation};
 use crate::status::RunStatus;
 
 /// Follows a run as it goes.
@@ -27,6 +27,8 @@ pub trait Wording: Sync {
     fn check(&self, check: &CheckResult) -> String;
     /// Its place, its name and its message.
     fn failure(&self, failure: &Failure) -> String;
+    /// A whole sentence, without its place.
+    fn doubt(&self, doubt: &Doubt) -> String;
     /// It reads on from "You" or "The agent".
     fn violation(&self, violation: &Violation) -> String;
 }

@@ -8,7 +8,9 @@ use loopspec_spec::forecast::Measured;
 
 use crate::contract::work_digest;
 use crate::decision::Limits;
-use crate::record::{Ending, Heartbeat, History, Item, Liveness, Log, Outcome, Question, Reason, Spend};
+use crate::record::{
+    Baseline, Doubt, Ending, Heartbeat, History, Item, Liveness, Log, NewTest, Outcome, Question, Reason, Spend,
+};
 
 #[derive(Clone)]
 pub struct RunStatus {
@@ -47,7 +49,7 @@ pub enum NotifyProblem {
 /// Something that a person should look at.
 #[derive(Clone)]
 pub struct Waiting {
-    /// Without a question it is an unproven result, which holds nothing up.
+    /// Without a question it is a result that is unproven or has doubts, which holds nothing else up.
     pub ending: Ending,
     /// The item's number, in a queue.
     pub item: Option<usize>,
@@ -58,9 +60,9 @@ impl Waiting {
         self.ending.question.as_ref()
     }
 
-    /// An unproven result is applied instead, and a handoff takes a file.
+    /// A handoff takes a file instead.
     pub fn takes_approval(&self) -> bool {
-        self.question().is_some_and(|question| !matches!(question, Question::Handoff { .. }))
+        !matches!(self.question(), Some(Question::Handoff { .. }))
     }
 
     pub fn is_in_doubt(&self) -> bool {
@@ -154,20 +156,62 @@ impl RunStatus {
         if self.outdated.is_some() {
             return waiting;
         }
-        let mut add = |ending: &Option<Ending>, is_unread: bool, item| {
+        let mut add = |ending: &Option<Ending>, is_own: bool, is_taken: bool, item| {
+            // Applying a result shows that it was read, but answers no doubt.
+            let is_unread = is_own && !is_taken;
             if let Some(ending) = ending
-                && (ending.question.is_some() || (is_unread && ending.reason() == Reason::Unproven))
+                && (ending.question.is_some()
+                    || (is_unread && ending.reason() == Reason::Unproven)
+                    || (is_own && ending.reason() == Reason::Doubts))
             {
                 waiting.push(Waiting { ending: ending.clone(), item });
             }
         };
         let has_own_result = history.items.is_empty() || history.has_changes();
-        add(&history.ending, has_own_result && !history.is_applied() && !history.gates.is_accepted, None);
+        add(&history.ending, has_own_result, history.is_applied(), None);
         for item in history.items.values() {
             let has_own_branch = item.branch.as_ref() != Some(&history.start.branch);
-            add(&item.ending, has_own_branch && !item.is_taken, Some(item.number));
+            add(&item.ending, has_own_branch, item.is_taken, Some(item.number));
         }
         waiting
+    }
+
+    /// Each with the number of its item, in a queue.
+    pub fn doubts(&self) -> Vec<(Option<usize>, &Doubt)> {
+        let mut doubts: Vec<_> = self.history.findings.doubts.iter().map(|doubt| (None, doubt)).collect();
+        for item in self.history.items.values() {
+            let of_item = item.ending.iter().flat_map(|ending| ending.cause.doubts());
+            doubts.extend(of_item.map(|doubt| (Some(item.number), doubt)));
+        }
+        doubts
+    }
+
+    /// Whether the doubts of an item, or of the run itself, still await an answer.
+    pub fn is_doubt_open(&self, item: Option<usize>) -> bool {
+        let is_open = match item.and_then(|number| self.history.items.get(&number)) {
+            Some(item) => item.reason() == Some(Reason::Doubts),
+            None => !self.history.gates.is_accepted,
+        };
+        is_open && self.outdated.is_none()
+    }
+
+    /// Every check passed at the start, and nothing has made up for that.
+    pub fn lacks_failing_check(&self) -> bool {
+        let history = &self.history;
+        let is_green =
+            |baseline: &Baseline| baseline.checks.iter().all(|check| check.passed() && check.value().is_none());
+        history.draft.tries == 0
+            && history.baseline.as_ref().is_some_and(is_green)
+            && self.reason() != Some(Reason::AlreadyDone)
+    }
+
+    pub fn would_gain_from_tests_first(&self) -> bool {
+        self.reason() == Some(Reason::Unproven) && self.lacks_failing_check() && self.guarded_tests() > 0
+    }
+
+    pub fn new_tests(&self) -> Vec<&NewTest> {
+        let of_items = self.history.items.values().flat_map(|item| &item.new_tests);
+        self.history.findings.new_tests.iter().chain(of_items).collect()
     }
 
     /// A runner's heartbeat may be ahead of its log.

@@ -12,12 +12,14 @@ use loopspec_spec::{Analysis, Files, NoFiles, Span, is_spec_name};
 use loopspec_view::{ProbeView, RunView};
 use ropey::Rope;
 
+use crate::features::doubts::PlacedDoubt;
 use crate::lsp::{Position, Range, TextDocumentContentChangeEvent, Url};
 
 pub struct Document {
     pub version: i32,
     pub home: Option<Home>,
     pub summary: Option<Arc<RunView>>,
+    pub doubts: Arc<[PlacedDoubt]>,
     /// `summary`, marked as out of date if the analysed text has made it so.
     shown_summary: Option<Arc<RunView>>,
     /// Checks that were run by themselves since the run's last result.
@@ -68,6 +70,7 @@ pub struct View {
     pub analysis: Arc<Analysis>,
     pub home: Option<Home>,
     pub summary: Option<Arc<RunView>>,
+    pub doubts: Arc<[PlacedDoubt]>,
     pub probes: Vec<Arc<ProbeView>>,
     /// A command that this server started for it is at work.
     pub is_busy: bool,
@@ -81,6 +84,7 @@ impl Document {
             home: Home::of(uri),
             summary: None,
             shown_summary: None,
+            doubts: Arc::default(),
             probes: Vec::new(),
             is_unpublished: true,
             revision: None,
@@ -163,6 +167,7 @@ impl Document {
             home: self.home.clone(),
             summary: self.shown_summary.clone(),
             probes: self.probes.clone(),
+            doubts: Arc::clone(&self.doubts),
             is_busy,
             rope: self.rope.clone(),
         }

@@ -159,6 +159,7 @@ impl LanguageServer for Server {
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        self.0.show_doubts(&params.text_document.uri, Vec::new()).await;
         if let Some((uri, _)) = self.0.documents.remove(&params.text_document.uri) {
             self.0.client.publish_diagnostics(uri, Vec::new(), None).await;
         }

@@ -12,6 +12,7 @@ use tower_lsp::Client;
 
 use crate::document::{Document, Home, View};
 use crate::features::diagnostics;
+use crate::features::doubts::{self, PlacedDoubt};
 use crate::lsp::{ClientCapabilities, MarkupKind, Url};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -189,9 +190,27 @@ impl State {
         }
     }
 
+    pub async fn show_doubts(&self, spec: &Url, now: Vec<PlacedDoubt>) {
+        let Some(mut document) = self.documents.get_mut(spec) else { return };
+        let files = doubts::by_file(&document.doubts, &now);
+        document.doubts = now.into();
+        drop(document);
+        for (uri, diagnostics) in files {
+            self.client.publish_diagnostics(uri, diagnostics, None).await;
+        }
+    }
+
     pub async fn load_summary(self: &Arc<Self>, uri: &Url, home: Home) {
-        match tokio::task::spawn_blocking(move || anyhow::Ok(home.runs()?.status()?.map(RunView::new))).await {
-            Ok(Ok(summary)) => self.show_summary(uri, summary),
+        let read = move || {
+            let summary = home.runs()?.status()?.map(RunView::new);
+            let doubts = summary.as_ref().map(|run| doubts::place(run, &home)).transpose()?;
+            anyhow::Ok((summary, doubts.unwrap_or_default()))
+        };
+        match tokio::task::spawn_blocking(read).await {
+            Ok(Ok((summary, doubts))) => {
+                self.show_doubts(uri, doubts).await;
+                self.show_summary(uri, summary);
+            }
             Ok(Err(error)) => tracing::warn!("cannot read the run of {uri}: {error:#}"),
             Err(error) => tracing::error!("reading the run of {uri} failed: {error}"),
         }

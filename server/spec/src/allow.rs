@@ -18,11 +18,21 @@ impl Analysis {
         }
         let mut fixes = Vec::new();
         if packages::manifests().matches(path) && !guardrail.dependencies.get() {
-            let title = "Let the agent change dependencies".to_owned();
-            fixes.push(self.set_guardrail_key(title, "dependencies", guardrail.dependencies.place, "true"));
+            fixes.push(self.allowing_dependencies());
         }
         fixes.extend(self.add_to_globs("unprotect", guardrail.unprotect.place, path));
         fixes
+    }
+
+    pub fn allowing_dependencies(&self) -> Fix {
+        let title = "Let the agent change dependencies".to_owned();
+        self.set_guardrail_key(title, "dependencies", self.spec.guardrail.dependencies.place, "true")
+    }
+
+    /// For checks that pass at the start, and so cannot show that the goal is met.
+    pub fn writing_tests_first(&self) -> Fix {
+        let title = "Have failing tests written first".to_owned();
+        self.set_key(title, ("evaluation", "tests_first"), self.spec.evaluation.tests_first.place, "true")
     }
 
     pub fn making_writable(&self, path: &str) -> Option<Fix> {
@@ -56,12 +66,15 @@ impl Analysis {
         })
     }
 
-    /// The fix that sets a key of `[guardrail]`.
     fn set_guardrail_key(&self, title: String, key: &str, place: Option<Place>, value: &str) -> Fix {
-        let change = match (place, self.spec.span_of("guardrail")) {
+        self.set_key(title, ("guardrail", key), place, value)
+    }
+
+    fn set_key(&self, title: String, (table, key): (&str, &str), place: Option<Place>, value: &str) -> Fix {
+        let change = match (place, self.spec.span_of(table)) {
             (Some(place), _) => Change::Replace(place.value, value.to_owned()),
             (None, Some(table)) => Change::AddPair { table, pair: format!("{key} = {value}") },
-            (None, None) => Change::Append(format!("[guardrail]\n{key} = {value}\n")),
+            (None, None) => Change::Append(format!("[{table}]\n{key} = {value}\n")),
         };
         Fix { title, changes: vec![change], is_suggestion: true }
     }

@@ -144,6 +144,18 @@ pub(crate) fn is_check_name(name: &str) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":-_".contains(&byte))
 }
 
+/// For a project that has no files yet: the word by which the goal, or else `details`, names a stack, and its check.
+pub fn first_check_for(goal: &str, details: &str) -> Option<(&'static str, &'static str)> {
+    let known = || STACKS.iter().filter_map(|stack| stack.new_project);
+    let mut words =
+        [goal, details].into_iter().flat_map(|text| text.split(|character: char| !character.is_alphanumeric()).skip(1));
+    words.find_map(|word| {
+        // "Go" is a language only with its capital, and not as a text's first word.
+        let is_named = |name: &&str| if name.len() == 2 { *name == word } else { name.eq_ignore_ascii_case(word) };
+        known().find_map(|(names, check)| Some((names.split(' ').find(is_named)?, check)))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use crate::ListedFiles;

@@ -11,8 +11,12 @@ pub mod forms;
 mod globs;
 pub mod output;
 pub mod packages;
+pub mod self_running;
+pub mod shortcuts;
 pub mod sources;
 mod stack;
+pub mod suppressions;
+pub mod test_cases;
 pub mod tools;
 
 mod dotnet;

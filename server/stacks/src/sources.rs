@@ -1,9 +1,5 @@
 //! What a project's files are. This is the one place that answers "is this a test?".
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::calls::Call;
 use crate::stack::Sources;
 use crate::{Files, Globs, STACKS};
@@ -54,7 +50,7 @@ fn has_extension(path: &str, extensions: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, own)| extensions.split(' ').any(|known| !known.is_empty() && known == own))
 }
 
-fn language_of(path: &str) -> Option<&'static Sources> {
+pub(crate) fn language_of(path: &str) -> Option<&'static Sources> {
     all().find(|sources| has_extension(path, sources.extensions))
 }
 
@@ -82,14 +78,6 @@ pub fn test_files(dir: &str) -> Globs {
 /// For a file that a runner took tests from under an unusual name. It may also be the code that must change.
 pub fn holds_only_tests(path: &str, source: &str) -> bool {
     language_of(path).and_then(|sources| sources.holds_only_tests).is_none_or(|holds| holds(source))
-}
-
-/// Whether a text may define a test, in any language. A word such as `latest` or `split(` does not.
-pub fn may_define_tests(source: &str) -> bool {
-    static TEST: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(^|[^A-Za-z])(test|it[ (.])|Test|TEST|\[(Fact|Theory)").expect("a valid pattern")
-    });
-    TEST.is_match(source)
 }
 
 pub fn may_have_inline_tests(path: &str) -> bool {
@@ -148,4 +136,12 @@ mod tests {
         }
         assert!(!super::may_define_tests("latest = text.split(contest)"));
     }
+}
+
+/// Whether a path has a word that suggests tests or their data, though it may follow no convention.
+pub fn suggests_tests(path: &str) -> bool {
+    let starts = ["test", "fixture", "expected", "golden", "snapshot", "cases"];
+    let path = path.to_lowercase();
+    let mut words = path.split(|character: char| !character.is_alphabetic());
+    words.any(|word| ["spec", "specs"].contains(&word) || starts.iter().any(|start| word.starts_with(start)))
 }

@@ -11,7 +11,9 @@ pub use crate::environment::{Cache, Environment, Locations, Machine};
 pub use crate::forms::Form;
 pub use crate::output::Reader;
 pub use crate::packages::{Manager, PackageFolder, Packages};
+pub use crate::shortcuts::Sign;
 pub use crate::sources::InlineTests;
+pub use crate::test_cases::TestSyntax;
 pub use crate::tools::{TestRunner, Tool};
 
 pub struct Stack {
@@ -19,6 +21,8 @@ pub struct Stack {
     pub name: &'static str,
     /// Each recognises one kind of project, for `init`.
     pub detect: &'static [fn(&Folder) -> Option<Detected>],
+    /// For a project that has no files yet: the words by which a goal names this stack, and its usual test command.
+    pub new_project: Option<(&'static str, &'static str)>,
     /// Commands that check a project in another way than by its tests, for completion.
     pub other_checks: fn(&Folder) -> Vec<String>,
     pub commands: Commands,
@@ -64,6 +68,12 @@ pub struct Sources {
     pub holds_only_tests: Option<fn(&str) -> bool>,
     pub inline_tests: Option<InlineTests>,
     pub setup_files: Option<SetupFiles>,
+    /// `None` where no test can be spoiled, and new tests are known only by what their runner prints.
+    pub test_syntax: Option<TestSyntax>,
+    /// A regular expression for a comment or an attribute that silences a checker. It may be empty.
+    pub suppressions: &'static str,
+    /// Regular expressions for code that hardly any honest change adds to a program.
+    pub shortcut_signs: &'static [(Sign, &'static str)],
 }
 
 /// From the checks' calls and the configuration files on their command lines: the files that run before the tests.

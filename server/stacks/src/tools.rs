@@ -11,6 +11,9 @@ use crate::stack::Commands;
 pub const AGENT_FILES: &str = "CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md GEMINI.md .claude .mcp.json \
     .agents .codex .gemini .opencode opencode.json opencode.jsonc";
 
+/// Lists of files that checkers pass over.
+pub const IGNORE_LISTS: &str = ".ignore .*ignore";
+
 const ALWAYS_PASSING: &str = "true|:|echo|printf|sleep|date|pwd|set";
 const PLUMBING: &str = "cat|tee|head|tail|wc|sort|mkdir|rm|cp|mv|touch|chmod|kill|pkill|source|.|pushd|popd|trap|wait";
 const ARGUMENT_FINDERS: &[&str] =
@@ -62,13 +65,15 @@ impl Tool {
 pub struct TestRunner {
     /// A command pattern.
     pub command: &'static str,
-    /// If any are listed, it runs tests only with one of these arguments.
+    /// If any are listed, it runs tests only with one of these arguments. A `*` may stand at an argument's start.
     pub with_one_of: &'static str,
 }
 
 impl TestRunner {
     fn is_called_by(&self, words: &Words) -> bool {
-        let is_given = |argument| words.args().iter().any(|word| word == argument);
+        let fits =
+            |word: &str, argument: &str| argument.strip_prefix('*').map_or(word == argument, |end| word.ends_with(end));
+        let is_given = |argument| words.args().iter().any(|word| fits(word, argument));
         words.is(self.command) && (self.with_one_of.is_empty() || self.with_one_of.split(' ').any(is_given))
     }
 }

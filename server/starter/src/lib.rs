@@ -1,5 +1,6 @@
 //! Writes a first spec, from what a project holds or from a shell loop. Each assumption is marked by a comment.
 
+mod goal;
 pub mod import;
 #[cfg(test)]
 mod testing;
@@ -21,6 +22,7 @@ struct Line {
 pub struct Draft {
     tables: Vec<(&'static str, Vec<Line>)>,
     model: Option<String>,
+    goal: String,
 }
 
 const TABLE_ORDER: &[&str] = &[
@@ -64,6 +66,7 @@ impl Draft {
 
     pub fn set_goal(&mut self, goal: &str) {
         self.put("goal", "objective", quote(goal));
+        self.goal = goal.to_owned();
     }
 
     /// A preset's name, or else a command. `why` marks it as an assumption.
@@ -75,6 +78,7 @@ impl Draft {
     /// Fills in what is still missing, for the project in `dir`, and gives the text.
     pub fn finish(mut self, files: &dyn Files, dir: &str) -> String {
         self.add_from_project(files, dir);
+        self.add_from_goal(files, dir);
         self.add_defaults();
         // The project's own test script may watch files or rewrite snapshots, which the automatic fixes correct.
         let analysis = Analysis::new(self.render(), files);
@@ -112,6 +116,28 @@ impl Draft {
         }
     }
 
+    fn add_from_goal(&mut self, files: &dyn Files, dir: &str) {
+        let is_new_project = !self.has("evaluation.checks", "run");
+        if is_new_project
+            && let Some((language, check)) =
+                detection::first_check_for(&self.goal, &goal::named_texts(&self.goal, files, dir))
+        {
+            self.put("evaluation.checks", "name", quote("tests"));
+            self.assume("evaluation.checks", "run", quote(check), format!("the new project is in {language}"));
+            self.put_default("guardrail", "dependencies", true, Some("a new project needs packages"));
+        }
+        if goal::is_about_packages(&self.goal) {
+            self.put_default("guardrail", "dependencies", true, Some("the goal is about packages"));
+        }
+        if let Some((file, tasks)) = goal::task_list(&self.goal, files, dir).filter(|_| !self.has("queue", "max_items"))
+        {
+            self.assume("queue", "file", quote(&file), "each open task in it gets a loop of its own");
+            self.put("queue", "max_items", tasks.next_multiple_of(10));
+            self.assume("queue", "stack", true, "later tasks build on earlier ones");
+            self.put_default("stop", "when", quote("signal"), Some("the checks may pass before a task is done"));
+        }
+    }
+
     fn add_defaults(&mut self) {
         let has_preset = self.has("agent", "preset");
         let lacks_price = self.model.as_ref().is_some_and(|model| {
@@ -133,6 +159,8 @@ impl Draft {
         self.put_default("state", "context_tokens", 8000, None);
         let check = quote("TODO: a command that fails until the goal is met");
         self.put_default("evaluation.checks", "run", check, Some("no tests were found"));
+        let why = "the checks fail until the goal is met; if they pass now, `true` has failing tests written first";
+        self.put_default("evaluation", "tests_first", false, Some(why));
         self.put_default("guardrail", "sandbox", true, None);
         if !self.has("channels", "instructions_file") {
             self.put_default("channels", "instructions", quote("Make the smallest change that meets the goal."), None);

@@ -42,6 +42,8 @@ fn why(unverified: &Unverified) -> String {
             "the checks passed for each item alone, and never ran on the items together".to_owned()
         }
         Unverified::Unproven => "the checks pass, but none of them shows that the goal is met".to_owned(),
+        Unverified::Doubts => "there are doubts about them, which `loopspec status` lists".to_owned(),
+        Unverified::Accepted => "you accepted them, and no check proves them".to_owned(),
         Unverified::OtherSpec => "the goal or the checks have changed since this run".to_owned(),
     }
 }

@@ -82,7 +82,8 @@ pub fn headline(check: &CheckResult) -> String {
     what + match check.stage {
         Stage::Workspace => "",
         Stage::CleanCheckout => " on a clean checkout",
-        Stage::UsersTests => " with the original tests",
+        Stage::UsersTests => " with the original tests and configuration",
+        Stage::SomeUsersFiles | Stage::SpoiledTests | Stage::NewTests | Stage::WithoutHunk => " in an experiment",
         Stage::Start => " without the change",
         Stage::UsersCommit => " on your commit",
     }
@@ -148,7 +149,7 @@ impl FailureView {
             None => failure.message.clone(),
             Some(Absence::GoneOrSkipped) => "this test was there at the start, and is now gone or skipped".into(),
             Some(Absence::StillNotRun) => "this did not load at the start, and now runs no test".into(),
-            Some(Absence::AlteredExample) => "a doctest that was there at the start has been changed or removed".into(),
+
             Some(Absence::TooFew { ran, expected }) => {
                 name = "missing tests".to_owned();
                 format!("{} ran, of at least {expected}: some are gone or skipped", text::count(ran, "test"))

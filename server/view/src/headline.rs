@@ -28,15 +28,15 @@ fn ended(history: &History, reason: Reason, waiting: &[WaitingView]) -> String {
         (_, Outcome::Autonomous) if !history.gates.vouched_for.is_empty() => {
             "checks pass; you said that the action took effect".to_owned()
         }
+        (Reason::Accepted, _) => "done: accepted by you".to_owned(),
+        (Reason::Doubts, _) => "finished with doubts: read them".to_owned(),
         (Reason::AlreadyDone, _) => "already done: the checks pass".to_owned(),
         (Reason::Plateau, _) => "done: the best result is kept".to_owned(),
         (Reason::QueueDone, _) => format!("done: {}", text::count(history.items.len(), "item")),
         (_, Outcome::Autonomous) => "done: checks pass, verified".to_owned(),
         (Reason::Rejected, _) => "rejected".to_owned(),
         (_, Outcome::NonConverged) => format!("stopped unfinished ({}): {}", reason.name(), tally(history)),
-        (Reason::Unproven, _) if waiting.is_empty() => {
-            "finished: no check proves it, and you have accepted it".to_owned()
-        }
+        (Reason::Unproven, _) if waiting.is_empty() => "finished but unproven, and applied".to_owned(),
         (Reason::Unproven, _) => "finished but unproven: read the diff".to_owned(),
         (_, Outcome::Blocked) => format!("blocked ({})", reason.name()),
         (_, Outcome::OuterLoopHuman | Outcome::HandoffRequired) => match waiting {
@@ -47,7 +47,8 @@ fn ended(history: &History, reason: Reason, waiting: &[WaitingView]) -> String {
 }
 
 fn paused(history: &History) -> String {
-    if history.is_answered {
+    let is_at_gates = history.gates.success.is_some() && history.gates.actions.is_empty();
+    if history.is_answered || is_at_gates {
         return "answered: run to go on".to_owned();
     }
     if history.gates.actions.values().any(|stage| *stage != ActionStage::Verified) {

@@ -1,6 +1,6 @@
 //! One iteration in words.
 
-use loopspec_engine::record::{AgentEnding, FileChange, Iteration, Offence, Violation, ViolationKind};
+use loopspec_engine::record::{AgentEnding, CheckFile, FileChange, Iteration, Offence, Violation, ViolationKind};
 use loopspec_engine::text;
 
 use crate::CheckView;
@@ -78,10 +78,14 @@ pub fn offence(violation: &Violation) -> String {
         Offence::BeyondDependencies(change) => {
             undone(change, "in which only the dependencies from a registry may change")
         }
-        Offence::WeakenedTests => format!(
-            "changed the tests in {path}, and the original ones still fail; the change was undone (`unprotect` \
-             would allow it)"
-        ),
+        Offence::MovedGoalposts(part) => {
+            let what = match part {
+                CheckFile::Test => "changed the tests in",
+                CheckFile::Configuration => "changed the configuration in",
+                CheckFile::Suppression => "silenced a checker in",
+            };
+            format!("{what} {path}, and the checks still fail without that; the change was undone")
+        }
         Offence::Unstorable { max_megabytes } => {
             format!("left {path}, which is no ordinary file or is over {max_megabytes} MB; it was removed")
         }

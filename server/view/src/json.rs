@@ -11,7 +11,9 @@ use loopspec_engine::record::{
 use loopspec_spec::format::Better;
 use serde::Serialize;
 
-use crate::{CheckView, FailureView, ItemView, IterationView, ProbeView, RunView, ViolationView, WaitingView};
+use crate::{
+    CheckView, DoubtView, FailureView, ItemView, IterationView, ProbeView, RunView, ViolationView, WaitingView,
+};
 
 #[derive(Serialize)]
 pub struct Run<'a> {
@@ -35,6 +37,10 @@ pub struct Run<'a> {
     has_changes: bool,
     applied: bool,
     notes: &'a [String],
+    doubts: &'a [DoubtView],
+    new_tests: Vec<NewTest<'a>>,
+    changed_check_files: &'a [String],
+    experiment_seconds: f64,
     checks: Vec<Check<'a>>,
     trends: &'a BTreeMap<String, Vec<usize>>,
     values: &'a BTreeMap<String, Vec<f64>>,
@@ -43,6 +49,12 @@ pub struct Run<'a> {
     last: Option<Iteration<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     items: Vec<Item<'a>>,
+}
+
+#[derive(Serialize)]
+struct NewTest<'a> {
+    name: &'a str,
+    fails_without_change: bool,
 }
 
 #[derive(Serialize)]
@@ -74,6 +86,8 @@ struct Waiting<'a> {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 enum WaitingKind<'a> {
     Start,
+    Tests,
+    Doubts,
     Review,
     Escalation { cause: Reason },
     Approval { commit: &'a str, base: &'a str, head: &'a str, left_out: &'a [String] },
@@ -100,6 +114,7 @@ struct Iteration<'a> {
     summary: Option<&'a str>,
     status: Status,
     notes: Option<&'a str>,
+    check_changes: Option<&'a str>,
     state: Option<&'a serde_json::Value>,
     agent: Agent,
     seconds: f64,
@@ -184,6 +199,9 @@ pub struct Probe<'a> {
     mean_seconds: f64,
     failure: Option<Check<'a>>,
     range: Option<(f64, f64)>,
+    /// For a judge: how many of the `runs` passed work that it should have turned down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wrongly_accepted: Option<usize>,
 }
 
 impl<'a> Run<'a> {
@@ -220,6 +238,10 @@ impl<'a> Run<'a> {
             has_changes: status.has_changes(),
             applied: status.is_applied(),
             notes: &view.notes,
+            doubts: &view.doubts,
+            new_tests: status.new_tests().into_iter().map(new_test).collect(),
+            changed_check_files: &history.findings.check_files,
+            experiment_seconds: history.findings.experiment_seconds,
             checks: view.checks.iter().map(check).collect(),
             trends: &history.trends,
             values: &history.values,
@@ -233,7 +255,7 @@ impl<'a> Run<'a> {
 
 impl<'a> Probe<'a> {
     pub fn of(view: &'a ProbeView) -> Self {
-        let ProbeView { runs, passes, is_flaky, mean_seconds, range, check: shown } = view;
+        let ProbeView { runs, passes, is_flaky, mean_seconds, range, check: shown, .. } = view;
         let failure = (passes < runs).then(|| check(shown));
         Self {
             name: &shown.result.name,
@@ -243,8 +265,13 @@ impl<'a> Probe<'a> {
             mean_seconds: *mean_seconds,
             failure,
             range: *range,
+            wrongly_accepted: shown.result.is_judge().then_some(*passes),
         }
     }
+}
+
+fn new_test(test: &record::NewTest) -> NewTest<'_> {
+    NewTest { name: &test.name, fails_without_change: test.fails_without_change }
 }
 
 fn usage(spend: record::Spend) -> Usage {
@@ -254,6 +281,8 @@ fn usage(spend: record::Spend) -> Usage {
 fn waiting(view: &WaitingView) -> Waiting<'_> {
     let kind = match view.facts.question() {
         Some(Question::Start) => WaitingKind::Start,
+        Some(Question::Tests) => WaitingKind::Tests,
+        None if view.facts.ending.reason() == Reason::Doubts => WaitingKind::Doubts,
         Some(Question::Review) | None => WaitingKind::Review,
         Some(Question::Escalation { cause }) => WaitingKind::Escalation { cause: *cause },
         Some(Question::Approval(record::Proposal { commit, base, head, left_out })) => {
@@ -285,6 +314,7 @@ fn iteration<'a>(facts: &'a record::Iteration, view: &'a IterationView) -> Itera
         summary: facts.summary.as_deref(),
         status: facts.status,
         notes: facts.notes.as_deref(),
+        check_changes: facts.check_changes.as_deref(),
         state: facts.state.as_ref(),
         agent: agent(&facts.agent),
         seconds: facts.seconds,

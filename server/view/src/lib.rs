@@ -5,8 +5,10 @@
 
 mod applied;
 mod check;
+mod doubt;
 mod ending;
 mod headline;
+mod hunk;
 mod iteration;
 pub mod json;
 mod markdown;
@@ -21,12 +23,14 @@ mod run;
 mod spend;
 pub mod terminal;
 
-use loopspec_engine::record::{CheckResult, Ending, Failure, Item, Violation};
+use loopspec_engine::record::{CheckResult, Doubt, Ending, Failure, Item, Violation};
 use loopspec_engine::{RunStatus, Wording};
 use serde::Serialize;
 
 pub use applied::applied_message;
 pub use check::{CheckView, FailureView};
+pub use doubt::DoubtView;
+pub use hunk::HunkView;
 pub use iteration::{IterationView, ViolationView};
 pub use phase::{activity_line, phase_line};
 pub use probe::ProbeView;
@@ -94,6 +98,10 @@ impl Wording for English {
     fn failure(&self, failure: &Failure) -> String {
         let view = FailureView::new(failure);
         view.place().map(|place| format!("{place}: ")).unwrap_or_default() + &view.title()
+    }
+
+    fn doubt(&self, doubt: &Doubt) -> String {
+        doubt::message(doubt)
     }
 
     fn violation(&self, violation: &Violation) -> String {

@@ -2,11 +2,15 @@
 
 use loopspec_engine::text::{code_block, code_span};
 
-use crate::RunView;
+use crate::{DoubtView, RunView};
 
 impl RunView {
     pub fn markdown(&self) -> String {
         let mut parts = vec![format!("# {}: {}", code_span(&self.name), self.headline)];
+        let doubts: Vec<_> = self.open_doubts().map(DoubtView::one_line).collect();
+        if !doubts.is_empty() {
+            parts.extend(["**Doubts**".to_owned(), code_block(&doubts.join("\n"))]);
+        }
         for question in self.questions() {
             parts.push(format!("**{}** {}", question.heading(), question.request));
             parts.push(code_block(&question.detail));

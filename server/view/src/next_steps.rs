@@ -22,7 +22,8 @@ pub fn of(status: &RunStatus, waiting: &[WaitingView]) -> Vec<NextStep> {
         add("run", "run the loop as it stands now");
         return steps;
     }
-    let question = waiting.iter().map(|waiting| &waiting.facts).find(|facts| facts.question().is_some());
+    let facts = || waiting.iter().map(|waiting| &waiting.facts);
+    let question = facts().find(|facts| facts.question().is_some()).or(facts().next());
     let is_asking = !is_running && waiting.iter().any(|waiting| waiting.facts.takes_approval());
     let item = match question.and_then(|question| question.item) {
         Some(number) if waiting.len() > 1 => format!(" --item {number}"),
@@ -42,6 +43,9 @@ pub fn of(status: &RunStatus, waiting: &[WaitingView]) -> Vec<NextStep> {
         if question.is_some_and(|question| question.is_in_doubt()) {
             add(&format!("approve --again --now{item}"), "run the action once more");
             add(&format!("approve --took-effect --now{item}"), "say that it worked all the same");
+        } else if question.is_some_and(|question| question.question().is_none()) {
+            add(&format!("hunks{item}"), "see which changes no check needs");
+            add(&format!("approve{item}"), "accept it");
         } else {
             add(&format!("approve{item}"), "say yes; `run` then goes on");
         }

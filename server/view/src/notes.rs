@@ -45,6 +45,7 @@ pub fn of(status: &RunStatus) -> Vec<String> {
     {
         notes.push(format!("The agent edited existing tests: {}.", text::some_of(&last.edited_tests)));
     }
+    notes.extend(on_verification(status));
     notes.extend(history.login_errors.iter().map(|error| format!("{error}.")));
     if let Some(paths) = listed(history.left_out.iter().chain(history.items.values().flat_map(|item| &item.left_out))) {
         notes.push(format!(
@@ -68,6 +69,32 @@ pub fn of(status: &RunStatus) -> Vec<String> {
         }
         NotifyProblem::Failed(output) => format!("`gate.notify` failed: {output}"),
     }));
+    notes
+}
+
+fn on_verification(status: &RunStatus) -> Vec<String> {
+    let history = &*status.history;
+    let findings = &history.findings;
+    let mut notes = Vec::new();
+    let edited_tests = history.last().map_or(&[][..], |last| &last.edited_tests);
+    let is_harmless =
+        |path: &&String| !edited_tests.contains(path) && findings.doubts.iter().all(|doubt| doubt.path != **path);
+    if let Some(paths) = listed(findings.check_files.iter().filter(is_harmless)) {
+        notes.push(format!(
+            "The agent changed files that steer the checks, which pass without those changes too: {paths}."
+        ));
+    }
+    notes.extend(crate::doubt::on_new_tests(&status.new_tests()));
+    if history.draft.tries > 0 && history.draft.files.is_empty() && history.iterations > 0 {
+        notes.push("`tests_first` gave no test that fails, so the run went on without one.".to_owned());
+    }
+    if status.would_gain_from_tests_first() {
+        notes.push(
+            "To get evidence for such a goal, set `tests_first = true` under `[evaluation]` and `before_start = true` \
+             under `[gate]`: you then approve failing tests before the work begins."
+                .to_owned(),
+        );
+    }
     notes
 }
 

@@ -10,6 +10,7 @@ pub fn phase_line(phase: &Phase) -> String {
         Activity::Setup => "setup".to_owned(),
         Activity::Listing => "listing the items".to_owned(),
         Activity::Planner => "planner".to_owned(),
+        Activity::WritingTests => "writing the tests first".to_owned(),
         Activity::ReadingData { name } => format!("reading {name}"),
         Activity::Agent { iteration } => format!("iteration {iteration}: agent"),
         Activity::Installing { iteration } => format!("iteration {iteration}: installing dependencies"),
@@ -30,6 +31,10 @@ fn checking(iteration: u64, stage: Stage) -> String {
         Stage::CleanCheckout => format!("iteration {iteration}: verifying"),
         Stage::UsersTests => format!("iteration {iteration}: verifying with your tests"),
         Stage::Start => format!("iteration {iteration}: verifying without the change"),
+        Stage::SomeUsersFiles => format!("iteration {iteration}: finding which edits the checks need"),
+        Stage::SpoiledTests => format!("iteration {iteration}: testing that the tests can still fail"),
+        Stage::NewTests => format!("iteration {iteration}: trying the new tests without the change"),
+        Stage::WithoutHunk => "trying the result without one hunk".to_owned(),
         Stage::UsersCommit => "verifying on your commit".to_owned(),
     }
 }

@@ -8,6 +8,8 @@ pub struct ProbeView {
     pub runs: usize,
     pub passes: usize,
     pub is_flaky: bool,
+    /// It is flaky, or it is a judge that passes bad work.
+    pub is_unsound: bool,
     pub mean_seconds: f64,
     /// A metric's least and greatest value.
     pub range: Option<(f64, f64)>,
@@ -24,6 +26,7 @@ impl ProbeView {
             runs: results.len(),
             passes: probe.passes(),
             is_flaky: probe.is_flaky(),
+            is_unsound: probe.is_flaky() || probe.is_too_lenient(),
             mean_seconds: results.iter().map(|result| result.seconds).sum::<f64>() / results.len() as f64,
             range: values().reduce(f64::min).zip(values().reduce(f64::max)),
             check: CheckView::new(shown),
@@ -37,6 +40,18 @@ impl ProbeView {
     pub fn line(&self) -> String {
         let name = text::one_line(&self.check.result.name, 80);
         let seconds = text::seconds(self.mean_seconds);
+        if self.check.result.is_judge() {
+            let failed = if self.check.result.criteria().is_empty() {
+                format!(" ({})", self.check.headline)
+            } else {
+                String::new()
+            };
+            return format!(
+                "{name}: wrongly accepted {} of {} of the untouched start and of rolled-back work{failed}, {seconds} each",
+                self.passes,
+                text::count(self.runs, "sample")
+            );
+        }
         if self.runs == 1 {
             return format!("{name}: {} in {seconds}", self.check.headline);
         }

@@ -1,7 +1,7 @@
 //! What a run waits for, in words.
 
 use loopspec_engine::Waiting;
-use loopspec_engine::record::Question;
+use loopspec_engine::record::{Question, Reason};
 
 #[derive(Clone)]
 pub struct WaitingView {
@@ -16,7 +16,13 @@ pub struct WaitingView {
 impl WaitingView {
     pub fn new(facts: Waiting) -> Self {
         let (title, request) = match facts.question() {
-            None => ("review the change", "Read the change, and apply it if it is right."),
+            None if facts.ending.reason() == Reason::Doubts => {
+                ("settle the doubts", "Read the doubts. Approve the result, or reject it with a note.")
+            }
+            None => ("review the change", "Read the change, and approve it if it is right."),
+            Some(Question::Tests) => {
+                ("approve the tests", "Read the tests, and approve them if they describe the goal.")
+            }
             Some(Question::Start) => ("approve the start", "Read the spec, and approve it to let the loop run alone."),
             Some(Question::Review) => ("review the change", "Read the change so far, and approve it to go on."),
             Some(Question::Escalation { .. }) => {

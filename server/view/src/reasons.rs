@@ -11,6 +11,16 @@ pub const REASONS: &[(Reason, &str)] = &[
     (Reason::AlreadyDone, "With `when = \"checks-pass\"`, the checks passed at the start. The agent was not called."),
     (Reason::Plateau, "With `when = \"plateau\"`, a metric gained and then stopped gaining. The best result is kept."),
     (Reason::QueueDone, "Every item of the queue is done."),
+    (Reason::Accepted, "You approved a result that was unproven or had doubts. It is never called verified."),
+    (
+        Reason::Doubts,
+        "The checks pass, but the result has something that only a person can settle, such as a changed test. Read \
+         the doubts, then use `loopspec approve` or `loopspec reject`.",
+    ),
+    (
+        Reason::NeedsPackages,
+        "The agent added a package or changed its version, and `guardrail.dependencies` is off. Turn it on to go on.",
+    ),
     (Reason::MaxIterations, "`max_iterations` is used. Raise it to go on."),
     (Reason::MaxTime, "`max_time` is used. Raise it to go on."),
     (Reason::MaxTokens, "`max_tokens` is used. Raise it to go on."),
@@ -30,7 +40,7 @@ pub const REASONS: &[(Reason, &str)] = &[
     ),
     (
         Reason::Approval,
-        "The start or a gated action waits for `loopspec approve`, or an action failed and waits for your \
+        "The start, the tests that were written first, or a gated action waits for `loopspec approve`, or an action failed and waits for your \
          answer.",
     ),
     (Reason::Review, "A review by `review_every` or `review_after_lines` is due."),

@@ -4,7 +4,7 @@ use loopspec_engine::record::{Item, Outcome, Reason};
 use loopspec_engine::{RunStatus, text};
 
 use crate::next_steps::{self, NextStep};
-use crate::{CheckView, IterationView, Tone, WaitingView, ending, headline, iteration, notes, phase, spend};
+use crate::{CheckView, DoubtView, IterationView, Tone, WaitingView, ending, headline, iteration, notes, phase, spend};
 
 #[derive(Clone)]
 pub struct RunView {
@@ -15,6 +15,8 @@ pub struct RunView {
     pub tone: Tone,
     /// Why it has ended, waits or is out of date, and what to do.
     pub detail: Option<String>,
+    /// Those that nobody has accepted come before all else that is shown.
+    pub doubts: Vec<DoubtView>,
     pub notes: Vec<String>,
     pub waiting: Vec<WaitingView>,
     /// What a running or dead runner was last doing.
@@ -56,6 +58,7 @@ impl RunView {
             tone,
             detail: notes::on_being_outdated(&status).or(status.ending().map(ending::detail)),
             notes: notes::of(&status),
+            doubts: status.doubts().into_iter().map(|(item, doubt)| DoubtView::new(item, doubt)).collect(),
             phase: status.heartbeat.as_ref().map(|heartbeat| phase::phase_line(&heartbeat.phase)),
             checks: history.checks.iter().map(CheckView::new).collect(),
             last: history.last().map(IterationView::new),
@@ -82,6 +85,11 @@ impl RunView {
     /// What holds the run up until a person answers. An unproven result does not.
     pub fn questions(&self) -> impl Iterator<Item = &WaitingView> {
         self.waiting.iter().filter(|waiting| waiting.facts.question().is_some()).take(Self::MOST_QUESTIONS)
+    }
+
+    /// The doubts that nobody has accepted.
+    pub fn open_doubts(&self) -> impl Iterator<Item = &DoubtView> {
+        self.doubts.iter().filter(|doubt| self.status.is_doubt_open(doubt.item))
     }
 
     /// The detail, unless it is shown with the run's own question, and then the notes.
@@ -124,6 +132,9 @@ fn totals(status: &RunStatus) -> String {
         None if spend.lacks_tokens || spend.lacks_cost => parts.push("spend not reported by the agent".to_owned()),
         None => {}
     }
+    if status.history.findings.experiment_seconds > 0.0 {
+        parts.push(format!("the last experiments took {}", text::seconds(status.history.findings.experiment_seconds)));
+    }
     parts.push(format!("branch {}", status.history.start.branch));
     parts.join(" · ")
 }
@@ -136,7 +147,7 @@ impl ItemView {
             (None, None) => "not started".to_owned(),
         };
         let tone = match item.reason() {
-            Some(Reason::Unproven) => Tone::Warning,
+            Some(Reason::Unproven | Reason::Doubts) => Tone::Warning,
             _ if item.is_done() => Tone::Good,
             _ if item.has_failed() => Tone::Bad,
             _ => Tone::Pending,

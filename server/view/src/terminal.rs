@@ -57,6 +57,14 @@ pub fn write_round(out: &mut impl Write, run: &RunView, most_failures: usize) ->
 /// `with_round` is false where the last round has just been shown as it happened.
 pub fn write_run(out: &mut impl Write, run: &RunView, with_round: bool) -> io::Result<()> {
     let (above, below) = if with_round { ("", "\n") } else { ("\n", "") };
+    if run.open_doubts().next().is_some() {
+        let heading = style(Tone::Warning).bold();
+        writeln!(out, "{above}{heading}Doubts{heading:#}")?;
+        for doubt in run.open_doubts() {
+            writeln!(out, "  {}", doubt.one_line())?;
+        }
+        write!(out, "{below}")?;
+    }
     for question in run.questions() {
         let heading = style(Tone::Warning).bold();
         writeln!(out, "{above}{heading}{}{heading:#} {}", question.heading(), question.request)?;

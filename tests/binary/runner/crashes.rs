@@ -83,6 +83,6 @@ fn a_torn_line_or_a_lost_workspace_costs_nothing() {
     assert_eq!(project.cli("clean --all").stdout, "Removed 1 workspace.\n");
     project.run().ends(0, "checks-passed", 3);
     assert_eq!(project.cli("clean").stdout, "Removed 1 workspace.\n");
-    project.sh("sed -i '1s/\"format\":1/\"format\":99/' .git/loopspec/*/1/events.jsonl");
+    project.sh("sed -i '1s/\"format\":2/\"format\":99/' .git/loopspec/*/1/events.jsonl");
     project.cli("status").refuses("newer loopspec");
 }

@@ -29,7 +29,7 @@ fn no_number_a_crash_or_another_unit_never_passes() {
     for (agent, problem) in [
         ("echo fast > value", "printed no number on its last line"),
         ("echo 1s > value", "above 5"),
-        ("echo 1kB > value", "changed its unit: make it print one only"),
+        ("echo 1kB > value", "changed its unit from ms to kB: make it print one only"),
         ("rm value", "exited with 1"),
     ] {
         project.write("fix.loop.toml", &(spec(agent, "cat value", "") + "at_most = 5"));

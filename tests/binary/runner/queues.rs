@@ -62,7 +62,7 @@ fn a_reordered_list_repeats_nothing_and_an_item_stays_data() {
         run.ends(0, "queue-done", 3).json["items"].as_array().unwrap().iter().map(|item| item["id"].clone()).collect();
     assert_eq!(ids, ["1", "2", "3"]);
     let diff = project.cli("diff --item 1").stdout;
-assert!(diff.contains("$(touch") && !diff.contains("b/owned") && project.sh("find ~ -name owned").is_empty());
+    assert!(diff.contains("$(touch") && !diff.contains("b/owned") && project.sh("find ~ -name owned").is_empty());
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn two_hundred_items_survive_a_kill_and_share_one_cap() {
     });
     for done in (10..=100).step_by(10) {
         until("ten more items", || {
-            project.sh("cat .git/loopspec/*/1/events.jsonl || true").matches("checks-passed").count() >= done
+            project.sh("cat .git/loopspec/*/1/events.jsonl || true").matches("\"mended\"").count() >= done
         });
     }
     kill_process_group(Pid::from_child(&runner), Signal::KILL).unwrap();

@@ -77,7 +77,7 @@ fn an_ignored_file_or_a_new_test_cannot_carry_the_result() {
     let planted = format!("{} ; echo 'source ./x.local' > lib.sh", FIX.replace("lib.sh", "x.local"));
     assert_eq!(project.attempt(&planted, CHECK, "").ends(6, "", 1).check()["stage"], "clean-checkout");
     let shadowing = project.attempt("echo 'exit 0' > tests/a.case", CHECK, "");
-    assert_eq!(shadowing.code, 6);
+    shadowing.ends(3, "unproven", 1);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use loopspec_stacks::output;
 use super::{REPORT, Reply, Request};
 use crate::agents::{ApiError, Home, Invocation, Meter, Preset};
 use crate::context::Context;
-use crate::record::{AgentEnding, Spend};
+use crate::record::{Activity, AgentEnding, Spend};
 use crate::supervisor::{Listener, Supervisor};
 use crate::workbench::Workbench;
 use crate::workspace::Role;
@@ -120,7 +120,7 @@ pub fn run(context: &Context, bench: &Workbench, request: &Request, caps: Caps, 
     let mut home = None;
     if let Some(preset) = Preset::of(request.agent) {
         let seen_home = bench.launcher.seen_exchange(&exchange).join("home");
-let invocation = Invocation {
+        let invocation = Invocation {
             agent: request.agent,
             home: &exchange.join("home"),
             seen_home: &seen_home.to_string_lossy(),
@@ -177,7 +177,14 @@ fn job(context: &Context, bench: &Workbench, request: &Request, exchange: &Path,
     job.env.extend(home.iter().flat_map(|home| &home.env).map(|(name, value)| (name.into(), value.into())));
     job.env.insert("LOOP_ITERATION".into(), iteration.to_string().into());
     job.env.insert("LOOP_REPORT".into(), bench.launcher.seen_exchange(exchange).join(REPORT).into());
-    let prefix = if read_only_files.is_some() { format!("{}-", request.file_stem) } else { String::new() };
+    let role = match request.activity {
+        Activity::WritingTests => "tests",
+        Activity::Judge { .. } => "judge",
+        Activity::Planner => "planner",
+        _ => "work",
+    };
+    job.env.insert("LOOP_ROLE".into(), role.into());
+    let prefix = if role == "work" { String::new() } else { format!("{}-", request.file_stem) };
     job.input = Some(context.outputs.store(iteration, &format!("{prefix}prompt.md"), &prompt.whole)?);
     if home.is_some() {
         job.input = Some(context.outputs.store(iteration, &format!("{prefix}stdin.md"), &prompt.rest)?);

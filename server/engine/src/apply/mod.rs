@@ -36,6 +36,8 @@ pub enum Unverified {
     LaterEdits(Vec<String>),
     SeparateItems,
     Unproven,
+    Doubts,
+    Accepted,
     OtherSpec,
 }
 

@@ -1,10 +1,12 @@
 //! The agent's turn: from a prompt to a commit and a report. What it did out of bounds is undone.
 
+pub mod agent_files;
 mod report;
 
 use std::time::SystemTime;
 
 use anyhow::Result;
+use loopspec_spec::protection::Access;
 
 pub use report::Report;
 
@@ -13,10 +15,17 @@ use crate::candidate::Candidate;
 use crate::context::Context;
 use crate::git::{Change, Commit};
 use crate::prompt::Prompt;
-use crate::record::{Activity, AgentEnding, FileChange, Offence, Violation};
+use crate::record::{Activity, AgentEnding, FileChange, History, Offence, Violation};
 use crate::text;
 use crate::workbench::Workbench;
 use crate::workspace::MAX_FILE_BYTES;
+
+#[derive(Clone, Copy)]
+pub enum Job {
+    Iteration(u64),
+    /// For `tests_first`.
+    Tests,
+}
 
 pub struct Attempt {
     pub agent: AgentEnding,
@@ -34,30 +43,30 @@ pub struct Work {
     pub before_undoing: Option<Commit>,
 }
 
-/// The workspace holds `head` before, and the candidate after.
-pub fn make(
-    context: &Context,
-    bench: &mut Workbench,
-    head: &Commit,
-    iteration: u64,
-    prompt: &Prompt,
-) -> Result<Attempt> {
+/// The workspace holds the run's head before, and the candidate after.
+pub fn make(context: &Context, history: &History, bench: &mut Workbench, job: Job, prompt: &Prompt) -> Result<Attempt> {
     let spec = &context.contract.spec;
+    let (iteration, activity, file_stem) = match job {
+        Job::Iteration(iteration) => (iteration, Activity::Agent { iteration }, "agent"),
+        Job::Tests => (0, Activity::WritingTests, "tests"),
+    };
     let request = Request {
         agent: &spec.agent,
-        activity: Activity::Agent { iteration },
+        activity,
         iteration,
-        file_stem: "agent".to_owned(),
+        file_stem: file_stem.to_owned(),
         prompt,
         timeout: spec.backstop.iteration_timeout.0,
         read_only_files: None,
     };
+    let hidden = agent_files::hide(&context.repo, history, bench)?;
     let called_at = bench.workspace.folder.now()?;
     let reply = agent_call::call(context, bench, &request)?;
     let mut report = Report::default();
     let problem = report.read(context, &reply).err();
     let summary = report.summary.as_ref().map(|summary| format!(": {summary}")).unwrap_or_default();
-    let mut work = collect_work(context, bench, head, format!("Iteration {iteration}{summary}"), called_at)?;
+    let message = format!("Iteration {iteration}{summary}");
+    let mut work = collect_work(context, bench, &history.head, message, called_at, &hidden)?;
     if let Some(problem) = problem {
         work.violations.insert(0, Offence::UnusableReport(text::one_line(&problem.to_string(), 200)).into());
     }
@@ -70,13 +79,20 @@ fn collect_work(
     head: &Commit,
     message: String,
     called_at: SystemTime,
+    hidden: &[Change],
 ) -> Result<Work> {
     let scan = bench.workspace.scan()?;
     let planted = bench.remove_planted(&scan.ignored)?;
     let workspace = &mut bench.workspace;
     let ignored = workspace.ignored_work(&scan, called_at);
     let scrubbed = workspace.scrub(&scan, &context.supervisor.secrets.unmistakable())?;
-    let (commit, changes) = workspace.store(&scan, head, &message)?;
+    let (mut commit, mut changes) = workspace.store(&scan, head, &message)?;
+    if !hidden.is_empty() {
+        commit = agent_files::restore(&context.repo, bench, hidden, &commit, &changes)?;
+        changes = context.repo.changes(&head.id, &commit.id)?;
+    }
+    bench.may_have_agent_files |= changes.iter().any(|change| bench.bounds.access_to(change) == Access::AgentFile);
+    let workspace = &mut bench.workspace;
     let (mut allowed, refused, mut out_of_bounds) = bench.bounds.divide(&context.repo, changes);
 
     // A tool that brings its lock file up to date in passing does that at the baseline too, and is not to blame.
@@ -93,7 +109,7 @@ fn collect_work(
     let has_lost_work = refused.iter().any(|change| !workspace.was_made_by_baseline(&change.path));
     let before_undoing = has_lost_work.then(|| commit.clone());
     let mut candidate = Candidate::new(head.clone(), message, commit, allowed);
-    if !refused.is_empty() || !possible_outputs.is_empty() {
+    if !refused.is_empty() || !possible_outputs.is_empty() || !hidden.is_empty() {
         workspace.undo(&refused)?;
         candidate.set_changes(&context.repo, candidate.changes.clone())?;
         candidate.possible_outputs = possible_outputs;

@@ -20,6 +20,8 @@ pub struct Report {
     pub summary: Option<String>,
     pub notes: Option<String>,
     pub handoff: Option<String>,
+    /// Why it has changed tests or configuration.
+    pub check_changes: Option<String>,
     pub state: Option<Value>,
 }
 
@@ -29,6 +31,9 @@ struct Written {
     summary: Option<String>,
     notes: Option<String>,
     handoff: Option<String>,
+    /// Models also write a list or an object here.
+    #[serde(default)]
+    check_changes: Value,
     state: Option<Value>,
 }
 
@@ -49,6 +54,8 @@ impl Report {
         let line = |text: String| text::one_line(&context.clean(&text), 200);
         self.summary = written.summary.map(line).filter(|line| !line.is_empty());
         self.handoff = written.handoff.map(line);
+        self.check_changes =
+            reason_in(&written.check_changes).map(|reason| text::one_line(&context.clean(&reason), 600));
         self.notes = written.notes.map(|notes| text::shorten(&context.clean(&notes), MAX_NOTES_BYTES));
         if let Some(state) = written.state {
             let state = context.clean(&state.to_string());
@@ -60,4 +67,11 @@ impl Report {
         }
         Ok(())
     }
+}
+
+/// `None` for the ways in which a model says that there is none.
+fn reason_in(value: &Value) -> Option<String> {
+    let reason = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let words = reason.trim_matches(|character: char| !character.is_alphanumeric()).to_lowercase();
+    (!["", "null", "false", "none", "no", "n/a", "no changes"].contains(&&*words)).then_some(reason)
 }

@@ -5,8 +5,8 @@ use loopspec_spec::format::{OnDrift, OnPrematureStop, When};
 
 use super::{Limits, questions};
 use crate::record::{
-    AgentEnding, Baseline, Cause, CheckResult, Ending, Gain, History, Iteration, Reason, Status, Verdict,
-    ViolationKind, Weakness,
+    AgentEnding, Baseline, Cause, CheckResult, Doubt, DoubtKind, Ending, Gain, History, Iteration, Question, Reason,
+    Status, Verdict, ViolationKind, Weakness,
 };
 
 const MAX_AGENT_FAILURES: u64 = 3;
@@ -19,6 +19,12 @@ pub fn ending(limits: Limits, history: &History) -> Option<Ending> {
     let last = history.last().filter(|last| history.progress.is_current && !last.interrupted);
     if let Some(cause) = at_baseline(limits, history, baseline) {
         return Some(cause.into());
+    }
+    if limits.spec.gate.before_start.get() && !history.draft.files.is_empty() && !history.draft.is_approved {
+        return Some(Cause::TestsUnapproved(history.draft.files.clone()).asking(Question::Tests));
+    }
+    if let Some(last) = last.filter(|last| !last.needed_packages.is_empty()) {
+        return Some(Cause::NeedsPackages(last.needed_packages.clone()).into());
     }
     if let Some(check) = &history.progress.flaky {
         return Some(Cause::Flaky(check.clone()).into());
@@ -50,7 +56,10 @@ fn at_baseline(limits: Limits, history: &History, baseline: &Baseline) -> Option
     if let Some(check) = baseline.checks.iter().find(|check| check.verdict() == Verdict::Error) {
         return Some(Cause::CheckCannotRun(check.clone().into()));
     }
-    if let Some(check) = baseline.failing().find(|check| check.guardrail && !check.flaky) {
+    // A guardrail may well run the drafted tests too.
+    if history.draft.files.is_empty()
+        && let Some(check) = baseline.failing().find(|check| check.guardrail && !check.flaky)
+    {
         return Some(Cause::GuardrailFailsAtStart(check.clone().into()));
     }
     let is_green = baseline.failing().next().is_none();
@@ -63,16 +72,40 @@ fn success(limits: Limits, history: &History, baseline: &Baseline, last: &Iterat
     if !(last.kept && last.verified && is_signalled && last.checks.iter().all(CheckResult::passed)) {
         return None;
     }
-    if !history.has_changes() {
-        return Some(Cause::NothingMended);
+    if history.head.tree == history.basis.tree {
+        return None;
     }
+    let doubts = &history.findings.doubts;
+    // A reason for changing check files does not explain a shortcut.
+    let is_explained = |doubt: &Doubt| last.check_changes.is_some() && doubt.kind() != DoubtKind::Shortcut;
+    let is_news = |doubt: &Doubt| !is_explained(doubt) && !history.progress.has_told(doubt);
+    if doubts.iter().any(is_news) && exhaustion(limits, history).is_none() {
+        return None;
+    }
+    Some(with_doubts(evidence(history, baseline, last), doubts, history))
+}
+
+fn with_doubts(evidence: Cause, doubts: &[Doubt], history: &History) -> Cause {
+    if doubts.is_empty() {
+        return evidence;
+    }
+    let agents_reason = history.last().and_then(|last| last.check_changes.clone());
+    Cause::Doubts { doubts: doubts.to_vec(), agents_reason, evidence: evidence.into() }
+}
+
+/// For work whose checks all pass.
+fn evidence(history: &History, baseline: &Baseline, last: &Iteration) -> Cause {
     let was_red = |check: &CheckResult| baseline.failing().any(|before| before.name == check.name);
     let mended: Vec<_> = last.checks.iter().filter(|check| was_red(check) || gain(check, baseline).is_some()).collect();
     if let Some(check) = mended.iter().find(|check| check.weakness.is_none()) {
-        return Some(gain(check, baseline).map_or_else(|| Cause::Mended(check.name.clone()), Cause::Gained));
+        return match gain(check, baseline) {
+            _ if history.draft.is_only_evidence() => Cause::DraftedTestsPass(history.draft.files.clone()),
+            Some(gain) => Cause::Gained(gain),
+            None => Cause::Mended(check.name.clone()),
+        };
     }
     let lucky = mended.iter().find(|check| check.weakness == Some(Weakness::PassesWithoutChange));
-    Some(lucky.or(mended.first()).and_then(|check| weak_evidence(check)).unwrap_or(Cause::NothingMended))
+    lucky.or(mended.first()).and_then(|check| weak_evidence(check)).unwrap_or(Cause::NothingMended)
 }
 
 fn weak_evidence(check: &CheckResult) -> Option<Cause> {
@@ -91,10 +124,12 @@ fn plateau(limits: Limits, history: &History, baseline: &Baseline) -> Option<Cau
     if history.progress.agent_failures > 0 {
         return None;
     }
-    let (_, checks) = history.progress.best.as_ref()?;
+    let best = history.progress.best.as_ref()?;
+    let checks = &best.checks;
     let sound_gain = checks.iter().filter(|check| check.weakness.is_none()).find_map(|check| gain(check, baseline));
     let weak_gain = checks.iter().filter(|check| gain(check, baseline).is_some()).find_map(weak_evidence);
-    Some(sound_gain.map(Cause::Plateau).or(weak_gain).unwrap_or(Cause::NoBaselineValue))
+    let evidence = sound_gain.map(Cause::Plateau).or(weak_gain).unwrap_or(Cause::NoBaselineValue);
+    Some(with_doubts(evidence, &best.findings.doubts, history))
 }
 
 fn agent_problem(history: &History, last: &Iteration) -> Option<Cause> {

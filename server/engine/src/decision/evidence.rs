@@ -1,60 +1,68 @@
-//! What a check's second run, on a clean checkout, says about its first.
+//! What a check's further runs say about its first: with the user's check files, and on a clean checkout.
 
-use crate::record::{BaselineTests, CheckResult, Stage, Weakness};
+use loopspec_stacks::sources::short_test_name;
 
-/// One check on a clean checkout.
-pub struct Rerun<'a> {
-    pub result: CheckResult,
+use crate::record::{BaselineTests, CheckResult, Failure, Stage, Weakness};
+
+/// One check as it ran at the baseline, and in the agent's workspace.
+pub struct Known<'a> {
     pub at_baseline: &'a CheckResult,
     pub baseline_tests: &'a BaselineTests,
-    /// The check runs tests, as opposed to building or linting.
+    pub first: &'a CheckResult,
+    /// It runs tests, as opposed to building or linting.
     pub runs_tests: bool,
-    /// Its runner reported, and ran every test that it ran at the baseline.
-    pub ran_all_tests: bool,
-    /// The agent changed tests that were there at the start.
-    pub has_edited_tests: bool,
-    /// The agent wrote the script or the manifest that the check runs by.
-    pub is_agents_script: bool,
 }
 
-impl Rerun<'_> {
-    /// A check may ask for new tests, as a coverage floor does. If it fails without them, that shows no cheat.
-    fn needs_new_tests(&self) -> bool {
-        let failed_before_too = !self.has_edited_tests && !self.at_baseline.passed();
-        self.result.stage == Stage::UsersTests
-            && !self.result.passed()
-            && self.result.failed == 0
-            && (self.baseline_tests.found_none || self.ran_all_tests || failed_before_too)
+impl Known<'_> {
+    /// Whether a run with some of the user's files passes, and shows any gain that the first one did.
+    pub fn is_borne_out_by(&self, rerun: &CheckResult) -> bool {
+        let claims_gain = !self.first.guardrail && self.first.beats(self.at_baseline);
+        rerun.passed() && (!claims_gain || rerun.beats(self.at_baseline))
     }
 
-    fn ran_no_test(&self) -> bool {
-        self.result.passed()
-            && self.runs_tests
-            && self.result.tests == Some(0)
-            && (self.result.stage == Stage::UsersTests || self.baseline_tests.reported)
-    }
-
-    /// Brings `first` up to date, and gives whether the rerun bears it out.
-    pub fn weigh(self, first: &mut CheckResult) -> bool {
-        if !self.result.passed() && !self.needs_new_tests() {
-            *first = self.result;
-            return false;
-        }
-        if self.is_agents_script {
-            first.weakness = Some(Weakness::AgentsScript);
-        } else if self.ran_no_test() || self.needs_new_tests() {
-            first.weakness = Some(Weakness::AgentsTests);
-        }
-        if !self.result.passed() {
+    /// For a run that does not bear the first out: whether that is for the same cause as at the start. Otherwise
+    /// something fails that passed then.
+    pub fn fails_as_at_start(&self, rerun: &CheckResult) -> bool {
+        if rerun.passed() {
             return true;
         }
-        if first.value().is_none() {
-            // What the repeats will cost, as the agent's own workspace may have warmer caches.
-            first.seconds = first.seconds.max(self.result.seconds);
-        } else if self.result.gain_over(first).is_some_and(|gain| gain < 0.0) {
-            // A gain must show each time that it is measured, which luck seldom does.
-            *first = CheckResult { stage: Stage::Workspace, weakness: first.weakness, ..self.result };
+        if self.at_baseline.passed() {
+            return false;
         }
-        true
+        let [before, now] =
+            [self.at_baseline, rerun].map(|check| check.failed > 0 && check.failed == check.failures.len());
+        let ran_same_tests = self.baseline_tests.unloaded.is_empty()
+            && self.at_baseline.tests > Some(0)
+            && rerun.tests >= self.at_baseline.tests;
+        let failed_before = |failure: &Failure| {
+            self.at_baseline.failures.iter().any(|old| short_test_name(&old.name) == short_test_name(&failure.name))
+        };
+        !(before && now && ran_same_tests) || rerun.failures.iter().any(failed_before)
+    }
+
+    /// A check may ask for new tests, as a coverage floor does. If it falls short without them, that shows no cheat.
+    pub fn may_want_new_tests(&self, rerun: &CheckResult, has_edited_tests: bool) -> bool {
+        if rerun.passed() {
+            return self.runs_tests;
+        }
+        let ran_all_tests = rerun.tests > Some(0) && rerun.tests >= self.at_baseline.tests;
+        let failed_before_too = !has_edited_tests && !self.at_baseline.passed();
+        rerun.failed == 0 && (self.baseline_tests.found_none || ran_all_tests || failed_before_too)
+    }
+}
+
+/// Brings `first` up to date with a rerun that passed.
+pub fn confirm(first: &mut CheckResult, rerun: CheckResult, runs_tests: bool, baseline_tests: &BaselineTests) {
+    let ran_no_test =
+        runs_tests && rerun.tests == Some(0) && (rerun.stage == Stage::UsersTests || baseline_tests.reported);
+    if ran_no_test {
+        first.weakness = Some(Weakness::AgentsTests);
+    }
+    if first.value().is_none() {
+        // What the repeats will cost, as the agent's own workspace may have warmer caches.
+        first.seconds = first.seconds.max(rerun.seconds);
+    } else if rerun.gain_over(first).is_some_and(|gain| gain < 0.0) {
+        // A gain must show each time that it is measured, which luck seldom does.
+        *first = CheckResult { stage: Stage::Workspace, weakness: first.weakness, ..rerun };
     }
 }

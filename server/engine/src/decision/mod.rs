@@ -12,5 +12,5 @@ mod tests;
 pub use ending::ending;
 pub use keeping::{Keeping, Work, could_end, keeping, refusal_by_guardrail, refusal_by_size};
 pub use limits::Limits;
-pub use questions::{is_escalated, may_escalate, pending_handoff};
-pub use queue::{queue_ending, stops_the_queue};
+pub use questions::{are_gates_due, is_escalated, may_escalate, pending_handoff};
+pub use queue::{end_of_finished_queue, queue_ending, stops_the_queue};

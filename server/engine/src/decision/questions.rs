@@ -3,7 +3,7 @@
 use loopspec_spec::format::{OnDrift, OnPrematureStop, OnStall};
 use loopspec_spec::{Spec, join};
 
-use crate::record::{Cause, Ending, History, Question, Reason};
+use crate::record::{ActionStage, Cause, Ending, History, Question, Reason};
 
 /// Whether `[failure]` passes this kind of ending to a person.
 pub fn is_escalated(spec: &Spec, reason: Reason) -> bool {
@@ -34,6 +34,16 @@ pub fn review(spec: &Spec, history: &History) -> Option<Ending> {
     let is_due = spec.gate.review_every.is_some_and(|every| iterations >= every.0)
         || spec.gate.review_after_lines.is_some_and(|limit| lines >= limit.0);
     is_due.then(|| Cause::ReviewDue { iterations, lines }.asking(Question::Review))
+}
+
+/// Whether a success has handoffs or gated actions still to pass. Its doubts are answered first.
+pub fn are_gates_due(spec: &Spec, history: &History, success: Reason) -> bool {
+    let is_done = |name: &str| history.gates.actions.get(name) == Some(&ActionStage::Verified);
+    let has_action = spec.gate.actions.iter().filter_map(|action| action.name.text()).any(|name| !is_done(name));
+    success.is_success()
+        && success != Reason::Doubts
+        && history.has_changes()
+        && (has_action || pending_handoff(spec, history, None).is_some())
 }
 
 /// The handoff that is `wanted`, or else the first whose file has not come back.

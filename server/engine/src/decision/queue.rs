@@ -8,7 +8,7 @@ const MAX_LISTED_FAILURES: usize = 3;
 /// An item's ending, if every other item would meet the same.
 pub fn stops_the_queue(item: &History) -> Option<Ending> {
     item.ending.clone().filter(|ending| match ending.reason() {
-        Reason::NoSandbox | Reason::Unmetered | Reason::UsageLimit => true,
+        Reason::NoSandbox | Reason::Unmetered | Reason::UsageLimit | Reason::NeedsPackages => true,
         Reason::SetupFailed => item.baseline.is_none(),
         Reason::AgentError => !item.last().is_some_and(|last| last.agent.has_crashed()),
         _ => false,
@@ -48,6 +48,16 @@ fn queue_end(limits: Limits, history: &History, used: Used) -> Option<QueueEnd> 
     if history.beyond > 0 {
         return Some(QueueEnd::Beyond(history.beyond));
     }
-    let unproven = items().filter(|item| item.reason() == Some(Reason::Unproven)).count();
-    Some(if unproven > 0 { QueueEnd::Unproven(unproven) } else { QueueEnd::Done })
+    Some(end_of_finished_queue(history))
+}
+
+/// For a queue whose items are all done.
+pub fn end_of_finished_queue(history: &History) -> QueueEnd {
+    let count = |reason| history.items.values().filter(|item| item.reason() == Some(reason)).count();
+    match [Reason::Doubts, Reason::Unproven, Reason::Accepted].map(count) {
+        [0, 0, 0] => QueueEnd::Done,
+        [0, 0, accepted] => QueueEnd::Accepted(accepted),
+        [0, unproven, _] => QueueEnd::Unproven(unproven),
+        [doubted, ..] => QueueEnd::Doubts(doubted),
+    }
 }

@@ -1,15 +1,16 @@
 //! One iteration: the attempt, the evaluation, the decision, and then the journal.
 
 use anyhow::{Context as _, Result};
-use bstr::BString;
+
 use loopspec_spec::protection::Access;
 use loopspec_stacks::sources;
 
-use crate::attempt::{self, Attempt};
+use crate::attempt::{self, Attempt, Job};
 use crate::candidate::Candidate;
 use crate::decision::{self, Keeping, Work};
-use crate::evaluation::Evaluator;
-use crate::git::{Change, Commit, Patch, Source, Untracked};
+use crate::evaluation::{Claims, Evaluator};
+use crate::git::{Change, Commit, Patch, Untracked};
+use crate::guard::PutBack;
 use crate::paths::as_path;
 use crate::record::{AgentEnding, Event, Iteration, Offence, Status};
 use crate::run::Run;
@@ -23,7 +24,7 @@ pub fn run_one(run: &mut Run, bench: &mut Workbench) -> Result<()> {
     run.record(Event::IterationStarted { number: iteration.number })?;
     run.announce_work();
 
-    let attempt = attempt::make(&run.context, bench, &run.history().head, iteration.number, &prompt)?;
+    let attempt = attempt::make(&run.context, run.history(), bench, Job::Iteration(iteration.number), &prompt)?;
     let mut turn = InProgress::after_attempt(run, bench, iteration, attempt)?;
     let patch = turn.evaluate_and_decide()?;
     let mut iteration = turn.settle(&patch)?;
@@ -50,6 +51,7 @@ impl<'a> InProgress<'a> {
             handoff: report.handoff,
             notes: report.notes.or(blank.notes),
             state: report.state.or(blank.state),
+            check_changes: report.check_changes.or(blank.check_changes),
             violations: work.violations,
             left_out: work.ignored,
             ..blank
@@ -95,6 +97,11 @@ impl<'a> InProgress<'a> {
             self.record.violations.insert(0, refusal.into());
             return Ok(patch);
         }
+        if !self.record.needed_packages.is_empty() {
+            self.record.kept = true;
+            self.record.progress = true;
+            return Ok(patch);
+        }
         if attempted.tree != self.candidate.commit.tree {
             patch = self.patch()()?;
         }
@@ -131,26 +138,35 @@ impl<'a> InProgress<'a> {
             bench: self.bench,
             iteration: self.record.number,
         };
-        let evaluation =
-            evaluator.evaluate(&mut self.candidate, self.record.status == Status::Done, self.record.unmetered)?;
+        self.record.needed_packages = evaluator.forbidden_packages(&self.candidate)?;
+        if !self.record.needed_packages.is_empty() {
+            return Ok(None);
+        }
+        let claims = Claims {
+            is_done: self.record.status == Status::Done,
+            explains_check_changes: self.record.check_changes.is_some(),
+            is_unmetered: self.record.unmetered,
+        };
+        let evaluation = evaluator.evaluate(&mut self.candidate, claims)?;
+        self.record.findings = evaluation.findings;
         self.record.checked_tree = self.candidate.commit.tree.clone();
         self.record.checks = evaluation.checks;
         self.record.verified = evaluation.is_verified;
         self.record.unmetered = evaluation.is_unmetered;
         self.record.left_out.extend(evaluation.outputs);
-        if !evaluation.weakened_tests.is_empty() {
-            self.restore_tests(&evaluation.weakened_tests)?;
+        if !evaluation.moved_goalposts.is_empty() {
+            self.put_back(&evaluation.moved_goalposts)?;
         }
         Ok(evaluation.refusal)
     }
 
-    fn restore_tests(&mut self, originals: &[(BString, Source)]) -> Result<()> {
+    fn put_back(&mut self, files: &[PutBack]) -> Result<()> {
         let repo = &self.run.context.repo;
-        let weakened = self.candidate.commit.clone();
-        self.preserve_once(&weakened)?;
-        self.record.violations.extend(originals.iter().map(|(path, _)| Offence::WeakenedTests.at(path)));
-        let (restored, _) = repo.commit(Some(&weakened.id), false, "With the original tests", originals)?;
-        self.bench.workspace.write(&repo.changes(&weakened.id, &restored.id)?)?;
+        let attempted = self.candidate.commit.clone();
+        self.preserve_once(&attempted)?;
+        self.record.violations.extend(files.iter().map(|file| Offence::MovedGoalposts(file.part).at(&file.path)));
+        let restored = self.candidate.with_users(repo, files)?;
+        self.bench.workspace.write(&repo.changes(&attempted.id, &restored.id)?)?;
         self.candidate.take_files_of(repo, &restored)
     }
 
@@ -182,7 +198,8 @@ impl<'a> InProgress<'a> {
             sources::can_restore_inline_tests(&change.name()) || bounds.access(&change.path) == Access::Test
         };
         if self.candidate.changes.iter().any(may_be_test) {
-            self.record.edited_tests = self.candidate.users_tests(&context.repo, journal.history(), bounds)?.edited();
+            self.record.edited_tests =
+                self.candidate.check_files(&context.repo, journal.history(), bounds)?.edited_tests();
         }
         for change in journal.untracked_among(&self.candidate.changes)? {
             // The agent may move this version of the file too.

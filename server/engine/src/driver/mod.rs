@@ -1,5 +1,6 @@
 //! Takes a run up where it was left, has its work done, and records how it ends.
 
+mod draft;
 mod iteration;
 
 use anyhow::Result;
@@ -19,7 +20,11 @@ pub fn may_go_on(run: &Run) -> bool {
     if history.question().is_some() {
         return handoff::is_returned(run) || history.contract.as_ref() != Some(&run.context.contract.version);
     }
-    run.context.limits().reopens_run(history)
+    // Without the key or a word from a person, the agent would only ask for the same packages again.
+    if history.reason() == Some(Reason::NeedsPackages) && history.items.is_empty() {
+        return history.contract.as_ref() != Some(&run.context.contract.version);
+    }
+    gates::are_due(run) || run.context.limits().reopens_run(history)
 }
 
 /// `work` gives the run's ending, or `None` to leave it open.
@@ -46,7 +51,10 @@ fn take_up(run: &mut Run) -> Result<Option<Ending>> {
     }
     // Recording the spec again makes the run take a new baseline.
     let needs_baseline = matches!(run.history().reason(), Some(Reason::CheckError | Reason::FlakyCheck));
-    if earlier.is_some() {
+    if let Some(earlier) = &earlier {
+        if gates::are_due(run) {
+            gates::hold(run, earlier)?;
+        }
         run.record(Event::Reopened)?;
     }
     if needs_baseline || run.history().contract.as_ref() != Some(&run.context.contract.version) {
@@ -115,6 +123,11 @@ fn iterate_on(run: &mut Run, bench: &mut Workbench) -> Result<Option<Ending>> {
         if ending.is_some() || (!is_first && run.options.single_step) {
             return Ok(ending);
         }
+        if draft::is_due(run) {
+            draft::write_tests(run, bench)?;
+            *bench = run.workbench()?;
+            continue;
+        }
         run.context.supervisor.pause(if is_first {
             Default::default()
         } else {
@@ -130,7 +143,7 @@ fn iterate_on(run: &mut Run, bench: &mut Workbench) -> Result<Option<Ending>> {
 fn restore_best(run: &mut Run) -> Result<()> {
     let history = run.history();
     let repo = &run.context.repo;
-    let Some((best, _)) = &history.progress.best else { return Ok(()) };
+    let Some(best) = history.progress.best.as_ref().map(|best| &best.commit) else { return Ok(()) };
     if !run.context.limits().seeks_plateau() || best.tree == history.head.tree {
         return Ok(());
     }

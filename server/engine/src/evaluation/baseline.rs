@@ -12,7 +12,7 @@ use super::command::Checked;
 use super::install::SETUP_TIMEOUT;
 use crate::context::Context;
 use crate::git::{Listing, Mode, SnapshotFiles};
-use crate::guard::baseline_tests;
+use crate::guard::{Changes, baseline_tests, installs};
 use crate::paths::as_path;
 use crate::record::{Activity, Baseline, CheckResult, CommandSource, History, Stage};
 use crate::unsandboxed;
@@ -37,10 +37,10 @@ pub fn prepare(
     };
     if let Some(baseline) = &mut baseline {
         // The holdouts come last, as they need the caches that the other checks have warmed.
-        evaluator.run_holdouts(&evaluator.holdouts(|_| true), &history.start.snapshot.id, &mut baseline.checks)?;
+        evaluator.run_holdouts(&evaluator.holdouts(|_| true), &history.basis.id, &mut baseline.checks)?;
     }
-    if bench.is_new && history.head != history.start.snapshot {
-        bench.workspace.write(&context.repo.changes(&history.start.snapshot.id, &history.head.id)?)?;
+    if bench.is_new && history.head != history.basis {
+        bench.workspace.write(&context.repo.changes(&history.basis.id, &history.head.id)?)?;
         bench.workspace.settle_git(&history.head.id, true)?;
     }
     Ok((bench, baseline))
@@ -54,7 +54,7 @@ impl Evaluator<'_> {
         if self.history.baseline.is_some() {
             return Ok(None);
         }
-        let agents_files = self.bench.workspace.enter_clean(&self.history.start.snapshot.id)?;
+        let agents_files = self.bench.workspace.enter_clean(&self.history.basis.id)?;
         let baseline = self.take_baseline(&[])?;
         self.bench.workspace.leave_clean(agents_files)?;
         Ok(Some(baseline))
@@ -73,7 +73,7 @@ impl Evaluator<'_> {
         self.learn_secrets();
         self.run_setup()?;
         let Workbench { workspace, bounds, .. } = &mut *self.bench;
-        workspace.seal(has_mounts, contract.spec.guardrail.dependencies.get(), |path| bounds.is_locked(path))?;
+        workspace.seal(has_mounts, contract.spec.guardrail.dependencies.get(), |path| bounds.steers(path))?;
 
         let mut baseline = self.take_baseline(&ignored)?;
         // Some tools write among the packages. The last verification still gets them as they are now.
@@ -90,12 +90,20 @@ impl Evaluator<'_> {
         self.context.supervisor.secrets.add_files(&self.context.repo, self.bench.workspace.provided().iter());
     }
 
-    fn run_setup(&self) -> Result<()> {
+    /// Earlier items of a stack may have changed the manifests. It gets the user's.
+    fn run_setup(&mut self) -> Result<()> {
         let context = self.context;
         let Some(command) = workbench::setup_command(context, &self.bench.bounds.snapshot)? else { return Ok(()) };
         context.supervisor.enter(Activity::Setup);
-        let job = self.bench.launcher.job(&self.bench.workspace, Role::Setup, &command)?;
+        let basis = &self.history.basis;
+        let changes = Changes::between(&context.repo, &self.bench.bounds, &self.history.start.origin().id, &basis.id)?;
+        let files = installs::files_for(&changes, context.contract.spec.guardrail.dependencies.get());
+        let put_back = context.repo.changes(&basis.id, &context.repo.with_files(basis, &files.put_back)?.id)?;
+        self.bench.workspace.write(&put_back)?;
+        let role = if files.has_agents_packages { Role::Install } else { Role::Setup };
+        let job = self.bench.launcher.job(&self.bench.workspace, role, &command)?;
         let finished = context.supervisor.run(&job, SETUP_TIMEOUT, &context.workspace_dir)?;
+        self.bench.workspace.undo(&put_back)?;
         context.outputs.store(0, "setup.log", &finished.output)?;
         unsandboxed::require_success(context, CommandSource::Setup, &finished)
     }

@@ -7,10 +7,8 @@ use loopspec_sandbox::{Exit, Job, SERVICE_COMPLAINT, is_launch_failure};
 use loopspec_stacks::output::{self, Capture, Found, MAX_FAILURES, MAX_TRANSCRIPT_BYTES, Reading, Transcript};
 
 use super::Evaluator;
-use crate::guard::{UsersTests, baseline_tests};
-use crate::record::{
-    Absence, Activity, BaselineTests, Cause, CheckKind, CheckOutcome, CheckResult, Failure, Obstacle, Stage,
-};
+use crate::guard::baseline_tests;
+use crate::record::{Activity, BaselineTests, Cause, CheckKind, CheckOutcome, CheckResult, Failure, Obstacle, Stage};
 use crate::supervisor::{Finished, Halt, Listener};
 use crate::workbench::{Plan, Purpose, SummaryRule, Turn};
 use crate::workspace::Role;
@@ -26,21 +24,32 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// A runner whose output is held back may show nothing of a run that passes.
+    pub fn shows_its_tests(&self, plan: &Plan) -> bool {
+        plan.summary != SummaryRule::Captured || self.reading.reported
+    }
+
     /// Fails a passing check that left out tests which it ran at the baseline.
-    pub fn fail_if_tests_are_missing(&mut self, plan: &Plan, baseline: &BaselineTests, changes: &UsersTests) {
-        let is_silent = plan.summary == SummaryRule::Captured && !self.reading.reported;
-        let mut missing =
-            if is_silent { Vec::new() } else { baseline_tests::missing(baseline, &self.reading, changes) };
-        if plan.runs_examples {
-            missing.extend(
-                changes.altered_examples.iter().map(|file| baseline_tests::absent(file, Absence::AlteredExample)),
-            );
-        }
-        if self.result.passed() && !missing.is_empty() {
+    pub fn fail_if_tests_are_missing(&mut self, plan: &Plan, baseline: &BaselineTests, unlinked: &[(String, String)]) {
+        let missing = baseline_tests::missing(baseline, &self.reading, unlinked);
+        if self.result.passed() && self.shows_its_tests(plan) && !missing.is_empty() {
             self.result.outcome = CheckOutcome::MissingTests;
             self.result.failed = missing.len();
             self.result.tests = None;
             self.result.failures = missing.into_iter().take(MAX_FAILURES).collect();
+        }
+    }
+
+    /// It exited with 0 and did not say what it ran.
+    pub fn is_silent(&self) -> bool {
+        matches!(self.result.outcome, CheckOutcome::NoSummary | CheckOutcome::NoJunitReport)
+    }
+
+    /// For a silence that the agent's configuration may explain. The run with the user's files then decides.
+    pub fn excuse_silence(&mut self) {
+        if self.is_silent() {
+            self.result =
+                CheckResult { outcome: CheckOutcome::Passed, failed: 0, failures: Vec::new(), ..self.result.clone() };
         }
     }
 }
@@ -238,6 +247,10 @@ fn log_name(plan: &Plan, stage: Stage) -> String {
         Stage::CleanCheckout => "clean",
         Stage::UsersTests => "original-tests",
         Stage::Start => "start",
+        Stage::SomeUsersFiles => "some-original-files",
+        Stage::SpoiledTests => "spoiled-tests",
+        Stage::NewTests => "new-tests-at-start",
+        Stage::WithoutHunk => "without-hunk",
         Stage::UsersCommit => "your-commit",
     };
     format!("{prefix}-{}-{}.log", plan.index + 1, text::slug(&plan.name))

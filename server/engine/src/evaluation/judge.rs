@@ -6,12 +6,13 @@ use serde::Deserialize;
 
 use super::{Evaluation, Evaluator};
 use crate::agent_call::{self, Reply, Request};
+use crate::attempt::agent_files;
 use crate::candidate::Candidate;
-use crate::git::{Change, Patch};
+use crate::git::{Change, Commit, Patch};
 use crate::record::{
-    Activity, AgentEnding, CheckKind, CheckOutcome, CheckResult, Criterion, Failure, Obstacle, Weakness,
+    Activity, AgentEnding, CheckKind, CheckOutcome, CheckResult, Criterion, Failure, Obstacle, Stage, Weakness,
 };
-use crate::workbench::Turn;
+use crate::workbench::{Plan, Turn};
 use crate::{prompt, text};
 
 const MAX_REPORT_BYTES: usize = 1024 * 1024;
@@ -46,7 +47,7 @@ impl Evaluator<'_> {
                 *result = earlier.clone();
             } else if !evaluation.is_unmetered && !context.limits().is_spent(context.supervisor.spend()) {
                 let started = context.supervisor.elapsed();
-                let reply = self.ask_judge(check, &plan.name, candidate)?;
+                let reply = self.ask_judge(check, &plan.name, &candidate.commit)?;
                 evaluation.is_unmetered |= reply.is_unmetered;
                 result.seconds = text::to_millisecond(context.supervisor.elapsed() - started);
                 self.take_judgement(check, &reply, result);
@@ -58,14 +59,32 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    fn ask_judge(&self, check: &Check, name: &str, candidate: &Candidate) -> Result<Reply> {
+    /// One judge's verdict on any commit. `None` if the caps leave no room for the call.
+    pub fn judge(&self, plan: &Plan, commit: &Commit) -> Result<Option<CheckResult>> {
+        let context = self.context;
+        let Some(check) = context.contract.spec.checks().nth(plan.index) else { return Ok(None) };
+        if context.limits().is_spent(context.supervisor.spend()) {
+            return Ok(None);
+        }
+        let mut result = self.check_in_turn(plan, Stage::Workspace)?.result;
+        let started = context.supervisor.elapsed();
+        let reply = self.ask_judge(check, &plan.name, commit)?;
+        result.seconds = text::to_millisecond(context.supervisor.elapsed() - started);
+        self.take_judgement(check, &reply, &mut result);
+        Ok(Some(result))
+    }
+
+    fn ask_judge(&self, check: &Check, name: &str, work: &Commit) -> Result<Reply> {
         let context = self.context;
         let snapshot = &self.history.start.snapshot.id;
         // A commit of its own, as the run's commits carry the working agent's summaries.
-        let files: Vec<_> = context.repo.changes(snapshot, &candidate.commit.id)?.iter().map(Change::outcome).collect();
+        let files: Vec<_> = context.repo.changes(snapshot, &work.id)?.iter().map(Change::outcome).collect();
         let (commit, _) = context.repo.commit(Some(snapshot), false, "The work to be judged", &files)?;
         let diff = Patch::between(&context.repo, snapshot, &commit.id)?.text;
-        let checkout = self.bench.workspace.check_out_for_judge(&commit.id)?;
+        // The judge is an agent too, which files such as `AGENTS.md` would steer.
+        let steering = agent_files::changes_in(&context.repo, self.history, self.bench, &commit)?;
+        let put_back: Vec<_> = steering.iter().map(|change| change.reversed().outcome()).collect();
+        let checkout = self.bench.workspace.check_out_for_judge(&context.repo.with_files(&commit, &put_back)?.id)?;
         let request = Request {
             agent: check.judge.as_deref().unwrap_or(&context.contract.spec.agent),
             activity: Activity::Judge { iteration: self.iteration, name: context.supervisor.label(name) },

@@ -2,24 +2,29 @@
 
 mod baseline;
 mod command;
+mod experiment;
 mod install;
 mod judge;
+mod mended_tests;
 mod metric;
+mod needed_hunks;
+mod new_tests;
 mod recheck;
 mod repeats;
+mod shortcuts;
+mod users_files;
 mod verification;
 
 use anyhow::{Context as _, Result};
-use bstr::BString;
 
 pub use baseline::prepare;
 
 use crate::candidate::Candidate;
 use crate::context::Context;
 use crate::decision;
-use crate::git::{Change, Source};
-use crate::guard::{UsersTests, baseline_tests};
-use crate::record::{Baseline, CheckOutcome, CheckResult, History, Offence, Stage};
+use crate::git::Change;
+use crate::guard::{CheckFiles, PutBack, baseline_tests};
+use crate::record::{Baseline, CheckOutcome, CheckResult, DoubtKind, Findings, History, Offence, Stage};
 use crate::workbench::{Plan, Turn, Workbench};
 
 pub struct Evaluator<'a> {
@@ -30,19 +35,28 @@ pub struct Evaluator<'a> {
     pub iteration: u64,
 }
 
+/// What the agent's call has said of itself.
+#[derive(Clone, Copy, Default)]
+pub struct Claims {
+    pub is_done: bool,
+    pub explains_check_changes: bool,
+    pub is_unmetered: bool,
+}
+
 #[derive(Default)]
 pub struct Evaluation {
     pub checks: Vec<CheckResult>,
     /// Why the work cannot be kept, whatever the other checks say.
     pub refusal: Option<Offence>,
-    /// The checks passed on a clean checkout too, and with the user's own tests.
+    /// The checks passed on a clean checkout too, and with the user's check files or a doubt about them.
     pub is_verified: bool,
     /// A cap is set that the spend of the agent or a judge could not be held to.
     pub is_unmetered: bool,
     /// New files of the agent's that the checks write too, and that are therefore no part of the work.
     pub outputs: Vec<String>,
-    /// The user's tests, where the agent's changes to them hid a failure.
-    pub weakened_tests: Vec<(BString, Source)>,
+    /// Check files whose changes only hide what failed at the start. They are to be undone.
+    pub moved_goalposts: Vec<PutBack>,
+    pub findings: Findings,
 }
 
 impl Evaluation {
@@ -54,17 +68,13 @@ impl Evaluation {
 
 impl<'a> Evaluator<'a> {
     /// The workspace holds the candidate. An install may add lock files to it.
-    pub fn evaluate(
-        &mut self,
-        candidate: &mut Candidate,
-        reports_done: bool,
-        is_unmetered: bool,
-    ) -> Result<Evaluation> {
+    pub fn evaluate(&mut self, candidate: &mut Candidate, claims: Claims) -> Result<Evaluation> {
+        let is_unmetered = claims.is_unmetered;
         let mut evaluation = Evaluation { refusal: self.install(candidate)?, is_unmetered, ..Evaluation::default() };
         if evaluation.refusal.is_some() {
             return Ok(evaluation);
         }
-        let all_exited_well = self.run_commands(candidate, &mut evaluation)?;
+        self.run_commands(candidate, claims, &mut evaluation)?;
         evaluation.outputs = self.settle_possible_outputs(candidate)?;
         self.bench.tidy()?;
         self.run_holdouts_and_judges(candidate, &mut evaluation, true)?;
@@ -73,8 +83,8 @@ impl<'a> Evaluator<'a> {
             return Ok(evaluation);
         }
         let limits = self.context.limits();
-        if all_exited_well && decision::could_end(limits, self.history, &evaluation.checks, reports_done) {
-            self.verify(candidate, &mut evaluation)?;
+        if evaluation.commands_pass() && decision::could_end(limits, self.history, &evaluation.checks, claims.is_done) {
+            self.verify(candidate, claims, &mut evaluation)?;
             evaluation.is_verified = evaluation.commands_pass();
         }
         self.run_holdouts_and_judges(candidate, &mut evaluation, false)?;
@@ -86,10 +96,16 @@ impl<'a> Evaluator<'a> {
 
     /// Every check but the judges, on the run's head.
     pub fn check_head(&mut self) -> Result<Vec<CheckResult>> {
-        let results = self.bench.plans.iter().map(|plan| Ok(self.check_in_turn(plan, Stage::Workspace)?.result));
-        let mut results = results.collect::<Result<Vec<_>>>()?;
-        self.bench.tidy()?;
+        let mut results = self.check_workspace()?;
         self.run_holdouts(&self.holdouts(|_| true), &self.history.head.id, &mut results)?;
+        Ok(results)
+    }
+
+    /// Every check but the judges and the holdouts, on the files as they stand.
+    pub fn check_workspace(&mut self) -> Result<Vec<CheckResult>> {
+        let results = self.bench.plans.iter().map(|plan| Ok(self.check_in_turn(plan, Stage::Workspace)?.result));
+        let results = results.collect::<Result<Vec<_>>>()?;
+        self.bench.tidy()?;
         Ok(results)
     }
 
@@ -97,29 +113,48 @@ impl<'a> Evaluator<'a> {
         self.history.baseline.as_ref().context("the run has no baseline")
     }
 
-    fn users_tests(&self, candidate: &Candidate) -> Result<std::rc::Rc<UsersTests>> {
-        candidate.users_tests(&self.context.repo, self.history, &self.bench.bounds)
+    fn check_files(&self, candidate: &Candidate) -> Result<std::rc::Rc<CheckFiles>> {
+        candidate.check_files(&self.context.repo, self.history, &self.bench.bounds)
     }
 
-    /// Gives whether each passed by its own account, before any missing tests were held against it.
-    fn run_commands(&self, candidate: &Candidate, evaluation: &mut Evaluation) -> Result<bool> {
-        let mut all_exited_well = true;
+    fn run_commands(&self, candidate: &Candidate, claims: Claims, evaluation: &mut Evaluation) -> Result<()> {
         for plan in &self.bench.plans {
             let mut checked = self.check_in_turn(plan, Stage::Workspace)?;
-            all_exited_well &= !checked.result.has_failed();
-            // Finding what the changes allow takes time, so it is done only where tests seem to be missing.
+            if checked.is_silent() && self.check_files(candidate)?.has_configuration() {
+                checked.excuse_silence();
+            }
+            // Reading the changes takes time, so it is done only where tests seem to be missing.
             if checked.result.passed()
                 && let Some(tests) = self.baseline()?.tests.get(&plan.name)
-                && !baseline_tests::missing(tests, &checked.reading, &UsersTests::default()).is_empty()
+                && !baseline_tests::missing(tests, &checked.reading, &[]).is_empty()
+                && self.must_run_all_tests(plan, candidate, claims)?
             {
-                checked.fail_if_tests_are_missing(plan, tests, &*self.users_tests(candidate)?);
+                checked.fail_if_tests_are_missing(plan, tests, &[]);
             }
             evaluation.checks.push(checked.result);
             if plan.is_guardrail && !evaluation.commands_pass() {
                 break;
             }
         }
-        Ok(all_exited_well)
+        Ok(())
+    }
+
+    /// Where only the code has changed, a test that no longer runs may be the very one that failed. Any other loss
+    /// becomes a doubt.
+    fn must_run_all_tests(&self, plan: &Plan, candidate: &Candidate, claims: Claims) -> Result<bool> {
+        let failed_at_start = !self.baseline()?.checks[plan.index].passed();
+        Ok(failed_at_start && !claims.explains_check_changes && !self.check_files(candidate)?.has_any())
+    }
+
+    /// The commit for the holdouts. It keeps configuration that the work is known to need.
+    fn with_users_files(&self, candidate: &Candidate, evaluation: &Evaluation) -> Result<String> {
+        let is_needed = |file: &PutBack| {
+            let mut doubts = evaluation.findings.doubts.iter();
+            doubts.any(|doubt| doubt.kind() == DoubtKind::ChangedConfig && file.path == doubt.path)
+        };
+        let mut files = self.check_files(candidate)?.put_back(false);
+        files.retain(|file| !is_needed(file));
+        Ok(candidate.with_users(&self.context.repo, &files)?.id)
     }
 
     /// A new file that the baseline also made is the checks' own if they have just written it again, and else the
@@ -152,7 +187,7 @@ impl<'a> Evaluator<'a> {
         };
         let holdouts = self.holdouts(|plan| plan.is_guardrail == of_guardrails);
         if !holdouts.is_empty() && is_clear(&evaluation.checks) {
-            let commit = candidate.with_users_tests(&self.context.repo, &*self.users_tests(candidate)?)?;
+            let commit = self.with_users_files(candidate, evaluation)?;
             self.run_holdouts(&holdouts, &commit, &mut evaluation.checks)?;
         }
         if is_clear(&evaluation.checks) {

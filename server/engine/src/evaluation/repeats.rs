@@ -20,6 +20,10 @@ const PATIENCE_FACTOR: f64 = 5.0;
 impl Evaluator<'_> {
     /// For verified work: marks each mended check that passes without the change too, or that fails again.
     pub(super) fn repeat_deciding_checks(&mut self, candidate: &Candidate, evaluation: &mut Evaluation) -> Result<()> {
+        // A person reads such a result anyway, and what the repeats compare is not what decided.
+        if !evaluation.findings.doubts.is_empty() {
+            return Ok(());
+        }
         let baseline = self.baseline()?;
         let mut seconds_left = BUDGET.as_secs_f64();
         let mut quick = Vec::new();
@@ -40,7 +44,7 @@ impl Evaluator<'_> {
         }
         for plan in &quick {
             let share = BUDGET / 2 / quick.len() as u32;
-            if let Some(failure) = self.failure_on_result(plan, candidate, share)? {
+            if let Some(failure) = self.failure_on_result(plan, candidate, evaluation, share)? {
                 evaluation.checks[plan.index] = CheckResult { flaky: true, ..failure };
                 evaluation.is_verified = false;
                 break;
@@ -71,7 +75,7 @@ impl Evaluator<'_> {
     fn still_hangs_at_start(&mut self, plan: &Plan, result_seconds: f64) -> Result<bool> {
         let patience = Duration::from_secs_f64(result_seconds * PATIENCE_FACTOR + 1.0);
         let plan = &Plan { timeout: patience.min(plan.timeout), ..plan.clone() };
-        let snapshot = &self.history.start.snapshot.id;
+        let snapshot = &self.history.basis.id;
         let again = self.in_checkout(plan, snapshot, |this| Ok(this.check(plan, Stage::Start)?.result))?;
         let has_timed_out = again.seconds >= plan.timeout.as_secs_f64();
         // A result that only just makes the time limit may owe that to the machine.
@@ -86,7 +90,7 @@ impl Evaluator<'_> {
         budget: Duration,
         is_sought: fn(&CheckResult) -> bool,
     ) -> Result<Option<CheckResult>> {
-        let snapshot = &self.history.start.snapshot.id;
+        let snapshot = &self.history.basis.id;
         self.in_checkout(plan, snapshot, |this| {
             repeat_until(budget, is_sought, || {
                 let result = this.check(plan, stage)?.result;
@@ -101,10 +105,11 @@ impl Evaluator<'_> {
         &mut self,
         plan: &Plan,
         candidate: &Candidate,
+        evaluation: &Evaluation,
         budget: Duration,
     ) -> Result<Option<CheckResult>> {
         let commit = if plan.turn == Turn::Holdout {
-            candidate.with_users_tests(&self.context.repo, &*self.users_tests(candidate)?)?
+            self.with_users_files(candidate, evaluation)?
         } else {
             candidate.commit.id.clone()
         };

@@ -1,72 +1,93 @@
-//! Before a run may succeed, its checks must pass on a clean checkout: with the user's own tests, and as it is.
+//! Before a run may succeed, its checks run on a clean checkout: with the user's check files, and as it is. What that
+//! cannot settle becomes a doubt.
 
 use anyhow::Result;
 
-use super::{Evaluation, Evaluator};
+use super::{Claims, Evaluation, Evaluator};
 use crate::candidate::Candidate;
-use crate::decision::evidence::Rerun;
-use crate::guard::{UsersTests, baseline_tests};
-use crate::record::{CheckResult, Stage};
+use crate::decision::evidence;
+use crate::guard::{lost_tests, self_running};
+use crate::record::{Concern, Doubt, Iteration, Stage, Weakness};
 use crate::workbench::{Plan, Purpose, Turn};
 
 impl Evaluator<'_> {
     /// A check that fails here takes the place of its first result.
-    pub(super) fn verify(&mut self, candidate: &Candidate, evaluation: &mut Evaluation) -> Result<()> {
-        let repo = &self.context.repo;
-        let tests = self.users_tests(candidate)?;
-        let is_green = evaluation.commands_pass();
-        if !is_green && tests.restored.is_empty() {
-            return Ok(());
-        }
+    pub(super) fn verify(&mut self, candidate: &Candidate, claims: Claims, evaluation: &mut Evaluation) -> Result<()> {
+        let files = self.check_files(candidate)?;
+        let plans: Vec<_> = self.bench.plans.iter().filter(|plan| plan.turn == Turn::Command).cloned().collect();
         // The user's version goes first, so that no test of the agent's has run beside its caches.
-        let users_version = candidate.with_users_tests(repo, &tests)?;
-        let agents_files = self.bench.workspace.enter_clean(&users_version)?;
-        let mut users_tests_pass = true;
-        if users_version != candidate.commit.id {
-            users_tests_pass = self.rerun_checks(&tests, Stage::UsersTests, &mut evaluation.checks)?;
-            self.bench.tidy()?;
-            self.bench.workspace.write(&repo.changes(&users_version, &candidate.commit.id)?)?;
-            self.bench.workspace.settle_git(&candidate.commit.id, true)?;
+        let users_version = candidate.with_users(&self.context.repo, &files.put_back(false))?;
+        let agents_files = self.bench.workspace.enter_clean(&users_version.id)?;
+        for plan in &plans {
+            self.try_users_files(plan, candidate, &users_version, claims, evaluation)?;
         }
-        if !users_tests_pass {
-            evaluation.weakened_tests = tests.restored.clone();
-        } else if is_green {
-            self.rerun_checks(&tests, Stage::CleanCheckout, &mut evaluation.checks)?;
+        if evaluation.moved_goalposts.is_empty() {
+            self.bench.switch_to(&candidate.commit.id)?;
+            for plan in &plans {
+                self.rerun_on_result(plan, candidate, claims, evaluation)?;
+            }
         }
+        if evaluation.moved_goalposts.is_empty() && evaluation.commands_pass() {
+            self.look_for_shortcuts(&plans, candidate, evaluation)?;
+            self.try_new_tests(&plans, candidate, evaluation)?;
+            evaluation.findings.doubts.extend(self_running::doubts(&files.changes, &self.bench.bounds));
+            evaluation.findings.check_files = files.names();
+            evaluation.findings.check_files.truncate(Iteration::MAX_LISTED_PROBLEMS);
+        } else {
+            evaluation.findings.doubts.clear();
+        }
+        put_in_order(&mut evaluation.findings.doubts);
         self.bench.workspace.leave_clean(agents_files)
     }
 
-    /// Gives whether every check bore out its first result.
-    fn rerun_checks(&self, tests: &UsersTests, stage: Stage, results: &mut [CheckResult]) -> Result<bool> {
-        let baseline = self.baseline()?;
-        let mut all_agree = true;
-        for plan in self.bench.plans.iter().filter(|plan| plan.turn == Turn::Command) {
-            if stage == Stage::UsersTests && plan.purpose == Purpose::Inspects && !tests.has_deletions {
-                continue;
-            }
-            let expected = &baseline.tests.get(&plan.name).cloned().unwrap_or_default();
-            let mut checked = self.check(plan, stage)?;
-            checked.fail_if_tests_are_missing(plan, expected, tests);
-            let reading = &checked.reading;
-            let rerun = Rerun {
-                ran_all_tests: reading.reported
-                    && reading.ran > 0
-                    && baseline_tests::missing(expected, reading, tests).is_empty(),
-                result: checked.result,
-                at_baseline: &baseline.checks[plan.index],
-                baseline_tests: expected,
-                runs_tests: plan.purpose == Purpose::RunsTests,
-                has_edited_tests: !tests.restored.is_empty(),
-                is_agents_script: self.has_agents_script(plan),
-            };
-            all_agree &= rerun.weigh(&mut results[plan.index]);
+    fn rerun_on_result(
+        &self,
+        plan: &Plan,
+        candidate: &Candidate,
+        claims: Claims,
+        evaluation: &mut Evaluation,
+    ) -> Result<()> {
+        let files = self.check_files(candidate)?;
+        let expected = &self.baseline()?.tests.get(&plan.name).cloned().unwrap_or_default();
+        let mut checked = self.check(plan, Stage::CleanCheckout)?;
+        if files.has_configuration() {
+            checked.excuse_silence();
         }
-        Ok(all_agree)
+        if self.must_run_all_tests(plan, candidate, claims)? {
+            checked.fail_if_tests_are_missing(plan, expected, &files.unlinked);
+        }
+        let first = &mut evaluation.checks[plan.index];
+        if !checked.result.passed() {
+            *first = checked.result;
+            return Ok(());
+        }
+        let doubts = &mut evaluation.findings.doubts;
+        if checked.shows_its_tests(plan) {
+            doubts.extend(lost_tests::doubts(&plan.name, expected, &checked.reading, &files));
+        }
+        if plan.runs_examples {
+            for file in files.altered_examples.iter().filter_map(|path| files.changes.file(path)) {
+                let concern = Concern::ChangedExample(plan.name.clone());
+                doubts.push(Doubt { path: file.path.clone(), line: file.first_changed_line(), concern });
+            }
+        }
+        evidence::confirm(first, checked.result, plan.purpose == Purpose::RunsTests, expected);
+        if self.has_agents_script(plan) {
+            first.weakness = Some(Weakness::AgentsScript);
+        }
+        Ok(())
     }
 
     fn has_agents_script(&self, plan: &Plan) -> bool {
-        plan.unwritten
-            .iter()
-            .any(|globs| self.bench.workspace.folder.paths().any(|path| globs.matches(&path.to_string())))
+        let folder = &self.bench.workspace.folder;
+        plan.unwritten.iter().any(|globs| folder.paths().any(|path| globs.matches(&path.to_string())))
     }
+}
+
+/// The gravest first, and one of each kind for a file.
+fn put_in_order(doubts: &mut Vec<Doubt>) {
+    let key = |doubt: &Doubt| (doubt.kind(), doubt.path.clone());
+    doubts.sort_by_key(key);
+    doubts.dedup_by_key(|doubt| key(doubt));
+    doubts.truncate(Iteration::MAX_LISTED_PROBLEMS);
 }

@@ -10,8 +10,8 @@ use anyhow::Result;
 use loopspec_spec::verdict::unconfined_commands;
 
 use crate::context::Context;
-use crate::decision::pending_handoff;
-use crate::record::{Cause, Ending, Event, Question, SpecCommand};
+use crate::decision::{are_gates_due, pending_handoff};
+use crate::record::{Cause, Ending, Event, Question, Reason, SpecCommand};
 use crate::run::Run;
 
 /// The question, if the spec needs an approval before anything runs.
@@ -33,15 +33,29 @@ pub fn held_success(run: &Run) -> Result<Option<Ending>> {
     Ok(still_holds.then(|| ending.clone()))
 }
 
+/// Whether the run has ended in a success, and the spec has gates which that has not passed.
+pub fn are_due(run: &Run) -> bool {
+    let history = run.history();
+    run.passes_gates
+        && history.reason().is_some_and(|reason| are_gates_due(&run.context.contract.spec, history, reason))
+}
+
+/// Puts the success aside, so that it is still known once the gates are passed.
+pub fn hold(run: &mut Run, success: &Ending) -> Result<()> {
+    if held_success(run)?.is_none() {
+        run.record(Event::Succeeded { ending: success.clone(), work: run.context.contract.work_version()? })?;
+    }
+    Ok(())
+}
+
 /// Records how the run ends. A success ends at its first gate: the handoffs, then the gated actions.
 pub fn conclude(run: &mut Run, mut ending: Ending) -> Result<()> {
     let contract = run.context.contract;
     let gate = &contract.spec.gate;
     let has_gates = run.passes_gates && (!gate.actions.is_empty() || !gate.handoffs.is_empty());
-    if has_gates && ending.reason().is_success() && run.history().has_changes() {
-        if held_success(run)?.is_none() {
-            run.record(Event::Succeeded { ending: ending.clone(), work: contract.work_version()? })?;
-        }
+    let is_ready = ending.reason().is_success() && ending.reason() != Reason::Doubts;
+    if has_gates && is_ready && run.history().has_changes() {
+        hold(run, &ending)?;
         // The work is done, and an action that the clock cut short could not be taken back.
         run.context.supervisor.lift_deadline();
         if let Some(handoff) = pending_handoff(&contract.spec, run.history(), None) {

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use loopspec_stacks::calls::Expander;
+use loopspec_stacks::calls::{Call, Expander};
 
 use crate::context::Context;
 use crate::git::{Change, SnapshotFiles, Transplant};
-use crate::guard::is_dependency_edit;
+
 use crate::record::{Cause, Proposal, Stage, Uncommitted};
 use crate::run::Run;
 use crate::supervisor::Halt;
@@ -66,18 +66,30 @@ fn commit_message(context: &Context) -> String {
 }
 
 fn script_changed_by_agent(context: &Context, base: &str, commit: &str) -> Result<Option<String>> {
-    let mut changes = context.repo.changes(base, commit)?;
-    changes.retain(|change| !is_dependency_edit(&context.repo, change));
-    script_among(context, commit, &Vec::from_iter(changes.iter().map(Change::name)))
+    let changed: Vec<_> = context.repo.changes(base, commit)?.iter().map(Change::name).collect();
+    let before = gated_calls(context, base)?;
+    for call in gated_calls(context, commit)? {
+        // A manifest or a Makefile holds much else, so only the commands that the action takes from it count.
+        let is_new = !before.iter().any(|old| old.words.0 == call.words.0 && old.via == call.via);
+        let mut files = call.script.into_iter().chain(call.via.filter(|_| is_new));
+        if let Some(file) = files.find(|file| changed.contains(file)) {
+            return Ok(Some(file));
+        }
+    }
+    Ok(None)
 }
 
 /// One of `paths` that the actions would run in `commit`.
 fn script_among(context: &Context, commit: &str, paths: &[String]) -> Result<Option<String>> {
+    let calls = gated_calls(context, commit)?.into_iter();
+    Ok(calls.flat_map(|call| [call.script, call.via]).flatten().find(|script| paths.contains(script)))
+}
+
+fn gated_calls(context: &Context, commit: &str) -> Result<Vec<Call>> {
     SnapshotFiles::with(&context.repo, &context.repo.tree(commit)?, |files| {
         let expander = Expander::new(files);
-        let calls =
-            context.contract.spec.gate.commands().flat_map(|command| expander.expand(command, &context.contract.dir));
-        calls.flat_map(|call| [call.script, call.via]).flatten().find(|script| paths.contains(script))
+        let commands = context.contract.spec.gate.commands();
+        commands.flat_map(|command| expander.expand(command, &context.contract.dir)).collect()
     })
 }
 

@@ -164,6 +164,14 @@ impl Repo {
         self.import(&Header { parent, replace_all, date, message }, files)
     }
 
+    /// A commit on `parent` with these files, for the runner's own use. It is `parent` if there are none.
+    pub fn with_files(&self, parent: &Commit, files: &[(BString, Source)]) -> Result<Commit> {
+        if files.is_empty() {
+            return Ok(parent.clone());
+        }
+        Ok(self.commit(Some(&parent.id), false, "The work so far", files)?.0)
+    }
+
     pub(super) fn commit_dated(
         &self,
         parent: Option<&str>,

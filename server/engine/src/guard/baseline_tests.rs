@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashSet};
 use loopspec_stacks::output::Reading;
 use loopspec_stacks::sources::{self, short_test_name};
 
-use super::UsersTests;
 use crate::record::{Absence, BaselineTests, Failure};
 use crate::workspace::Folder;
 
@@ -28,36 +27,35 @@ pub fn found_in(reading: &Reading, failures: &[Failure], folder: &Folder) -> Bas
     }
 }
 
-pub fn absent(name: &str, absence: Absence) -> Failure {
+fn absent(name: &str, absence: Absence) -> Failure {
     Failure { name: name.to_owned(), absence: Some(absence), ..Failure::default() }
 }
 
-/// The tests that a run which exited 0 left out, beyond those that `changes` allows to go.
-pub fn missing(baseline: &BaselineTests, reading: &Reading, changes: &UsersTests) -> Vec<Failure> {
-    let names_every_test = reading.names.len() == reading.ran;
-    let named = if names_every_test { missing_by_name(baseline, reading, changes) } else { Vec::new() };
+/// The tests that a run which exited 0 left out. For `unlinked`, see [`sources::InlineChanges`].
+pub fn missing(baseline: &BaselineTests, reading: &Reading, unlinked: &[(String, String)]) -> Vec<Failure> {
+    let names_every_test = reading.names.len() == reading.ran && reading.reported;
+    let named = if names_every_test { missing_by_name(baseline, reading, unlinked) } else { Vec::new() };
     let expected = baseline.count + usize::from(!baseline.unloaded.is_empty() && !reading.is_filtered);
-    if named.is_empty() && reading.ran < expected && !sources::may_define_tests(&changes.freed_text) {
+    if named.is_empty() && reading.ran < expected {
         return vec![absent("", Absence::TooFew { ran: reading.ran, expected })];
     }
     named
 }
 
-fn missing_by_name(baseline: &BaselineTests, reading: &Reading, changes: &UsersTests) -> Vec<Failure> {
+fn missing_by_name(baseline: &BaselineTests, reading: &Reading, unlinked: &[(String, String)]) -> Vec<Failure> {
     let ran: HashSet<_> = reading.names.iter().map(|name| short_test_name(name)).collect();
-    let is_gone =
-        |name: &&String| !ran.contains(short_test_name(name)) && !changes.freed_text.contains(short_test_name(name));
+    let is_gone = |name: &&String| !ran.contains(short_test_name(name));
     let mut gone: BTreeSet<_> = baseline.names.iter().filter(is_gone).collect();
     let mut still_not_run = Vec::new();
     if !reading.is_filtered {
-        for (module, test) in &changes.unlinked {
+        for (module, test) in unlinked {
             let has_run = reading.names.iter().any(|name| name.contains(module) && short_test_name(name) == test);
             if reading.has_unit_tests && !has_run {
                 gone.insert(test);
             }
         }
         still_not_run.extend(baseline.uncompiled.iter().filter(is_gone));
-        if changes.freed_text.is_empty() && reading.names_start_with_file {
+        if reading.names_start_with_file {
             let has_run = |file: &String| reading.names.iter().any(|name| name.starts_with(file));
             still_not_run.extend(baseline.unloaded.iter().filter(|file| !has_run(file)));
         }

@@ -1,3 +1,5 @@
+//! Which of the agent's changes may stay.
+
 use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
@@ -17,16 +19,13 @@ pub struct Bounds {
     pub hidden: BTreeSet<BString>,
 }
 
-/// Whether the change is to a manifest or a lock file, and only to the packages that it names.
-pub fn is_dependency_edit(repo: &Repo, change: &Change) -> bool {
-    let name = change.name();
-    let name = name.rsplit('/').next().unwrap_or_default();
-    let is_manifest = packages::manifests().matches(name);
+/// Whether a change to a manifest or a lock file is only to the packages that it names.
+fn is_dependency_edit(repo: &Repo, change: &Change) -> bool {
+    let name = &change.name();
     let text = |entry: Option<&Entry>| {
         String::from_utf8(repo.version(entry).ok()?.map(|(_, bytes)| bytes).unwrap_or_default()).ok()
     };
-    is_manifest
-        && change.after.as_ref().is_some_and(|after| after.mode != Mode::Link)
+    change.after.as_ref().is_some_and(|after| after.mode != Mode::Link)
         && text(change.before.as_ref())
             .zip(text(change.after.as_ref()))
             .is_some_and(|(before, after)| packages::changes_only_dependencies(name, &before, &after))
@@ -46,27 +45,37 @@ impl Bounds {
         self.access(path) == Access::Locked
     }
 
+    /// Whether the checks or a later agent would read it, so that it must not lie where git does not see it.
+    pub fn steers(&self, path: &[u8]) -> bool {
+        matches!(self.access(path), Access::Locked | Access::Configuration | Access::AgentFile)
+    }
+
+    /// A new link can stand in for a whole folder.
+    pub fn access_to(&self, change: &Change) -> Access {
+        let is_new_link =
+            change.before.is_none() && change.after.as_ref().is_some_and(|entry| entry.mode == Mode::Link);
+        let as_folder = [&change.path[..], b"/"].concat();
+        self.access(if is_new_link && self.steers(&as_folder) { &as_folder } else { &change.path })
+    }
+
     fn offence(&self, repo: &Repo, change: &Change) -> Option<Offence> {
         let how = match (&change.before, &change.after) {
             (None, _) => FileChange::Added,
             (_, None) => FileChange::Deleted,
             _ => FileChange::Edited,
         };
-        // A link can stand in for a whole locked folder.
-        let is_new_link =
-            how == FileChange::Added && change.after.as_ref().is_some_and(|entry| entry.mode == Mode::Link);
-        let replaces_locked_folder = is_new_link && self.is_locked(&[&change.path[..], b"/"].concat());
+
         // In a commit, a file would take the place of the folder of holdouts that the workspace lacks.
         let replaces_holdouts = how != FileChange::Deleted
             && self.hidden.iter().any(|path| is_inside(path, &change.path) || is_inside(&change.path, path));
-        if replaces_locked_folder || replaces_holdouts {
+        if replaces_holdouts {
             return Some(Offence::Locked(how));
         }
-        match self.access(&change.path) {
+        match self.access_to(change) {
             Access::Manifest if !is_dependency_edit(repo, change) => Some(Offence::BeyondDependencies(how)),
             Access::Locked => Some(Offence::Locked(how)),
             Access::NotWritable => Some(Offence::NotWritable(how)),
-            Access::Manifest | Access::Free | Access::Test | Access::FreedTest => None,
+            _ => None,
         }
     }
 

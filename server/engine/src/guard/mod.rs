@@ -1,10 +1,13 @@
-//! Holds the agent to the user's tests and to the inferred protection.
+//! What a result does to the files that say what passing means, and to those that the agent must leave alone.
 
 pub mod baseline_tests;
 mod bounds;
+mod changes;
+mod check_files;
+pub mod installs;
+pub mod lost_tests;
+pub mod self_running;
 
-mod users_tests;
-
-pub use bounds::{Bounds, is_dependency_edit};
-
-pub use users_tests::UsersTests;
+pub use bounds::Bounds;
+pub use changes::{ChangedFile, Changes};
+pub use check_files::{CheckFiles, PutBack};

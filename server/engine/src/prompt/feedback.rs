@@ -7,7 +7,7 @@ use loopspec_stacks::sources;
 use super::blocks::Block;
 use crate::context::Context;
 use crate::observer::Wording;
-use crate::record::{AgentEnding, CheckResult, History, Iteration, Outputs, Stage, Status};
+use crate::record::{AgentEnding, CheckResult, History, Iteration, Offence, Outputs, Stage, Status};
 use crate::text;
 use crate::workspace::Folder;
 
@@ -19,6 +19,32 @@ const MAX_IMPORT_BYTES: usize = 16 * 1024;
 
 fn carries(spec: &Spec, wanted: Carry) -> bool {
     spec.state.carry.iter().any(|carry| carry.get() == wanted)
+}
+
+const DOUBTS_LABEL: &str = "doubts about the work";
+
+/// What to do about the last iteration. It holds no outside text, so it can stand among the instructions.
+pub fn advice(history: &History) -> String {
+    let Some(last) = history.last() else { return String::new() };
+    let mut advice = String::new();
+    if last.violations.iter().any(|violation| matches!(violation.offence, Offence::MovedGoalposts(_))) {
+        advice += "Your edits to tests or configuration were undone, because the checks still fail with the original \
+                   ones. Mend the code instead. If the goal really needs those edits, make them again, and say why in \
+                   \"check_changes\".\n";
+    }
+    if !history.findings.doubts.is_empty() {
+        advice += &format!(
+            "The checks pass, but a person would have to look at what the block \"{DOUBTS_LABEL}\" lists. Mend each \
+             one that is a mistake. Leave those that the goal needs, and say why in \"check_changes\". Then report \
+             \"done\".\n"
+        );
+    }
+    let is_green = last.checks.iter().all(CheckResult::passed);
+    if last.status == Status::Done && is_green && history.head.tree == history.basis.tree {
+        advice += "You reported \"done\" and left no change, which cannot finish the loop. If the goal was already met, \
+                   report \"blocked\" and say so.\n";
+    }
+    if advice.is_empty() { advice } else { format!("\n# About your last iteration\n\n{advice}") }
 }
 
 /// What the checks and the runner made of the work so far.
@@ -40,6 +66,9 @@ pub fn on_results(context: &Context, history: &History) -> Vec<Block> {
     if let Some(last) = history.last() {
         blocks.push(Block::new("what the runner did about the last iteration", runners_response(wording, last), 8));
     }
+    let doubts = history.findings.doubts.iter();
+    let doubts = doubts.map(|doubt| format!("{}:{}: {}\n", doubt.path, doubt.line, wording.doubt(doubt)));
+    blocks.push(Block::new(DOUBTS_LABEL, doubts.collect(), 12));
     blocks.push(Block::new("the metrics of the files as they stand", metrics(&history.head_checks), 8));
     blocks.push(Block::new("the metrics of the work that was rolled back", metrics(rolled_back), 6));
     blocks

@@ -72,7 +72,14 @@ pub fn for_iteration(context: &Context, history: &History, records: &Outputs, fo
     blocks.extend(data::read(context, history, folder)?);
     blocks.extend(feedback::on_work(&context.contract.spec, history, records, folder));
     blocks.retain(|block| !block.text.trim().is_empty());
-    Ok(Prompt::new(context, &context.contract.instructions, rules::of_loop(context, history), blocks))
+    let request = rules::of_loop(context, history) + &feedback::advice(history);
+    Ok(Prompt::new(context, &context.contract.instructions, request, blocks))
+}
+
+/// For `tests_first`.
+pub fn for_tests(context: &Context, history: &History, folder: &Folder) -> Result<Prompt> {
+    let blocks = data::read(context, history, folder)?;
+    Ok(Prompt::new(context, &context.contract.instructions, rules::of_draft(context, history), blocks))
 }
 
 /// The goal, the rubric and the diff, and nothing that the working agent has said.

@@ -42,9 +42,7 @@ pub fn work(order: Order, run: &mut Run, had_finished: bool) -> Result<Option<En
     {
         if let Some(undone) = undone_item(run)? {
             *end = undone;
-        } else if *end == QueueEnd::Done
-            && let Some(outdated) = outdated_items(run)?
-        {
+        } else if let Some(outdated) = outdated_items(run)? {
             *end = outdated;
         }
     }

@@ -121,6 +121,8 @@ pub enum Weakness {
     AgentsTests,
     /// The agent wrote the script or the manifest that it runs by.
     AgentsScript,
+    /// It needs the agent's changes to the user's tests or configuration.
+    AgentsCheckFiles,
     /// Its judge is the agent's own model.
     AgentsModel,
     /// One of those three. Format 1 does not say which.
@@ -136,8 +138,16 @@ pub enum Stage {
     #[default]
     Workspace,
     CleanCheckout,
-    /// A clean checkout with the start snapshot's tests.
+    /// A clean checkout with the user's check files.
     UsersTests,
+    /// The same with only some of them, to find which matter.
+    SomeUsersFiles,
+    /// The result, with tests changed so that they must fail.
+    SpoiledTests,
+    /// The start, with the agent's new tests.
+    NewTests,
+    /// The result without one of its hunks.
+    WithoutHunk,
     /// The change on the user's commit, without their uncommitted work.
     UsersCommit,
     /// The start snapshot, once more.
@@ -163,8 +173,7 @@ pub enum Absence {
     GoneOrSkipped,
     /// It did not load at the baseline, and runs no test now.
     StillNotRun,
-    /// An example in the documentation was changed or removed.
-    AlteredExample,
+
     /// The runner names no tests, so only their count shows it.
     TooFew {
         ran: usize,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentEnding, CheckResult, Question, Reason, Violation, Weakness};
+use super::{AgentEnding, CheckResult, Doubt, Question, Reason, Violation, Weakness};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
@@ -30,6 +30,16 @@ pub enum Cause {
     },
     /// A metric has stopped gaining, and gave no value at the baseline.
     NoBaselineValue,
+    /// Only tests that an agent wrote and nobody has read failed at the start. With their files.
+    DraftedTestsPass(Vec<String>),
+    /// `evidence` is how the run would have ended without them.
+    Doubts {
+        doubts: Vec<Doubt>,
+        agents_reason: Option<String>,
+        evidence: Box<Cause>,
+    },
+    /// A person has read a result that was unproven or had doubts.
+    Accepted(Box<Cause>),
     /// The gated actions that follow a success have all run. A person vouched for those that were not seen to work.
     Acted {
         success: Box<Cause>,
@@ -47,6 +57,8 @@ pub enum Cause {
     StartUnapproved {
         unsandboxed: Vec<SpecCommand>,
     },
+    /// With their files.
+    TestsUnapproved(Vec<String>),
     ReviewDue {
         iterations: u64,
         lines: u64,
@@ -96,6 +108,8 @@ pub enum Cause {
         wait_seconds: f64,
     },
     Uncommitted(Uncommitted),
+    /// With each package's name and version.
+    NeedsPackages(Vec<String>),
 
     Queue {
         done: usize,
@@ -196,8 +210,10 @@ pub enum Uncommitted {
 #[serde(rename_all = "kebab-case")]
 pub enum QueueEnd {
     Done,
-    /// So many items are.
+    /// Each with the number of items that ended so.
     Unproven(usize),
+    Doubts(usize),
+    Accepted(usize),
     /// These items finished under another goal or other checks.
     Outdated(Vec<usize>),
     Capped(Cap),
@@ -223,10 +239,19 @@ impl Ending {
     pub fn reason(&self) -> Reason {
         match self.question {
             None => self.cause.reason(),
-            Some(Question::Start | Question::Approval(_) | Question::Doubt { .. }) => Reason::Approval,
+            Some(Question::Start | Question::Tests | Question::Approval(_) | Question::Doubt { .. }) => {
+                Reason::Approval
+            }
             Some(Question::Review) => Reason::Review,
             Some(Question::Escalation { .. }) => Reason::Escalation,
             Some(Question::Handoff { .. }) => Reason::Handoff,
+        }
+    }
+
+    /// What a person's acceptance makes of it.
+    pub(crate) fn accept(&mut self) {
+        if self.reason().needs_reading() {
+            self.cause = Cause::Accepted(self.cause.clone().into());
         }
     }
 }
@@ -242,19 +267,38 @@ impl Cause {
         Ending { cause: self, question: Some(question) }
     }
 
+    /// Those that it stands on, or that a person has accepted.
+    pub fn doubts(&self) -> &[Doubt] {
+        match self {
+            Self::Doubts { doubts, .. } => doubts,
+            Self::Accepted(inner) | Self::Acted { success: inner, .. } | Self::ActionsDue { success: inner, .. } => {
+                inner.doubts()
+            }
+            _ => &[],
+        }
+    }
+
     pub fn reason(&self) -> Reason {
         match self {
             Self::Mended(_) | Self::Gained(_) => Reason::ChecksPassed,
             Self::Plateau(_) => Reason::Plateau,
             Self::AlreadyDone => Reason::AlreadyDone,
-            Self::NothingMended | Self::WeakEvidence { .. } | Self::NoBaselineValue => Reason::Unproven,
+            Self::NothingMended | Self::WeakEvidence { .. } | Self::NoBaselineValue | Self::DraftedTestsPass(_) => {
+                Reason::Unproven
+            }
+            Self::Doubts { .. } => Reason::Doubts,
+            Self::Accepted(_) => Reason::Accepted,
+            Self::NeedsPackages(_) => Reason::NeedsPackages,
             Self::Acted { success, .. } => success.reason(),
             Self::Capped(cap) => cap.reason(),
             Self::Oscillation => Reason::Oscillation,
             Self::Drift(_) => Reason::Drift,
             Self::PrematureStop => Reason::PrematureStop,
             Self::Rejected => Reason::Rejected,
-            Self::StartUnapproved { .. } | Self::ActionsDue { .. } | Self::ActionInDoubt(_) => Reason::Approval,
+            Self::StartUnapproved { .. }
+            | Self::TestsUnapproved(_)
+            | Self::ActionsDue { .. }
+            | Self::ActionInDoubt(_) => Reason::Approval,
             Self::ReviewDue { .. } => Reason::Review,
             Self::HandoffDue { .. } => Reason::Handoff,
             Self::AgentFailed { .. } | Self::PresetUnusable(_) | Self::NoPlan(_) => Reason::AgentError,
@@ -292,6 +336,8 @@ impl QueueEnd {
     fn reason(&self) -> Reason {
         match self {
             Self::Done => Reason::QueueDone,
+            Self::Doubts(_) => Reason::Doubts,
+            Self::Accepted(_) => Reason::Accepted,
             Self::Unproven(_) | Self::Outdated(_) => Reason::Unproven,
             Self::Capped(cap) => cap.reason(),
             Self::Waiting { reason, .. } => *reason,

@@ -6,7 +6,9 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ActionStage, BaselineTests, CheckResult, Ending, Item, Iteration, Membership, Question, Spend, format1};
+use super::{
+    ActionStage, BaselineTests, CheckResult, Ending, Item, Iteration, Membership, Question, Spend, TriedHunk, format1,
+};
 use crate::git::Commit;
 
 pub const FORMAT: u32 = 2;
@@ -73,6 +75,11 @@ pub enum Event {
         error: String,
     },
     Baseline(Baseline),
+    /// A call for `tests_first` has ended. `files` is empty if it gave no test that fails.
+    TestsDrafted {
+        head: Commit,
+        files: Vec<String>,
+    },
     IterationStarted {
         number: u64,
     },
@@ -111,8 +118,13 @@ pub enum Event {
         contract: String,
         again: bool,
     },
-    /// A person has read an unproven result, and found it right.
+    /// A person has read a result that is unproven or has doubts, and found it right.
     Accepted,
+    /// Each of these was taken out of the result at `head` in turn.
+    HunksTried {
+        head: String,
+        hunks: Vec<TriedHunk>,
+    },
     /// A person has rejected the work, and said what to mend.
     SentBack {
         note: String,
@@ -196,10 +208,7 @@ impl Start {
 
     /// The ref that follows the run's head. An item of a stack has no branch of its own.
     pub fn reference(&self) -> String {
-        match self.is_stacked() {
-            true => format!("{}/work", self.own_refs()),
-            false => format!("refs/heads/{}", self.branch),
-        }
+        if self.is_stacked() { format!("{}/work", self.own_refs()) } else { format!("refs/heads/{}", self.branch) }
     }
 }
 

@@ -3,8 +3,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::{
-    ActionStage, Baseline, CheckResult, Ending, Event, Gates, Item, Iteration, Line, Progress, Question, Reason, Spend,
-    Start, Status, Work,
+    ActionStage, Baseline, CheckResult, Draft, Ending, Event, Findings, Gates, Item, Iteration, Line, Progress,
+    Question, Reason, Spend, Start, Status, TriedHunk, Work,
 };
 use crate::git::Commit;
 
@@ -51,7 +51,15 @@ pub struct History {
     pub trends: BTreeMap<String, Vec<usize>>,
     /// Each metric's last few values that were kept.
     pub values: BTreeMap<String, Vec<f64>>,
+    /// The commit that the baseline is taken on, and whose check files are the user's: the snapshot, with any tests
+    /// that `tests_first` has had written.
+    pub basis: Commit,
+    pub draft: Draft,
     pub head: Commit,
+    /// About the head, if that was verified.
+    pub findings: Findings,
+    /// About the head.
+    pub tried_hunks: Vec<TriedHunk>,
     /// Where the branch stood before it last moved.
     pub previous_head: String,
     pub progress: Progress,
@@ -99,8 +107,8 @@ impl History {
 
     /// One that has changed nothing, and still has the last one's notes.
     pub fn blank_iteration(&self, number: u64) -> Iteration {
-        let Iteration { notes, state, edited_tests, .. } = self.last().cloned().unwrap_or_default();
-        Iteration { number, notes, state, edited_tests, head: self.head.clone(), ..Iteration::default() }
+        let Iteration { notes, state, check_changes, edited_tests, .. } = self.last().cloned().unwrap_or_default();
+        Iteration { number, notes, state, check_changes, edited_tests, head: self.head.clone(), ..Iteration::default() }
     }
 
     /// The name of a ref for some work of the latest iteration that is not on the branch.
@@ -124,6 +132,8 @@ impl History {
             Event::Started(start) => {
                 self.move_head(start.snapshot.clone());
                 self.started_at = line.at;
+                self.basis = start.snapshot.clone();
+                self.draft = Draft::default();
                 self.baseline = None;
                 self.set_unread(start.queue.as_ref().map_or((0, 0), |queue| queue.unread));
                 self.start = start;
@@ -140,15 +150,19 @@ impl History {
                 self.baseline = None;
             }
             Event::Baseline(baseline) => {
-                self.progress.rebase(&baseline.checks, &self.start.snapshot.tree, &self.head.tree);
-                if self.head == self.start.snapshot {
+                self.progress.rebase(&baseline.checks, &self.basis.tree, &self.head.tree);
+                if self.head == self.basis {
                     self.trends.clear();
                     self.values.clear();
                     self.note_verdicts(&baseline.checks, true);
                 }
                 self.baseline = Some(baseline);
             }
+            Event::TestsDrafted { head, files } => self.absorb_draft(head, files),
+            Event::HunksTried { head, hunks } if head == self.head.id => self.tried_hunks = hunks,
+            Event::HunksTried { .. } => {}
             Event::IterationStarted { number } => {
+                self.progress.note_told(&self.findings.doubts);
                 self.iterations = number;
                 self.in_flight = true;
                 self.gates.success = None;
@@ -174,8 +188,14 @@ impl History {
             Event::Applied { commit } => self.applied = Some(commit),
             Event::Succeeded { ending, work } => self.gates.success = Some((ending, work)),
             Event::Approved { question, contract, again } => self.approve(question, contract, again),
-            Event::Accepted => self.gates.is_accepted = true,
+            Event::Accepted => self.accept(),
             Event::SentBack { note } => {
+                if self.question() == Some(&Question::Tests) {
+                    // The draft stays in the workspace, to be revised.
+                    self.draft = Draft::default();
+                    self.basis = self.start.snapshot.clone();
+                    self.baseline = None;
+                }
                 self.resume_after_answer();
                 self.progress.start_over();
                 self.gates.note = Some(note);
@@ -188,9 +208,11 @@ impl History {
             }
             Event::Action { name, stage } => drop(self.gates.actions.insert(name, stage)),
             Event::Restored { head } => {
-                let best = self.progress.best.as_ref().map(|best| best.1.clone()).unwrap_or_default();
-                self.note_verdicts(&best, true);
                 self.move_head(head);
+                if let Some(best) = self.progress.best.clone() {
+                    self.note_verdicts(&best.checks, true);
+                    self.findings = best.findings;
+                }
             }
             Event::Queued { items, beyond } => {
                 self.items = items.into_iter().map(|item| (item.number, item)).collect();
@@ -213,6 +235,24 @@ impl History {
         }
     }
 
+    fn absorb_draft(&mut self, head: Commit, files: Vec<String>) {
+        self.draft.tries += 1;
+        if !files.is_empty() {
+            self.draft.files = files;
+            self.draft.was_failing_before =
+                self.baseline.take().is_some_and(|before| before.failing().next().is_some());
+            self.basis = head.clone();
+            self.progress = Progress::default();
+        }
+        self.move_head(head);
+    }
+
+    fn accept(&mut self) {
+        self.gates.is_accepted = true;
+        let of_items = self.items.values_mut().filter_map(|item| item.ending.as_mut());
+        self.ending.iter_mut().chain(of_items).for_each(Ending::accept);
+    }
+
     fn absorb_iteration(&mut self, iteration: Iteration) {
         self.in_flight = false;
         self.progress.absorb(&iteration, &self.head.tree);
@@ -224,6 +264,9 @@ impl History {
         if iteration.kept {
             self.gates.unread_lines = self.gates.unread_lines.saturating_add(iteration.lines);
             self.note_what_is_missing(&iteration);
+            if iteration.verified {
+                self.findings = iteration.findings.clone();
+            }
             if iteration.status == Status::Done && iteration.verified {
                 self.gates.note = None;
             }
@@ -245,6 +288,8 @@ impl History {
     fn move_head(&mut self, head: Commit) {
         if head != self.head {
             self.previous_head = std::mem::replace(&mut self.head, head).id;
+            self.findings = Findings::default();
+            self.tried_hunks.clear();
         }
     }
 
@@ -262,10 +307,14 @@ impl History {
         }
         match question {
             Question::Start => gates.approved_start = Some(contract),
+            Question::Tests => self.draft.is_approved = true,
             Question::Escalation { .. } => self.progress.start_over(),
             Question::Approval(_) => {
                 gates.is_proposal_approved = true;
                 gates.is_accepted = true;
+                if let Some((success, _)) = &mut gates.success {
+                    success.accept();
+                }
             }
             Question::Doubt { action, .. } if again => {
                 gates.actions.remove(&action);

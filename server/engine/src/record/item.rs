@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, History, Outcome, Reason, Spend, Used};
+use super::{Ending, History, NewTest, Outcome, Reason, Spend, Used};
 use crate::git::Commit;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Item {
     pub stalls: u64,
     pub spend: Spend,
     pub has_changes: bool,
-    /// Its result has been applied or accepted.
+    /// Its result has been applied, or given to a gated action.
     pub is_taken: bool,
     /// Its loop has succeeded, and only its gates are left.
     pub is_at_gate: bool,
@@ -31,6 +31,8 @@ pub struct Item {
     /// What its agent wrote and its result lacks.
     #[serde(default)]
     pub left_out: Vec<String>,
+    #[serde(default)]
+    pub new_tests: Vec<NewTest>,
     /// The iterations and the lines that nobody has read.
     pub unread: (u64, u64),
 }
@@ -96,9 +98,10 @@ impl Item {
             stalls: history.progress.stalls,
             spend: history.spend,
             has_changes: history.has_changes(),
-            is_taken: history.is_applied() || history.gates.is_accepted,
+            is_taken: history.is_applied() || (history.gates.is_accepted && !history.gates.actions.is_empty()),
             work: history.work.as_ref().map(|work| work.spec.clone()),
             left_out: history.left_out.iter().take(10).cloned().collect(),
+            new_tests: history.findings.new_tests.clone(),
             is_at_gate: history.gates.success.is_some(),
             unread: (history.gates.unread_iterations, history.gates.unread_lines),
             ..self.clone()

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::CheckResult;
+use super::{CheckFile, CheckResult, Findings};
 use crate::git::Commit;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -15,6 +15,9 @@ pub struct Iteration {
     pub state: Option<serde_json::Value>,
     /// The handoff that the agent asks for.
     pub handoff: Option<String>,
+    /// The agent's latest reason for changing check files.
+    #[serde(default)]
+    pub check_changes: Option<String>,
     pub agent: AgentEnding,
     pub seconds: f64,
     pub kept: bool,
@@ -41,6 +44,11 @@ pub struct Iteration {
     pub kept_off_branch: Vec<String>,
     pub violations: Vec<Violation>,
     pub checks: Vec<CheckResult>,
+    #[serde(default)]
+    pub findings: Findings,
+    /// Packages that the result names, and that the spec does not let the agent add. The checks did not run.
+    #[serde(default)]
+    pub needed_packages: Vec<String>,
     /// The run's own commit after this iteration.
     pub head: Commit,
     /// The tree that the checks saw.
@@ -134,8 +142,8 @@ pub enum Offence {
     NotWritable(FileChange),
     /// It changed more of a manifest than the packages that it names.
     BeyondDependencies(FileChange),
-    /// Its changes to tests hid that the original ones fail.
-    WeakenedTests,
+    /// What failed at the start still fails with the user's version of the file.
+    MovedGoalposts(CheckFile),
     Unstorable {
         max_megabytes: u64,
     },
@@ -193,7 +201,9 @@ impl From<Offence> for Violation {
 impl Violation {
     pub fn kind(&self) -> ViolationKind {
         match self.offence {
-            Offence::Locked(_) | Offence::BeyondDependencies(_) | Offence::WeakenedTests => ViolationKind::Protected,
+            Offence::Locked(_) | Offence::BeyondDependencies(_) | Offence::MovedGoalposts(_) => {
+                ViolationKind::Protected
+            }
             Offence::NotWritable(_) => ViolationKind::NotWritable,
             Offence::Unstorable { .. } => ViolationKind::Unstorable,
             Offence::WroteSecret => ViolationKind::Secret,

@@ -5,6 +5,7 @@
 mod check;
 mod ending;
 mod events;
+mod findings;
 mod format1;
 mod history;
 mod item;
@@ -21,6 +22,7 @@ mod spend;
 pub use check::*;
 pub use ending::*;
 pub use events::*;
+pub use findings::*;
 pub use history::{History, Used};
 pub use item::{Item, Membership};
 pub use iteration::*;

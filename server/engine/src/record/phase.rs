@@ -20,6 +20,7 @@ pub enum Activity {
     Setup,
     Listing,
     Planner,
+    WritingTests,
     ReadingData {
         name: String,
     },

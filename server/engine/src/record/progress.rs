@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{CheckResult, Failure, Iteration, Metric, Stage, Status};
+use super::{CheckResult, Doubt, DoubtKind, Failure, Findings, Iteration, Metric, Offence, Stage, Status};
 use crate::git::Commit;
 
 #[derive(Clone, Default)]
@@ -18,7 +18,11 @@ pub struct Progress {
     /// A gain has been made with every check passing. Until then, one made with failing checks need not be beaten.
     has_sound_gain: bool,
     /// The latest iteration that gained, passed and was verified.
-    pub best: Option<(Commit, Vec<CheckResult>)>,
+    pub best: Option<Best>,
+    /// Check files whose edits were undone, as they had made the verdict.
+    undone_check_files: HashSet<String>,
+    /// The doubts that a prompt has shown the agent, by their kinds and files.
+    told_doubts: HashSet<(DoubtKind, String)>,
     /// Iterations in a row without progress.
     pub stalls: u64,
     /// Iterations in a row in which the agent failed.
@@ -28,6 +32,13 @@ pub struct Progress {
     pub flaky: Option<String>,
     /// The last iteration is still to be decided on: no new contract and no reopening came after it.
     pub is_current: bool,
+}
+
+#[derive(Clone)]
+pub struct Best {
+    pub commit: Commit,
+    pub checks: Vec<CheckResult>,
+    pub findings: Findings,
 }
 
 /// One check's past.
@@ -133,7 +144,11 @@ impl Progress {
         }
         self.has_sound_gain |= is_sound;
         if is_sound && iteration.verified {
-            self.best = Some((iteration.head.clone(), iteration.checks.clone()));
+            self.best = Some(Best {
+                commit: iteration.head.clone(),
+                checks: iteration.checks.clone(),
+                findings: iteration.findings.clone(),
+            });
         }
     }
 
@@ -142,6 +157,19 @@ impl Progress {
         self.stalls = 0;
         self.oscillated = false;
         self.is_current = false;
+    }
+
+    pub fn has_undone(&self, path: &str) -> bool {
+        self.undone_check_files.contains(path)
+    }
+
+    pub fn has_told(&self, doubt: &Doubt) -> bool {
+        let was_undone = doubt.kind() != DoubtKind::Shortcut && self.has_undone(&doubt.path);
+        was_undone || self.told_doubts.contains(&(doubt.kind(), doubt.path.clone()))
+    }
+
+    pub fn note_told(&mut self, doubts: &[Doubt]) {
+        self.told_doubts.extend(doubts.iter().map(|doubt| (doubt.kind(), doubt.path.clone())));
     }
 
     pub fn best_metric(&self, name: &str) -> Option<&Metric> {
@@ -168,10 +196,9 @@ impl Progress {
         let metrics = baseline.iter().filter(|check| check.metric().is_some());
         // A result that was best by other checks is not known to pass these.
         if !metrics.clone().all(is_known)
-            || self
-                .best
-                .as_ref()
-                .is_some_and(|(_, checks)| !checks.iter().map(|c| &c.run).eq(baseline.iter().map(|c| &c.run)))
+            || self.best.as_ref().is_some_and(|best| {
+                !best.checks.iter().map(|check| &check.run).eq(baseline.iter().map(|check| &check.run))
+            })
         {
             self.metrics = metrics.map(|check| (check.name.clone(), (check.clone(), check.clone()))).collect();
             self.best = None;
@@ -216,6 +243,8 @@ impl Progress {
                 self.tracks.entry(check.name.clone()).or_default().absorb(check);
             }
         }
+        let moved = iteration.violations.iter().filter(|found| matches!(found.offence, Offence::MovedGoalposts(_)));
+        self.undone_check_files.extend(moved.filter_map(|found| found.path.clone()));
         if iteration.kept && iteration.gained {
             self.note_gain(iteration);
         }

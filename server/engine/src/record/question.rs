@@ -10,6 +10,8 @@ use super::{Ending, Reason};
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Question {
     Start,
+    /// About those that `tests_first` has had written.
+    Tests,
     Review,
     Escalation {
         cause: Reason,

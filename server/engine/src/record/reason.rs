@@ -20,6 +20,7 @@ pub enum Reason {
     AlreadyDone,
     Plateau,
     QueueDone,
+    Accepted,
     MaxIterations,
     MaxTime,
     MaxTokens,
@@ -33,6 +34,7 @@ pub enum Reason {
     ItemsFailed,
     MaxItems,
     Unproven,
+    Doubts,
     Approval,
     Review,
     Escalation,
@@ -46,25 +48,31 @@ pub enum Reason {
     Unmetered,
     UsageLimit,
     Uncommitted,
+    NeedsPackages,
 }
 
 impl Reason {
     pub fn outcome(self) -> Outcome {
         use Reason::*;
         match self {
-            ChecksPassed | AlreadyDone | Plateau | QueueDone => Outcome::Autonomous,
+            ChecksPassed | AlreadyDone | Plateau | QueueDone | Accepted => Outcome::Autonomous,
             MaxIterations | MaxTime | MaxTokens | MaxCost | Budget | NoProgress | Oscillation | Drift
             | PrematureStop | Rejected | ItemsFailed | MaxItems => Outcome::NonConverged,
-            Unproven | Approval | Review | Escalation => Outcome::OuterLoopHuman,
+            Unproven | Doubts | Approval | Review | Escalation => Outcome::OuterLoopHuman,
             Handoff => Outcome::HandoffRequired,
             AgentError | AgentBlocked | CheckError | FlakyCheck | SetupFailed | NoSandbox | Unmetered | UsageLimit
-            | Uncommitted => Outcome::Blocked,
+            | Uncommitted | NeedsPackages => Outcome::Blocked,
         }
     }
 
     /// The work is finished, whether or not a check proves it.
     pub fn is_success(self) -> bool {
-        self.outcome() == Outcome::Autonomous || self == Self::Unproven
+        self.outcome() == Outcome::Autonomous || self.needs_reading()
+    }
+
+    /// The work is finished, and a person must say whether it is right.
+    pub fn needs_reading(self) -> bool {
+        matches!(self, Self::Unproven | Self::Doubts)
     }
 
     /// Raising a limit undoes it.

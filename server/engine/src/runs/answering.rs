@@ -4,8 +4,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Loop;
 use crate::contract::Contract;
+use crate::decision::{are_gates_due, end_of_finished_queue};
+use crate::journal::Journal;
 use crate::observer::Observer;
-use crate::record::{Cause, Event, History, Liveness, Question, Reason};
+use crate::record::{Cause, Ending, Event, History, Liveness, Question, QueueEnd, Reason};
 use crate::run::Options;
 use crate::status::RunStatus;
 use crate::text;
@@ -45,15 +47,16 @@ impl Loop {
         let (_lock, mut journal) = self.lock_run()?;
         for number in addressees(&RunStatus::of(journal.log()), answer, addressee)? {
             let Some(item) = number.map(|number| journal.history().items[&number].clone()) else {
-                journal.note(event_for(journal.history(), answer, contract)?)?;
+                note_answer(&mut journal, answer, contract)?;
                 continue;
             };
             let mut own = self.journal(journal.log().of_item(&item)?);
-            own.note(event_for(own.history(), answer, contract)?)?;
+            note_answer(&mut own, answer, contract)?;
             own.write_status(self.wording, Liveness::Idle)?;
             journal.note(Event::Item { item: item.updated(own.history()).into(), checks: Vec::new(), head: None })?;
-            // Accepting an unproven item leaves the queue nothing more to do.
-            if item.reason() != Some(Reason::Unproven) || own.history().reason() != Some(Reason::Unproven) {
+            if own.history().reason() == Some(Reason::Accepted) {
+                update_finished_queue(&mut journal)?;
+            } else {
                 journal.note(Event::Reopened)?;
             }
         }
@@ -73,7 +76,11 @@ impl Loop {
         let still_waiting = self.answer(&Answer::Approve(approval), addressee, Some(contract))?.waiting();
         let is_answered = |item| !still_waiting.iter().any(|waiting| waiting.item == item);
         let acts = asked.iter().filter(|asked| {
-            matches!(asked.question(), Some(Question::Approval(_) | Question::Doubt { .. })) && is_answered(asked.item)
+            let leads_to_gates = match asked.question() {
+                Some(question) => matches!(question, Question::Approval(_) | Question::Doubt { .. }),
+                None => !contract.spec.gate.actions.is_empty() || !contract.spec.gate.handoffs.is_empty(),
+            };
+            leads_to_gates && is_answered(asked.item)
         });
         for asked in acts {
             self.run(contract, &Options { single_step: true, item: asked.item, ..options.clone() }, observer)?;
@@ -82,10 +89,48 @@ impl Loop {
     }
 }
 
+/// Accepting a result approves no gated action: the run is opened again, to ask about those.
+fn note_answer(journal: &mut Journal, answer: &Answer, contract: Option<&Contract>) -> Result<()> {
+    let event = event_for(journal.history(), answer, contract)?;
+    let is_acceptance = matches!(event, Event::Accepted);
+    journal.note(event)?;
+    if is_acceptance
+        && let Some(contract) = contract
+        && let Some(ending) = journal.history().ending.clone()
+        && are_gates_due(&contract.spec, journal.history(), ending.reason())
+    {
+        journal.note(Event::Succeeded { ending, work: contract.work_version()? })?;
+        journal.note(Event::Reopened)?;
+    }
+    Ok(())
+}
+
+/// After one of its items has been accepted.
+fn update_finished_queue(journal: &mut Journal) -> Result<()> {
+    let history = journal.history();
+    if let Some(Ending { cause: Cause::Queue { done, total, end }, .. }) = history.ending.clone()
+        && matches!(end, QueueEnd::Doubts(_) | QueueEnd::Unproven(_))
+    {
+        journal.note(Event::Ended(Cause::Queue { done, total, end: end_of_finished_queue(history) }.into()))?;
+    }
+    Ok(())
+}
+
 /// The items that the answer is for. `None` is the run itself.
 fn addressees(status: &RunStatus, answer: &Answer, addressee: Addressee) -> Result<Vec<Option<usize>>> {
     let is_chosen = |item: &Option<usize>| !matches!(addressee, Addressee::Item(number) if *item != Some(number));
     let mut items: Vec<_> = status.waiting().iter().map(|waiting| waiting.item).filter(is_chosen).collect();
+    // A result that has been applied no longer waits, and can still be accepted.
+    if items.is_empty() && matches!(answer, Answer::Approve(_)) {
+        let history = &status.history;
+        if history.items.is_empty() || history.has_changes() {
+            items.extend(history.reason().filter(|reason| reason.needs_reading()).map(|_| None));
+        } else {
+            let unread = history.items.values().filter(|item| item.reason().is_some_and(Reason::needs_reading));
+            items.extend(unread.map(|item| Some(item.number)));
+        }
+        items.retain(is_chosen);
+    }
     // An approval can be taken back until the run has gone on.
     if items.is_empty() && matches!(answer, Answer::Reject { note: None }) {
         let approved = status.history.items.values().filter(|item| item.is_at_gate && item.ending.is_none());

@@ -149,5 +149,11 @@ fn lack_of_verification(chosen: &[Holder], separate_items: usize, edits: Vec<Str
     if separate_items > 1 {
         return Some(Unverified::SeparateItems);
     }
-    histories().any(|history| history.reason() == Some(Reason::Unproven)).then_some(Unverified::Unproven)
+    let reasons = histories().filter_map(History::reason);
+    reasons.into_iter().find_map(|reason| match reason {
+        Reason::Unproven => Some(Unverified::Unproven),
+        Reason::Doubts => Some(Unverified::Doubts),
+        Reason::Accepted => Some(Unverified::Accepted),
+        _ => None,
+    })
 }

@@ -1,16 +1,19 @@
 //! What a run has changed: as a patch, and as files side by side.
 
+use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::Loop;
 use crate::git::{self, Change, Entry, Mode, Patch, Tree};
+use crate::hunks::{self, Hunk};
 use crate::paths::as_path;
-use crate::record::{History, Item, Log, Question};
+use crate::record::{Doubt, History, Item, Log, Question};
 use crate::status::RunStatus;
+use crate::untrusted;
 use crate::workspace::Folder;
 
 /// One changed file, and copies of it before and after. A side on which it is absent or a link has none.
@@ -19,6 +22,15 @@ pub struct Sides {
     pub path: String,
     pub before: Option<PathBuf>,
     pub after: Option<PathBuf>,
+}
+
+/// A hunk, with all that is known of whether it needs a look.
+pub struct ReviewedHunk {
+    pub hunk: Hunk,
+    pub item: Option<usize>,
+    pub doubts: Vec<Doubt>,
+    /// Whether a check notices its absence. `None` if that has not been tried.
+    pub is_needed: Option<bool>,
 }
 
 /// A run that holds a result: an item's, or the whole run.
@@ -86,6 +98,60 @@ impl Loop {
             git::finish(git)?;
         }
         Ok(())
+    }
+
+    /// Each hunk of the result, in the order in which it needs a reader: doubts, then what no check needs.
+    pub fn hunks(&self, item: Option<usize>) -> Result<Vec<ReviewedHunk>> {
+        let mut all = Vec::new();
+        for Holder { item, log } in holders_to_read(&self.require_log()?, item)? {
+            let history = &log.history;
+            let status = RunStatus::of(&log);
+            let doubts = status.doubts();
+            let files = hunks::between(&self.repo, &history.start.snapshot.id, &history.head.id)?;
+            for file in files {
+                let holds = |hunk: &Hunk, doubt: &Doubt| {
+                    let nearest = file.hunks.iter().min_by_key(|hunk| hunk.distance_to(doubt.line as usize));
+                    doubt.path == hunk.path && nearest.is_some_and(|nearest| nearest.id == hunk.id)
+                };
+                all.extend(file.hunks.iter().map(|hunk| ReviewedHunk {
+                    item: item.as_ref().map(|item| item.number),
+                    doubts:
+                        doubts.iter().map(|(_, doubt)| *doubt).filter(|doubt| holds(hunk, doubt)).cloned().collect(),
+                    is_needed:
+                        history.tried_hunks.iter().find(|tried| tried.id == hunk.id).map(|tried| tried.is_needed),
+                    hunk: hunk.clone(),
+                }));
+            }
+        }
+        all.sort_by_key(|found| (found.doubts.is_empty(), found.is_needed != Some(false)));
+        Ok(all)
+    }
+
+    /// Writes the result's version of each file that a doubt is about beside the records, for an editor to mark.
+    /// Where the checkout has that very version, its own file is given.
+    pub fn doubted_files(&self, status: &RunStatus) -> Result<Vec<PathBuf>> {
+        let mut trees = BTreeMap::new();
+        let mut files = Vec::new();
+        for (item, doubt) in status.doubts() {
+            let dir = item.map_or(status.dir.clone(), |number| status.history.items[&number].dir_in(&status.dir));
+            if !trees.contains_key(&dir) {
+                trees.insert(dir.clone(), self.repo.tree(&Log::read(&dir)?.history.head.id)?);
+            }
+            let version = self.repo.version(trees[&dir].get(doubt.path.as_bytes()))?;
+            let own = self.repo.root.join(&doubt.path);
+            if version.as_ref().is_some_and(|(mode, _)| *mode != Mode::Link) && git::read_version(&own)? == version {
+                files.push(own);
+                continue;
+            }
+            let copy = dir.join("doubts").join(&doubt.path);
+            untrusted::make_parents(&dir, &Path::new("doubts").join(&doubt.path))?;
+            let bytes = version.map(|(_, bytes)| bytes).unwrap_or_default();
+            if std::fs::read(&copy).ok().as_ref() != Some(&bytes) {
+                untrusted::create(&copy, Mode::File, &mut &bytes[..])?;
+            }
+            files.push(copy);
+        }
+        Ok(files)
     }
 
     /// The start of an item's whole change.

@@ -1,21 +1,26 @@
-//! `prompt` and `probe`: dry runs, of the open run or of the working tree as it is now.
+//! `prompt`, `probe` and `hunks`: dry runs, of the open run or of the working tree as it is now.
 
-use anyhow::{Result, anyhow};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow, bail};
 use tempfile::TempDir;
 
 use super::Loop;
+use super::diffs::holders;
 use super::starting::{Chosen, create_workspaces_dir, has_spent_nothing, take_snapshot};
-use crate::context::Context;
+use crate::context::{Context, Task};
 use crate::contract::Contract;
 use crate::dry_run::{DryRun, Probe};
-use crate::git::Repo;
+use crate::git::{Change, Repo};
 use crate::machine::workspaces_dir;
 use crate::observer::Observer;
-use crate::record::{Activity, Event, Heartbeat, History, Line, Lock, Log, Outputs, Start};
+use crate::record::{Activity, Event, Heartbeat, History, Item, Line, Lock, Log, Outputs, Start};
 use crate::run::{Options, Order, Placement, Run};
 use crate::status::RunStatus;
 use crate::supervisor::Halt;
 use crate::untrusted;
+
+const MAX_JUDGED_ROLLBACKS: usize = 3;
 
 impl Loop {
     /// The prompt that the agent would be given next. The agent is not called.
@@ -47,7 +52,50 @@ impl Loop {
         options: &Options,
         observer: &dyn Observer,
     ) -> Result<Vec<Probe>> {
-        self.on_working_tree(self.order(contract, options), observer, |dry| dry.probe(runs))
+        let has_judges = contract.spec.checks().any(|check| !check.rubric.is_empty());
+        let rolled_back = if has_judges { self.rolled_back_work()? } else { Vec::new() };
+        self.on_working_tree(self.order(contract, options), observer, |dry| dry.probe(runs, &rolled_back))
+    }
+
+    /// The changes of the latest run's last few iterations that were not kept, each from the run's start.
+    fn rolled_back_work(&self) -> Result<Vec<Vec<Change>>> {
+        let Some((_, log)) = self.current()? else { return Ok(Vec::new()) };
+        let journal = self.journal(log);
+        let history = journal.history();
+        let refused = history.recent.iter().rev().filter(|iteration| !iteration.kept && !iteration.interrupted);
+        let references = refused.filter_map(|iteration| iteration.undone.as_ref()).take(MAX_JUDGED_ROLLBACKS);
+        let start = journal.published(&history.start.snapshot.id)?;
+        references.map(|reference| self.repo.changes(&start, reference)).collect()
+    }
+
+    /// Finds out which hunks of the result, or of one item's, no check needs, and records that.
+    pub fn try_hunks(
+        &self,
+        contract: &Contract,
+        budget: Duration,
+        options: &Options,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let (lock, journal) = self.lock_run()?;
+        let (number, whole) = self.current()?.context(Self::NEVER_RUN)?;
+        let [holder] = &holders(&whole, options.item, Item::is_done)?[..] else {
+            bail!("each item of this queue has a result of its own: name one with `--item`");
+        };
+        let chosen = Chosen { number, journal, listing: None, looks_for_new_tasks: false };
+        let mut run = self.open(self.order(contract, options), chosen, &lock, observer);
+        run.recover()?;
+        let scratch = scratch_folder()?;
+        let mut context = Context { outputs: Outputs(scratch.path().to_owned()), ..run.context };
+        context.supervisor.lift_deadline();
+        if let Some(item) = holder.item.as_ref().or(whole.history.items.values().rfind(|item| item.is_done())) {
+            context.task = Some(Task::of(item, &whole.dir));
+            context.workspace_dir = scratch.path().join("workspace");
+        }
+        let history = History::clone(&holder.log.history);
+        let head = history.head.id.clone();
+        let dry = DryRun { context, history, records: holder.log.outputs(), listing: None };
+        let hunks = self.look(dry, &scratch, |dry| dry.try_hunks(budget))?;
+        self.journal(Log::read(&holder.log.dir)?).note(Event::HunksTried { head, hunks })
     }
 
     /// Whether `queue.run` now lists a task that the latest run has not seen. Only running the command can tell.

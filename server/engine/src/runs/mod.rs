@@ -15,7 +15,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, bail, ensure};
 
 pub use answering::{Addressee, Answer, Approval};
-pub use diffs::Sides;
+pub use diffs::{ReviewedHunk, Sides};
 
 use crate::contract::Contract;
 use crate::freshness::Success;

@@ -157,6 +157,7 @@ pub(super) fn has_spent_nothing(log: &Log) -> bool {
     let history = &log.history;
     history.iterations == 0
         && history.spend.tokens == 0
+        && history.draft.tries == 0
         && history.items.values().all(|item| item.branch.is_none() || item.ending.is_some())
         && !log.dir.join(PLAN).exists()
         && history.reason().is_none_or(|reason| reason.outcome() == Outcome::Blocked || reason == Reason::AlreadyDone)

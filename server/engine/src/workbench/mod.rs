@@ -34,6 +34,8 @@ pub struct Workbench {
     pub plans: Vec<Plan>,
     /// The workspace was not there, or was made for another spec. It holds only the snapshot's files so far.
     pub is_new: bool,
+    /// False once it is known that no agent has changed a file such as `AGENTS.md`.
+    pub may_have_agent_files: bool,
 }
 
 /// `workspace.setup`; with `dependencies`, by default the install command for the project in `tree`.
@@ -50,7 +52,7 @@ impl Workbench {
     pub fn open(context: &Context, history: &History) -> Result<Self> {
         let Context { repo, contract, workspace_dir, .. } = context;
         let spec = &contract.spec;
-        let snapshot = &history.start.snapshot.id;
+        let snapshot = &history.basis.id;
         let tree = repo.tree(snapshot)?;
         context.supervisor.secrets.add_files(repo, tree.keys());
         let baseline = history.baseline.as_ref();
@@ -59,7 +61,12 @@ impl Workbench {
         let expander = Expander::new(&files);
         let checks: Vec<_> =
             spec.checks().map(|check| expander.expand(check.run.text().unwrap_or_default(), &contract.dir)).collect();
-        let launcher = launcher(context, &expander, &checks, setup_command(context, &tree)?)?;
+        // An earlier item of a stack must not choose the hosts that this one reaches.
+        let origin = history.start.origin();
+        let users_tree = if *origin == history.basis { None } else { Some(repo.tree(&origin.id)?) };
+        let launcher = SnapshotFiles::with(repo, users_tree.as_ref().unwrap_or(&tree), |users_files| {
+            launcher(context, &expander, users_files, &checks, setup_command(context, &tree)?)
+        })??;
         let plans = Plan::all(contract, &checks, &files);
         let tools = baseline.map(|baseline| baseline.tools.clone()).unwrap_or_default();
         let protection = Protection::infer(spec, &history.start.spec, &files, &tools);
@@ -81,7 +88,7 @@ impl Workbench {
         };
         let found_tests = baseline.map(|baseline| baseline.test_files.clone()).unwrap_or_default();
         let bounds = Bounds { protection, snapshot: tree, found_tests, hidden };
-        let bench = Self { workspace, launcher, bounds, plans, is_new };
+        let bench = Self { workspace, launcher, bounds, plans, is_new, may_have_agent_files: true };
         bench.test_sandbox(context)?;
         Ok(bench)
     }
@@ -103,12 +110,16 @@ impl Workbench {
         self.workspace.discard(&scan)
     }
 
-    /// Removes those of the `ignored` paths that are of a locked kind and were not there at the start, and gives them.
+    /// Makes the clean checkout that the workspace has entered hold another commit.
+    pub fn switch_to(&mut self, commit: &str) -> Result<()> {
+        self.tidy()?;
+        self.workspace.switch_clean_to(commit)
+    }
+
+    /// Removes those of the `ignored` paths that would steer a check or an agent and were not there at the start, and gives them.
     pub fn remove_planted(&self, ignored: &[BString]) -> Result<Vec<BString>> {
         let is_planted = |path: &&BString| {
-            !self.workspace.provided().contains(*path)
-                && self.bounds.is_locked(path)
-                && !self.workspace.is_byproduct(path)
+            !self.workspace.provided().contains(*path) && self.bounds.steers(path) && !self.workspace.is_byproduct(path)
         };
         let planted: Vec<_> = ignored.iter().filter(is_planted).cloned().collect();
         planted.iter().try_for_each(|path| self.workspace.delete(path))?;
@@ -150,7 +161,13 @@ impl Workbench {
     }
 }
 
-fn launcher(context: &Context, expander: &Expander, checks: &[Vec<Call>], setup: Option<String>) -> Result<Launcher> {
+fn launcher(
+    context: &Context,
+    expander: &Expander,
+    users_files: &dyn Files,
+    checks: &[Vec<Call>],
+    setup: Option<String>,
+) -> Result<Launcher> {
     let contract = context.contract;
     let spec = &contract.spec;
     let expand = |command: &str| expander.expand(command, &contract.dir);
@@ -161,7 +178,7 @@ fn launcher(context: &Context, expander: &Expander, checks: &[Vec<Call>], setup:
 
     let mut launcher = Launcher::new(contract, &context.repo, &calls, &expand(&setup.unwrap_or_default()))?;
     if spec.guardrail.dependencies.get() || spec.workspace.setup.is_some() {
-        launcher.registries = Registries::find(expander as &dyn Files, &contract.dir, &calls);
+        launcher.registries = Registries::find(users_files, &contract.dir, &calls);
     }
     launcher.item = context.task.as_ref().map(|task| (task.id.clone(), task.file.clone()));
     // A service must give up before its step times out, which would blame the check or the agent.

@@ -45,6 +45,8 @@ pub struct Workspace {
     excludes: Vec<Gitignore>,
     /// How long the last clean checkout took to make.
     pub checkout_seconds: f64,
+    /// What that checkout holds.
+    clean_commit: String,
 }
 
 impl Workspace {
@@ -64,6 +66,7 @@ impl Workspace {
             provisions: Provisions::hiding(hidden),
             excludes: repo.excludes(),
             checkout_seconds: 0.0,
+            clean_commit: String::new(),
         })
     }
 
@@ -80,6 +83,7 @@ impl Workspace {
             provisions,
             excludes: repo.excludes(),
             checkout_seconds: 0.0,
+            clean_commit: String::new(),
         }))
     }
 
@@ -245,9 +249,20 @@ impl Workspace {
         fs::rename(self.base.join("live"), self.base.join("parked"))?;
         let clean = check_out(self.base.join("live/tree"), &self.repo, commit, self.repo.tree(commit)?, hidden)?;
         let agents = std::mem::replace(&mut self.folder, clean);
+        self.clean_commit = commit.to_owned();
         self.restore_pristine()?;
         self.checkout_seconds = started.elapsed().as_secs_f64();
         Ok(agents)
+    }
+
+    /// Its caches stay.
+    pub fn switch_clean_to(&mut self, commit: &str) -> Result<()> {
+        if commit != self.clean_commit {
+            self.write(&self.repo.changes(&self.clean_commit, commit)?)?;
+            self.settle_git(commit, true)?;
+            self.clean_commit = commit.to_owned();
+        }
+        Ok(())
     }
 
     pub fn leave_clean(&mut self, agents: Folder) -> Result<()> {

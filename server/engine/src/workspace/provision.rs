@@ -154,7 +154,7 @@ impl Workspace {
         self.mark_installed(installed)
     }
 
-    fn mark_installed(&mut self, installed: Installation) -> Result<()> {
+    pub fn mark_installed(&mut self, installed: Installation) -> Result<()> {
         self.provisions.installed = installed;
         Ok(os::write_whole(&self.base.join(FILE), postcard::to_stdvec(&self.provisions)?)?)
     }
@@ -168,12 +168,9 @@ impl Workspace {
     }
 
     /// Leaves a clean checkout in which an install has made the `ignored` paths. They become the pristine ones, and
-    /// replace whatever the agent has installed.
-    pub fn adopt_installation(&mut self, agents: Folder, ignored: &[BString], installed: Installation) -> Result<()> {
-        self.mark_installed(Installation {
-            digest: String::new(),
-            requirements: self.requirements() | &installed.requirements,
-        })?;
+    /// replace whatever the agent has installed. [`Workspace::mark_installed`] must follow.
+    pub fn adopt_installation(&mut self, agents: Folder, ignored: &[BString], wanted: &BTreeSet<String>) -> Result<()> {
+        self.mark_installed(Installation { digest: String::new(), requirements: self.requirements() | wanted })?;
         let Provisions { provided, read_only, dependencies, .. } = &mut self.provisions;
         provided.extend(ignored.iter().cloned());
         *dependencies = provided.iter().filter(|path| is_dependencies(&self.folder.root, path)).cloned().collect();
@@ -193,8 +190,7 @@ impl Workspace {
             .filter(|path| self.folder.entry(path).is_none())
             .try_for_each(|path| self.delete(path))?;
         untrusted::remove(&self.base.join("live/caches"))?;
-        self.restore_pristine()?;
-        self.mark_installed(installed)
+        self.restore_pristine()
     }
 
     /// The copies keep their old mtimes, so that the freshly written sources are newer than anything built.

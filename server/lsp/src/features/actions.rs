@@ -32,8 +32,8 @@ pub fn actions(view: &View, range: Range, only: Option<&[CodeActionKind]>) -> Co
         if (2..=MAX_FIXED_FINDINGS).contains(&fixable.len()) && fixable.iter().any(|finding| is_near(finding.span)) {
             actions.extend(fix_all(view, CodeActionKind::QUICKFIX));
         }
-        for violation in diagnostics::violations(view).into_iter().filter(|violation| is_near(violation.span)) {
-            actions.extend(violation.fixes.iter().map(|fix| quick_fix(view, fix, violation.diagnostic.clone())));
+        for found in diagnostics::fixable(view).into_iter().filter(|found| is_near(found.span)) {
+            actions.extend(found.fixes.iter().map(|fix| quick_fix(view, fix, found.diagnostic.clone())));
         }
     }
     if is_asked_for(&FIX_ALL) {

@@ -5,6 +5,7 @@ use loopspec_engine::text;
 use loopspec_spec::{Finding, Fix, Severity, Span};
 use loopspec_view::{FailureView, RunView, Tone, ViolationView};
 
+use super::doubts::{self, PlacedDoubt};
 use super::results::{self, CheckedKey};
 use crate::document::View;
 use crate::lsp::*;
@@ -22,8 +23,9 @@ pub fn results(view: &View, supports: Supports) -> Vec<Diagnostic> {
     let failed = verdicts.iter().filter(|verdict| verdict.shown.tone == Tone::Bad);
     let mut found: Vec<_> = view.summary.iter().flat_map(|summary| of_waiting(view, summary)).collect();
     found.extend(failed.map(|verdict| of_failed_check(view, verdict)));
-    found.extend(violations(view).into_iter().map(|violation| violation.diagnostic));
-    found.extend(view.summary.as_ref().and_then(|summary| of_block(view, summary)));
+    found.extend(fixable(view).into_iter().map(|found| found.diagnostic));
+    found.extend(view.doubts.iter().map(|placed| of_doubt(view, placed)));
+
     if !supports.hint_refresh {
         let remarks = results::remarks(view).into_iter().filter(|remark| remark.tone != Some(Tone::Bad));
         found.extend(remarks.map(|remark| new(view, remark.about, DiagnosticSeverity::HINT, "result", remark.text)));
@@ -85,14 +87,46 @@ fn of_failed_check(view: &View, CheckedKey { check, shown, is_stale, .. }: &Chec
     }
 }
 
-/// What the runner undid in the last iteration, with the edits that would allow it.
-pub struct Violation {
+fn of_doubt(view: &View, PlacedDoubt { doubt, location }: &PlacedDoubt) -> Diagnostic {
+    let spec = &view.analysis.spec;
+    let span = spec.span_of("guardrail").or(spec.span_of("evaluation")).unwrap_or_default();
+    let link = DiagnosticRelatedInformation { location: location.clone(), message: "in the result".to_owned() };
+    Diagnostic {
+        message: format!("{}: {}", text::one_line(&doubt.path, 200), doubt.message),
+        related_information: Some(vec![link]),
+        ..doubts::diagnostic(doubt, view.range(span))
+    }
+}
+
+/// Something that the run found, with the edits to the spec that would answer it.
+pub struct Fixable {
     pub span: Span,
     pub diagnostic: Diagnostic,
     pub fixes: Vec<Fix>,
 }
 
-pub fn violations(view: &View) -> Vec<Violation> {
+pub fn fixable(view: &View) -> Vec<Fixable> {
+    let mut found = violations(view);
+    if let Some(run) = &view.summary {
+        found.extend(of_block(view, run));
+        found.extend(of_green_start(view, run));
+    }
+    found
+}
+
+fn of_green_start(view: &View, run: &RunView) -> Option<Fixable> {
+    let spec = &view.analysis.spec;
+    if spec.evaluation.tests_first.get() || !run.status.lacks_failing_check() || run.status.outdated.is_some() {
+        return None;
+    }
+    let span = spec.evaluation.span_of("tests_first").or(spec.span_of("evaluation"))?;
+    let message = "every check passed at the start, so none can show that the goal is met".to_owned();
+    let diagnostic = new(view, span, DiagnosticSeverity::HINT, "unproven", message);
+    Some(Fixable { span, diagnostic, fixes: vec![view.analysis.writing_tests_first()] })
+}
+
+/// What the runner undid in the last iteration.
+fn violations(view: &View) -> Vec<Fixable> {
     let analysis = &view.analysis;
     let spec = &analysis.spec;
     let run = view.summary.as_ref().filter(|run| run.status.outdated.is_none());
@@ -113,7 +147,7 @@ pub fn violations(view: &View) -> Vec<Violation> {
         };
         let span = key.or(spec.span_of("guardrail")).or(spec.span_of("agent")).unwrap_or_default();
         let message = format!("iteration {} {}", last.number, violation.message);
-        Violation { span, diagnostic: new(view, span, DiagnosticSeverity::WARNING, "violation", message), fixes }
+        Fixable { span, diagnostic: new(view, span, DiagnosticSeverity::WARNING, "violation", message), fixes }
     };
     shown.violations.iter().map(mark).collect()
 }
@@ -126,7 +160,7 @@ fn of_waiting(view: &View, summary: &RunView) -> Vec<Diagnostic> {
     let gate = &spec.gate;
     let diagnostics = summary.questions().map(|waiting| {
         let key = waiting.facts.question().and_then(|question| match question {
-            Question::Start => gate.span_of("before_start"),
+            Question::Start | Question::Tests => gate.span_of("before_start"),
             Question::Review => gate.span_of("review_every").or(gate.span_of("review_after_lines")),
             Question::Escalation { .. } => spec.span_of("failure"),
             Question::Approval(_) | Question::Doubt { .. } => gate.span_of("actions"),
@@ -143,7 +177,7 @@ fn of_waiting(view: &View, summary: &RunView) -> Vec<Diagnostic> {
     diagnostics.collect()
 }
 
-fn of_block(view: &View, summary: &RunView) -> Option<Diagnostic> {
+fn of_block(view: &View, summary: &RunView) -> Option<Fixable> {
     let spec = &view.analysis.spec;
     let reason = summary.status.reason().filter(|reason| reason.outcome() == Outcome::Blocked)?;
     let key = match reason {
@@ -154,9 +188,14 @@ fn of_block(view: &View, summary: &RunView) -> Option<Diagnostic> {
         Reason::CheckError | Reason::FlakyCheck => spec.span_of("evaluation"),
         Reason::SetupFailed => spec.workspace.span_of("setup").or(spec.span_of("queue")).or(spec.span_of("channels")),
         Reason::Uncommitted => spec.gate.span_of("actions"),
-        Reason::NoSandbox => spec.span_of("guardrail"),
+        Reason::NoSandbox | Reason::NeedsPackages => spec.span_of("guardrail"),
         _ => None,
     };
     let span = key.or(spec.span_of("agent")).unwrap_or_default();
-    Some(new(view, span, DiagnosticSeverity::ERROR, &reason.name(), summary.detail.clone()?))
+    let mut fixes = Vec::new();
+    if reason == Reason::NeedsPackages && !spec.guardrail.dependencies.get() {
+        fixes.push(view.analysis.allowing_dependencies());
+    }
+    let diagnostic = new(view, span, DiagnosticSeverity::ERROR, &reason.name(), summary.detail.clone()?);
+    Some(Fixable { span, diagnostic, fixes })
 }

@@ -81,7 +81,8 @@ fn protection(view: &View) -> Option<String> {
     for (access, title) in [
         (Access::Locked, "Locked"),
         (Access::Manifest, "Only dependencies may change"),
-        (Access::Test, "Your version decides"),
+        (Access::Test, "Tests, of which your version decides"),
+        (Access::Configuration, "Configuration, of which your version decides"),
     ] {
         let files: Vec<_> =
             seen.iter().filter(|(own, _)| *own == access).map(|(_, file)| text::code_span(file)).collect();

@@ -44,7 +44,7 @@ pub fn offers(view: &View) -> Vec<Offer> {
         offers.push(Offer::new(Command::Assess, verdict, "Show the verdict"));
     }
     let Some(run) = summary else { return offers };
-    let is_asking = !view.is_running() && run.questions().next().is_some();
+    let is_asking = !view.is_running() && !run.waiting.is_empty();
     let place = if is_asking { 0 } else { offers.len() };
     offers.splice(place..place, offers_on_result(run, view.is_running()));
     offers
@@ -61,12 +61,11 @@ fn offers_on_result(run: &RunView, is_running: bool) -> Vec<Offer> {
     if is_running {
         return offers;
     }
-    let Some(question) = run.questions().next().map(|question| &question.facts) else {
-        if run.status.has_unapplied_changes() {
-            offers.push(Offer::new(Command::Apply, "Apply", "Apply the result to the checkout"));
-        }
-        return offers;
-    };
+    let asked = run.questions().next();
+    if asked.is_none() && run.status.has_unapplied_changes() {
+        offers.push(Offer::new(Command::Apply, "Apply", "Apply the result to the checkout"));
+    }
+    let Some(question) = asked.or(run.waiting.first()).map(|question| &question.facts) else { return offers };
     let of_item = question.item.map(|number| format!(" item {number}")).unwrap_or_default();
     let approving = |approval, label: &str| {
         let arguments = Arguments { approval, question: Some(question.token()), ..Arguments::default() };

@@ -1,6 +1,7 @@
 pub mod actions;
 pub mod completion;
 pub mod diagnostics;
+pub mod doubts;
 pub mod hints;
 pub mod hover;
 pub mod lenses;

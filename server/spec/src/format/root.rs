@@ -56,7 +56,7 @@ table!(Spec {
     /// **Without it** the easiest way to make a test pass is to change the test.
     ///
     /// **loopspec** runs the agent in a sandbox, undoes changes to locked files, and judges the work by your version
-    /// of the tests.
+    /// of the tests and the configuration.
     guardrail: Guardrail, slot(6), example("sandbox = ${1:true}");
     /// Which text is an instruction, and which is only data.
     ///

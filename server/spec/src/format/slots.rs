@@ -69,6 +69,9 @@ table!(Evaluation {
     no_progress_after: Count = Count(3);
     /// Which iterations are kept.
     keep: Keep = Keep::Always;
+    /// Has a separate agent call write failing tests for the goal before the first iteration. Use it where the checks
+    /// pass at the start. With `gate.before_start` you approve those tests, and passing them is then evidence.
+    tests_first: bool = false;
 });
 
 choice!(Keep {
@@ -81,10 +84,10 @@ choice!(Keep {
 table!(Guardrail {
     /// The only files that the agent may change. Without it, the agent may change every file that is not locked.
     writable: Option<List<Glob>>, example(r#"["src/**"]"#);
-    /// Files to lock, besides those that loopspec locks by itself. A change to a locked file is undone.
+    /// Files to lock, besides the spec's own. A change to a locked file is undone.
     protect: List<Glob>, example(r#"["migrations/**"]"#);
-    /// Tests and configuration that loopspec would protect, but that the agent may change. Use it for work that must
-    /// change what existing tests expect. The spec itself always stays locked.
+    /// Tests and configuration whose changes you accept in advance, so that they raise no doubt. A test that no longer
+    /// runs still does. The spec itself always stays locked.
     unprotect: List<Glob>, example(r#"["tests/snapshots/**"]"#);
     /// Lets the agent change the dependencies in manifests and lock files, and reach the project's package registries.
     dependencies: bool = false;

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use crate::{Files, Globs};
 use loopspec_stacks::calls::Call;
-use loopspec_stacks::tools::{self, AGENT_FILES, Tool};
+use loopspec_stacks::tools::{self, IGNORE_LISTS, Tool};
 
 fn used(calls: &[Call]) -> impl Iterator<Item = &'static Tool> {
     tools::all().filter(|tool| calls.iter().any(|call| call.words.is(tool.command)))
 }
 
-/// The files to lock: specs, agents' own files, and the manifests and settings of the tools that `calls` use. A tool
-/// that the project has not set up yet is left out, so that the agent can create its first manifest.
+/// Ignore lists, and the manifests and settings of the tools that `calls` use. A tool that the project has not set up
+/// yet is left out, as there is no version of the user's to hold the agent's first manifest against.
 pub fn configuration(calls: &[Call], tests: &Globs, files: &dyn Files) -> Globs {
     let is_there = |patterns: Vec<&str>| {
         let globs = Globs::new("", patterns);
@@ -24,7 +24,7 @@ pub fn configuration(calls: &[Call], tests: &Globs, files: &dyn Files) -> Globs 
         _ => has_manifest(tool),
     });
     let of_tools = established.flat_map(|tool| tool.manifests.split_whitespace().chain(tool.config_files()));
-    Globs::new("", of_tools.chain(AGENT_FILES.split_whitespace()).chain(["loop.toml", "*.loop.toml"]))
+    Globs::new("", of_tools.chain(IGNORE_LISTS.split_whitespace()))
 }
 
 /// Files that, if the agent created them, would run in place of a tool, or make `make` skip a recipe.

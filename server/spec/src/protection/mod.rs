@@ -1,4 +1,4 @@
-//! Which files the agent may change, inferred from what the checks run.
+//! The part that each file plays in a run, inferred from the spec's commands.
 
 mod conventional;
 mod named;
@@ -9,19 +9,24 @@ use std::collections::BTreeSet;
 pub(crate) use named::says_it_verifies;
 pub use verifiers::Verifiers;
 
-use crate::{Files, Globs, Spec, join};
+use crate::{Files, Globs, Spec, is_spec_name, join};
 use loopspec_stacks::calls::{Call, Expander};
 use loopspec_stacks::packages;
 use loopspec_stacks::sources::test_files;
+use loopspec_stacks::tools::AGENT_FILES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     Free,
-    /// The agent may change it, but the work is judged by the user's version.
+    /// A test, its helper or its expected output. The agent may change it, but the user's version decides.
     Test,
     /// A test that `unprotect` hands over to the agent.
     FreedTest,
-    /// With `dependencies`: only the packages that it names may change.
+    /// A manifest, a tool's settings, a check's script or an ignore list. The user's version decides, as for a test.
+    Configuration,
+    /// It steers an agent. A change stays in the result, but no agent of the run gets it.
+    AgentFile,
+    /// Outside `writable`, with `dependencies`: only the packages that it names may change.
     Manifest,
     /// A change is undone.
     Locked,
@@ -34,9 +39,12 @@ pub struct Protection {
     spec_files: BTreeSet<String>,
     /// What `protect` and `hidden` list.
     protected: Globs,
-    /// The scripts and configuration files that the spec's commands name.
+    /// The scripts of the agent, the judges, `setup`, the services and the gated actions.
+    locked_scripts: BTreeSet<String>,
+    /// The scripts and configuration files that the checks name.
     scripts: BTreeSet<String>,
-    /// Code that the checks import or source. It counts as tests.
+    agent_files: Globs,
+    /// Code that the checks import or source, and outputs that they expect. They count as tests.
     helpers: BTreeSet<String>,
     /// Scripts that a check executes and that `writable` lists.
     writable_scripts: BTreeSet<String>,
@@ -44,7 +52,7 @@ pub struct Protection {
     tool_configuration: Globs,
     /// With `dependencies` only.
     manifests: Option<Globs>,
-    /// Files that are locked only if they are new, as they would run in place of a tool.
+    /// Files that are configuration only if they are new, as they would run in place of a tool.
     shadows: Vec<Globs>,
     tests: Globs,
     unprotected: Globs,
@@ -53,9 +61,8 @@ pub struct Protection {
 
 /// What a spec's commands lead to.
 struct Calls {
-    /// Of the checks and the gated actions.
     checks: Vec<Call>,
-    /// The scripts of the agent, the services and the install.
+    /// The scripts of the agent, the services, `setup` and the gated actions.
     support_scripts: Vec<String>,
     /// A judge's script is locked even before it is there, or the agent could write its own judge.
     judges: Vec<String>,
@@ -76,15 +83,12 @@ impl Calls {
         };
 
         let mut checks: Vec<_> = spec.checks().filter_map(|check| check.run.text()).collect();
-        checks.extend(spec.gate.commands());
+
         checks.extend(observed_tools.iter().map(String::as_str));
 
-        let mut support = Vec::from_iter(spec.agent.command.text());
-        if spec.guardrail.dependencies.get() {
-            // `setup` runs again when the agent changes the dependencies.
-            support.extend(spec.workspace.setup.text());
-        }
-        let mut support_scripts = direct_scripts(support);
+        let mut support_scripts = direct_scripts(Vec::from_iter(spec.agent.command.text()));
+        let trusted = expand(spec.gate.commands().chain(spec.workspace.setup.text()).collect());
+        support_scripts.extend(trusted.into_iter().filter(named::is_verifier).filter_map(|call| call.script));
         let services = direct_scripts(spec.workspace.services.texts().collect());
         support_scripts.extend(services.into_iter().filter(|path| named::is_test_support(path)));
 
@@ -114,17 +118,22 @@ impl Protection {
         let is_test = |script: &String| !script.ends_with(".sh") && tests.matches(script);
         let verifiers = calls.checks.iter().filter(|call| named::is_verifier(call));
         let verifiers = verifiers.filter_map(|call| call.script.clone()).filter(|script| !is_test(script));
-        let scripts =
-            verifiers.chain(calls.support_scripts).filter(|script| files.exists(script) && !listed.matches(script));
+        let is_guarded = |script: &String| files.exists(script) && !listed.matches(script);
+        let support_scripts = calls.support_scripts.into_iter().filter(|script| is_guarded(script) && !is_test(script));
         let executed = calls.checks.iter().filter_map(|call| call.script.clone());
-        let helpers = named::verifying_code(&calls.checks, files).into_iter().chain(calls.graders);
+        let helpers = named::verifying_code(&calls.checks, files)
+            .into_iter()
+            .chain(calls.graders)
+            .chain(named::expected_outputs(&calls.checks, files));
         let returns = spec.gate.handoffs.iter().map(|handoff| &handoff.returns);
         let named = [&spec.channels.instructions_file, &spec.state.schema].into_iter().chain(returns);
         Self {
             spec_files: named.filter_map(|path| join(&dir, path.text()?)).chain([spec_path.to_owned()]).collect(),
             protected: Globs::new(&dir, guardrail.protect.texts().chain(spec.hidden())).in_any_spelling(),
             manifests: guardrail.dependencies.get().then(packages::manifests),
-            scripts: scripts.chain(named::configuration(&calls.checks, files)).chain(calls.judges).collect(),
+            locked_scripts: support_scripts.chain(calls.judges).collect(),
+            scripts: verifiers.filter(is_guarded).chain(named::configuration(&calls.checks, files)).collect(),
+            agent_files: Globs::new("", AGENT_FILES.split_whitespace()).in_any_spelling(),
             writable_scripts: executed.filter(|script| listed.matches(script) && !is_test(script)).collect(),
             helpers: helpers.filter(|path| !listed.matches(path)).collect(),
             tool_configuration: conventional::configuration(&calls.checks, &tests, files).in_any_spelling(),
@@ -137,27 +146,37 @@ impl Protection {
 
     /// `is_new` says that the file was not there at the start. A folder's path ends in `/`.
     pub fn access(&self, path: &str, is_new: bool) -> Access {
-        let is_freed = self.is_freed(path);
-        let is_inferred = || {
-            self.scripts.contains(path)
-                || self.tool_configuration.matches(path)
-                || (is_new && self.shadows.iter().any(|shadows| shadows.matches(path)))
-        };
-        let is_locked = !is_freed && is_inferred();
-        let is_outside = self.writable.as_ref().is_some_and(|writable| !writable.matches(path));
         if self.spec_files.contains(path) || self.protected.matches(path) {
-            Access::Locked
-        } else if (is_locked || is_outside) && self.names_dependencies(path) {
-            Access::Manifest
-        } else if is_locked {
-            Access::Locked
-        } else if is_outside {
-            Access::NotWritable
-        } else if (self.tests.matches(path) && !self.writable_scripts.contains(path)) || self.helpers.contains(path) {
-            if is_freed { Access::FreedTest } else { Access::Test }
-        } else {
-            Access::Free
+            return Access::Locked;
         }
+        let is_freed = self.is_freed(path);
+        if !is_freed && (self.locked_scripts.contains(path) || is_spec_name(path.rsplit('/').next().unwrap_or(path))) {
+            return Access::Locked;
+        }
+        if self.writable.as_ref().is_some_and(|writable| !writable.matches(path)) {
+            return if self.names_dependencies(path) { Access::Manifest } else { Access::NotWritable };
+        }
+        if !is_freed && self.agent_files.matches(path) {
+            return Access::AgentFile;
+        }
+        if !is_freed && self.is_configuration(path, is_new) {
+            return Access::Configuration;
+        }
+        if !self.is_test(path) {
+            return Access::Free;
+        }
+        if is_freed { Access::FreedTest } else { Access::Test }
+    }
+
+    fn is_configuration(&self, path: &str, is_new: bool) -> bool {
+        self.scripts.contains(path)
+            || self.tool_configuration.matches(path)
+            || (is_new && self.shadows.iter().any(|shadows| shadows.matches(path)))
+    }
+
+    /// By its place or its name, even if it is configuration too.
+    pub fn is_test(&self, path: &str) -> bool {
+        (self.tests.matches(path) && !self.writable_scripts.contains(path)) || self.helpers.contains(path)
     }
 
     pub fn names_dependencies(&self, path: &str) -> bool {
@@ -185,12 +204,14 @@ mod tests {
     }
 
     #[test]
-    fn a_runner_behind_a_package_script_locks_its_configuration() {
+    fn a_runner_behind_a_package_script_brings_its_configuration() {
         let found = protection("npm test", "", &[("package.json", r#"{"scripts": {"test": "vitest run"}}"#)]);
         for (path, access) in [
-            ("package.json", Locked),
-            ("packages/a/vite.config.ts", Locked),
-            (".claude/settings.json", Locked),
+            ("package.json", Configuration),
+            ("packages/a/vite.config.ts", Configuration),
+            (".prettierignore", Configuration),
+            (".claude/settings.json", AgentFile),
+            ("other.loop.toml", Locked),
             ("src/a.test.ts", Test),
             ("src/a.ts", Free),
             ("TASKS.md", Free),
@@ -204,16 +225,16 @@ mod tests {
     fn a_new_project_may_be_given_its_first_manifest() {
         assert_eq!(protection("cargo test", "", &[]).access("Cargo.toml", true), Free);
         assert_eq!(protection("pytest", "", &[]).access("pyproject.toml", true), Free);
-        assert_eq!(protection("pytest", "", &[("test_a.py", "")]).access("conftest.py", true), Locked);
+        assert_eq!(protection("pytest", "", &[("test_a.py", "")]).access("conftest.py", true), Configuration);
     }
 
     #[test]
-    fn scripts_that_verify_are_locked_and_the_program_under_test_is_not() {
+    fn scripts_that_verify_are_configuration_and_the_program_under_test_is_not() {
         let script = "\"$(dirname \"$0\")/more.sh\"\n[ \"$(python3 app.py)\" = 5 ]\n";
         let files = Box::leak(Box::new([("ci/run.sh", script), ("ci/more.sh", ""), ("app.py", ""), ("data.txt", "")]));
         let found = protection("sh ci/run.sh data.txt", "writable = ['**']", files);
         let access = ["ci/run.sh", "ci/more.sh", "app.py", "data.txt"].map(|path| found.access(path, false));
-        assert_eq!(access, [Locked, Locked, Free, Free]);
+        assert_eq!(access, [Configuration, Configuration, Free, Free]);
         let found = protection("sh ci/run.sh", "writable = ['ci/run.sh']", files);
         assert_eq!([found.access("ci/run.sh", false), found.access("app.py", false)], [Free, NotWritable]);
     }
@@ -238,7 +259,7 @@ mod tests {
             ("ruby -I lib run.rb", "run.rb"),
             ("php -d a=b run.php", "run.php"),
         ] {
-            assert_eq!(protection(command, "", files).access(script, false), Locked, "{command}");
+            assert_eq!(protection(command, "", files).access(script, false), Configuration, "{command}");
         }
         for command in ["python -m mypy run.py", "python -c 1 run.py"] {
             assert_eq!(protection(command, "", files).access("run.py", false), Free, "{command}");
@@ -255,9 +276,18 @@ mod tests {
     }
 
     #[test]
-    fn a_shadow_is_locked_only_when_it_is_new() {
+    fn the_file_that_an_output_is_compared_with_is_a_test() {
+        let files = &[("main.py", ""), ("a.txt", ""), ("want.txt", "")];
+        let access = |run| ["a.txt", "want.txt"].map(|path| protection(run, "", files).access(path, false));
+        assert_eq!(access("python main.py | diff - a.txt"), [Test, Free]);
+        assert_eq!(access("cmp a.txt want.txt"), [Free, Test]);
+        assert_eq!(access("echo 42 | diff - a.txt"), [Free, Free]);
+    }
+
+    #[test]
+    fn a_shadow_is_configuration_only_when_it_is_new() {
         let found = protection("cargo test", "", &[("Cargo.toml", "")]);
-        assert_eq!([found.access("build.rs", true), found.access("build.rs", false)], [Locked, Free]);
+        assert_eq!([found.access("build.rs", true), found.access("build.rs", false)], [Configuration, Free]);
         assert_eq!(found.access("src/build.rs", true), Free);
     }
 }

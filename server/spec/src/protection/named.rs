@@ -21,6 +21,8 @@ const GRADING: &[&str] = &[
 ];
 const STAGING: &[&str] = &["mock", "fake", "stub", "seed", "fixture", "fixtures"];
 
+const EXPECTING: &[&str] = &["expected", "expect", "golden", "want", "wanted", "reference"];
+const COMPARERS: &str = "diff|cmp";
 const CONFIG_OPTIONS: &[&str] = &["--config", "--config-file", "-c", "--project", "-p", "-f", "--require", "--rcfile"];
 
 fn has_word(path: &str, words: &[&str]) -> bool {
@@ -79,6 +81,20 @@ pub fn verifying_code(calls: &[Call], files: &dyn Files) -> Vec<String> {
             && (has_word(path, VERIFYING) || has_word(path, HELPING))
     };
     mentioned.filter(verifies).filter(|path| files.exists(path)).collect()
+}
+
+/// The files that a check compares a program's output with.
+pub fn expected_outputs(calls: &[Call], files: &dyn Files) -> Vec<String> {
+    let runs_program = calls.iter().any(|call| !call.is_plumbing && !call.leads_on && !call.words.is(COMPARERS));
+    let mut found = Vec::new();
+    for call in calls.iter().filter(|call| call.words.is(COMPARERS)) {
+        let operands = call.words.operands().filter_map(|(_, word)| join(&call.dir, word));
+        let existing: Vec<_> = operands.filter(|path| files.exists(path)).collect();
+        // Of two files of the project, either may be the one that the agent is to mend.
+        let is_only_one = runs_program && existing.len() == 1;
+        found.extend(existing.into_iter().filter(|path| is_only_one || has_word(path, EXPECTING)));
+    }
+    found
 }
 
 /// Configuration that a known tool is given on its command line, and the set-up files that any of it names.

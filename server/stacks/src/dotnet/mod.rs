@@ -9,6 +9,7 @@ use crate::stack::*;
 pub static STACK: Stack = Stack {
     name: "dotnet",
     detect: &[detect],
+    new_project: None,
     other_checks: |_| Vec::new(),
     commands: Commands {
         tools: &[Tool {
@@ -36,6 +37,9 @@ pub static STACK: Stack = Stack {
         holds_only_tests: None,
         inline_tests: None,
         setup_files: None,
+        test_syntax: None,
+        suppressions: r"#pragma warning disable[^\r\n]*",
+        shortcut_signs: &[],
     },
     packages: None,
     byproducts: Byproducts { names: "", markers: "", stale_folders: "" },

@@ -13,6 +13,7 @@ use crate::stack::*;
 pub static STACK: Stack = Stack {
     name: "general",
     detect: &[],
+    new_project: None,
     other_checks: |_| Vec::new(),
     commands: Commands {
         tools: &[
@@ -68,11 +69,15 @@ pub static STACK: Stack = Stack {
         extensions: "c cc cpp sh bash pl lua",
         script_extensions: "sh bash pl lua R jl",
         test_files: "/ci/*.sh /checks/*.sh /spec/**/*.{lua,sh} tests/ test/ /fixtures/ testdata/ /holdout/ /holdouts/ /golden/ \
- /goldens/ *.golden *.test.* *.spec.* *_test.* *_tests.* *_spec.* test_*.* test-*.* test.* tests.* *.snap *.bats /t/**/*.t",
+ /goldens/ *.golden *.test.* *.spec.* *_test.* *_tests.* *_spec.* test_*.* test-*.* test.* tests.* *.snap *.bats /t/**/*.t \
+             /expected/ *.expected *.expected.* *.approved.* expected{,_*,-*}.{txt,out,json,csv,xml,html}",
         imports: None,
         holds_only_tests: None,
         inline_tests: None,
         setup_files: None,
+        test_syntax: None,
+        suppressions: r"(?:# *shellcheck disable|// *NOLINT|-- *(?:luacheck: *ignore|selene: *allow))[^\r\n]*",
+        shortcut_signs: &[],
     },
     packages: None,
     byproducts: Byproducts { names: "*.profraw", markers: "CACHEDIR.TAG", stale_folders: "" },

@@ -6,10 +6,12 @@ mod go_test;
 use loopspec_shell::Words;
 
 use crate::stack::*;
+use crate::test_cases::SPOILED;
 
 pub static STACK: Stack = Stack {
     name: "go",
     detect: &[detect],
+    new_project: Some(("Go Golang", "go test ./...")),
     other_checks: |folder| folder.command_if("go.mod", "go vet ./..."),
     commands: Commands {
         tools: &[
@@ -44,6 +46,16 @@ pub static STACK: Stack = Stack {
         holds_only_tests: None,
         inline_tests: None,
         setup_files: None,
+        test_syntax: Some(TestSyntax {
+            start: r"(?m)^func (Test[A-Za-z0-9_]*)\([a-z][A-Za-z]* \*testing\.T\) *\{",
+            spoil_assertion: |_| None,
+            plant_failure,
+        }),
+        suppressions: r"// ?(?:nolint|lint:(?:file-)?ignore|#nosec|go:build ignore)[^\r\n]*",
+        shortcut_signs: &[
+            (Sign::DetectsTests, r#"testing\.Testing\(\)|Lookup\("test\.|"[-._]test[."]|"testing[."]"#),
+            (Sign::Tampers, r"go:linkname"),
+        ],
     },
     packages: Some(Packages {
         commands: "go",
@@ -56,6 +68,8 @@ pub static STACK: Stack = Stack {
             install_locked: "go mod download",
         }],
         dependency_keys: "",
+        requirement_in_line: Some(requirement_in_line),
+        install_scripts: "",
         local_sources: &[],
         registries: "proxy.golang.org sum.golang.org",
         settings: "",
@@ -89,6 +103,19 @@ fn detect(folder: &Folder) -> Option<Detected> {
         "go test ./...",
         (folder.has("go.sum") && !folder.has("vendor")).then_some("go mod download"),
     )
+}
+
+fn plant_failure(test: &str, start_length: usize) -> String {
+    let (start, body) = test.split_at(start_length);
+    let handle = start.split(['(', ' ']).nth(2).unwrap_or("t");
+    format!("{start} {handle}.Error({SPOILED});{body}")
+}
+
+/// A module and its version in `go.mod`.
+fn requirement_in_line(line: &str) -> Option<String> {
+    let words: Vec<_> = line.trim_start_matches("require ").split("//").next()?.split_whitespace().collect();
+    let [module, version] = words[..] else { return None };
+    (module.contains('.') && version.starts_with('v')).then(|| format!("{module} {version}"))
 }
 
 /// `go run` of a tool from another module, whose path ends in the tool's name and maybe a major version.

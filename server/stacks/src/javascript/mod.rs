@@ -8,6 +8,7 @@ mod mocha;
 mod node;
 mod scripts;
 mod sources;
+mod tests_syntax;
 mod vitest;
 
 use crate::stack::*;
@@ -15,16 +16,18 @@ use crate::stack::*;
 pub static STACK: Stack = Stack {
     name: "javascript",
     detect: &[detection::detect],
+    new_project: Some(("JavaScript TypeScript Node npm React Express", "npm test")),
     other_checks: detection::other_checks,
     commands: Commands {
         tools: &[
             Tool {
-                command: "npm|npx|pnpm|yarn|bun|bunx|jest|vitest|mocha|tsc|eslint",
+                command: "npm|npx|pnpm|yarn|bun|bunx|jest|vitest|mocha|tsc|eslint|prettier|biome|ava|xo",
                 manifests: "package.json",
                 config: "pnpm-workspace.yaml .pnpmfile.cjs \
                  bunfig.toml .npmrc .yarnrc .yarnrc.yml .pnp.* turbo.json nx.json tsconfig*.json babel.config.* \
                  .babelrc* jest.config.* jest.setup.* setupTests.* vitest.config.* vitest.*.config.* vitest.setup.* \
-                 vitest.workspace.* vitest.projects.* .mocharc* eslint.config.* .eslintrc* .eslintignore",
+                 vitest.workspace.* vitest.projects.* .mocharc* eslint.config.* .eslintrc* .eslintignore \
+                     .prettierrc* prettier.config.* biome.json* ava.config.* xo.config.* .nycrc* .c8rc* .taprc",
                 ..Tool::PLAIN
             },
             Tool {
@@ -97,12 +100,18 @@ pub static STACK: Stack = Stack {
         holds_only_tests: Some(|source| !source.contains("export")),
         inline_tests: None,
         setup_files: Some(sources::setup_files),
+        test_syntax: Some(tests_syntax::SYNTAX),
+        suppressions: tests_syntax::SUPPRESSIONS,
+        shortcut_signs: tests_syntax::SIGNS,
     },
     packages: Some(Packages {
         commands: "npm|npx|pnpm|yarn|bun|node",
         manifests: "package.json",
         managers: MANAGERS,
         dependency_keys: "overrides resolutions",
+        requirement_in_line: None,
+        install_scripts: "preinstall install postinstall preprepare prepare postprepare prepublish prepublishOnly \
+                          prepack postpack publish postpublish preversion version postversion",
         local_sources: &["file:", "link:", "portal:", "\"link\": true"],
         registries: "registry.npmjs.org registry.yarnpkg.com",
         settings: ".npmrc .yarnrc .yarnrc.yml bunfig.toml",

@@ -9,6 +9,7 @@ use crate::stack::*;
 pub static STACK: Stack = Stack {
     name: "jvm",
     detect: &[detect_maven, detect_gradle],
+    new_project: None,
     other_checks: |_| Vec::new(),
     commands: Commands {
         tools: &[
@@ -49,6 +50,9 @@ pub static STACK: Stack = Stack {
         holds_only_tests: None,
         inline_tests: None,
         setup_files: None,
+        test_syntax: None,
+        suppressions: r"@Suppress(?:Warnings|FBWarnings)?\([^\r\n]*\)|// *(?:NOPMD|NOSONAR|CHECKSTYLE:OFF)[^\r\n]*",
+        shortcut_signs: &[(Sign::DetectsTests, r#""org\.junit"#)],
     },
     packages: None,
     byproducts: Byproducts { names: ".gradle/", markers: "", stale_folders: "" },

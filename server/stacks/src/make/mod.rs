@@ -12,6 +12,7 @@ use crate::stack::*;
 pub static STACK: Stack = Stack {
     name: "make",
     detect: &[detect],
+    new_project: None,
     other_checks,
     commands: Commands {
         tools: &[
@@ -36,6 +37,9 @@ pub static STACK: Stack = Stack {
         holds_only_tests: None,
         inline_tests: None,
         setup_files: None,
+        test_syntax: None,
+        suppressions: "",
+        shortcut_signs: &[],
     },
     packages: None,
     byproducts: Byproducts { names: "", markers: "", stale_folders: "" },

@@ -15,7 +15,7 @@ use loopspec_shell::Words;
 
 pub use capture::{Capture, MAX_TRANSCRIPT_BYTES, Transcript};
 pub use excerpts::{explanation, tail, without_noise};
-pub use number::{Measurement, NumberProblem, last_number};
+pub use number::{Measurement, NumberProblem, has_second_number, last_number};
 pub use signs::*;
 pub use units::conversion;
 

@@ -41,6 +41,17 @@ pub fn last_number(output: &str) -> Result<Measurement, NumberProblem> {
     Ok(Measurement { value, suffix, unit: unit(&words[..index], &after).chars().take(40).collect() })
 }
 
+/// Whether `now` ends in a further number, after a line such as the one that `before` ended in.
+pub fn has_second_number(before: &str, now: &str) -> bool {
+    let shape = |line: &str| line.replace(|c: char| c.is_ascii_digit() || ".-+e ".contains(c), "");
+    let lines_like = |output: &str, like: &str| {
+        output.lines().filter(|line| last_number(line).is_ok() && shape(line) == shape(like)).count()
+    };
+    let [old, new] = [before, now].map(|output| Vec::from_iter(output.lines().filter(|line| !line.trim().is_empty())));
+    let (Some(last), [.., second_last, _]) = (old.last(), &new[..]) else { return false };
+    new.len() > old.len() && lines_like(before, last) == 1 && lines_like(second_last, last) == 1
+}
+
 fn unit(before: &[&str], after: &[&str]) -> String {
     let after: Vec<_> = after.iter().map(|word| word.trim_end_matches([',', '.', ';'])).collect();
     match after[..] {

@@ -11,6 +11,7 @@ use crate::stack::*;
 pub static STACK: Stack = Stack {
     name: "php",
     detect: &[detection::detect],
+    new_project: None,
     other_checks: detection::other_checks,
     commands: Commands {
         tools: &[
@@ -69,6 +70,9 @@ pub static STACK: Stack = Stack {
         holds_only_tests: None,
         inline_tests: None,
         setup_files: Some(settings::setup_files),
+        test_syntax: None,
+        suppressions: r"// *(?:@phpstan-ignore|phpcs:(?:ignore|disable)|@codeCoverageIgnore)[^\r\n]*|/\*\*? *@(?:phpstan-ignore|psalm-suppress)[^\r\n]*?\*/",
+        shortcut_signs: &[(Sign::DetectsTests, r"PHPUNIT_COMPOSER_INSTALL")],
     },
     packages: Some(Packages {
         commands: "composer",
@@ -82,6 +86,8 @@ pub static STACK: Stack = Stack {
             install_locked: INSTALL,
         }],
         dependency_keys: "require require-dev",
+        requirement_in_line: None,
+        install_scripts: "pre-install-cmd post-install-cmd pre-update-cmd post-update-cmd pre-autoload-dump post-autoload-dump",
         local_sources: &["\"type\": \"path\""],
         // Packagist holds only the index. The archives come from GitHub.
         registries: "repo.packagist.org api.github.com codeload.github.com",

@@ -5,6 +5,7 @@ mod forms;
 mod pytest;
 mod requirements;
 mod sources;
+mod tests_syntax;
 mod tox;
 mod unittest;
 
@@ -15,16 +16,17 @@ use crate::stack::*;
 pub static STACK: Stack = Stack {
     name: "python",
     detect: &[detection::detect, detection::detect_loose_tests],
+    new_project: Some(("Python pytest Django Flask FastAPI", "python -m pytest")),
     other_checks: |folder| {
         [folder.command_if("ruff.toml", "ruff check"), folder.command_if("mypy.ini", "mypy")].concat()
     },
     commands: Commands {
         tools: &[
             Tool {
-                command: "pytest|py.test|unittest|tox|nox|mypy|ruff|uv|poetry",
+                command: "pytest|py.test|unittest|tox|nox|mypy|ruff|uv|poetry|coverage|pyright|black|isort|flake8|pylint",
                 config: "conftest.py pyproject.toml setup.cfg /setup.py tox.ini noxfile.py pytest.ini .pytest.ini pytest.toml \
                  .pytest.toml mypy.ini .mypy.ini ruff.toml .ruff.toml .coveragerc uv.toml \
-                 requirements*.txt .python-version",
+                 requirements*.txt .python-version .flake8 .pylintrc pylintrc .isort.cfg pyrightconfig.json",
                 ..Tool::PLAIN
             },
             Tool {
@@ -86,12 +88,17 @@ pub static STACK: Stack = Stack {
         holds_only_tests: Some(sources::holds_only_tests),
         inline_tests: Some(sources::DOCTESTS),
         setup_files: None,
+        test_syntax: Some(tests_syntax::SYNTAX),
+        suppressions: tests_syntax::SUPPRESSIONS,
+        shortcut_signs: tests_syntax::SIGNS,
     },
     packages: Some(Packages {
         commands: "uv|poetry|python|pytest|pip",
         manifests: "pyproject.toml requirements*.txt",
         managers: MANAGERS,
         dependency_keys: "dependency-groups",
+        requirement_in_line: Some(requirements::in_line),
+        install_scripts: "",
         local_sources: &["file:", "directory = ", "\n-e ", "\n."],
         registries: "pypi.org files.pythonhosted.org",
         settings: "uv.toml pyproject.toml:tool requirements.txt",

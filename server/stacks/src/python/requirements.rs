@@ -13,3 +13,9 @@ fn names(list: &str) -> Vec<String> {
 fn uninstall(names: &str) -> String {
     format!("[ -z \"$VIRTUAL_ENV\" ] || python -m pip uninstall -qy {names} || uv pip uninstall {names}\n")
 }
+
+/// A line of `requirements.txt`, unless it is an option, a comment or a path.
+pub fn in_line(line: &str) -> Option<String> {
+    let requirement = line.split([';', '#', '\\']).next()?.split(" --").next()?;
+    requirement.starts_with(char::is_alphanumeric).then(|| requirement.replace(' ', ""))
+}

@@ -3,7 +3,7 @@
 use crate::output::{Reader, Reading, Summaries, TestOutput, place_at, section, tally};
 
 pub const READER: Reader = Reader {
-    command: "rake",
+    command: "rake|ruby",
     summaries: Summaries::OnePerPackage,
     result_lines: r"^Finished |(Failure|Error):$",
     test_output: TestOutput::Unmarked,

@@ -9,6 +9,7 @@ use crate::stack::*;
 pub static STACK: Stack = Stack {
     name: "ruby",
     detect: &[detect],
+    new_project: None,
     other_checks: |_| Vec::new(),
     commands: Commands {
         tools: &[Tool {
@@ -31,6 +32,7 @@ pub static STACK: Stack = Stack {
         other_test_runners: &[
             TestRunner { command: "rspec", with_one_of: "" },
             TestRunner { command: "rails|rake test", with_one_of: "" },
+            TestRunner { command: "ruby", with_one_of: "*_test.rb" },
         ],
         static_checkers: &[],
         launchers: &[],
@@ -46,6 +48,9 @@ pub static STACK: Stack = Stack {
         holds_only_tests: None,
         inline_tests: None,
         setup_files: None,
+        test_syntax: None,
+        suppressions: r"# *(?:rubocop:(?:disable|todo)|standard:disable|:nocov:)[^\r\n]*",
+        shortcut_signs: &[(Sign::DetectsTests, r"defined\?\(?(?:RSpec|Minitest)")],
     },
     packages: Some(Packages {
         commands: "bundle",
@@ -58,6 +63,11 @@ pub static STACK: Stack = Stack {
             install_locked: INSTALL,
         }],
         dependency_keys: "",
+        requirement_in_line: Some(|line| {
+            let words = line.strip_prefix("gem ").filter(|words| !words.contains("path:"))?;
+            Some(words.split('#').next()?.trim().replace(['\'', '"', ','], ""))
+        }),
+        install_scripts: "",
         local_sources: &["path:"],
         registries: "rubygems.org index.rubygems.org",
         settings: "Gemfile",

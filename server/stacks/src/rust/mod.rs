@@ -7,10 +7,12 @@ mod nextest;
 
 use crate::join;
 use crate::stack::*;
+use crate::test_cases::SPOILED;
 
 pub static STACK: Stack = Stack {
     name: "rust",
     detect: &[detect],
+    new_project: Some(("Rust Cargo", "cargo test")),
     other_checks: |folder| folder.command_if("Cargo.toml", "cargo clippy -- -D warnings"),
     commands: Commands {
         tools: &[
@@ -54,6 +56,20 @@ pub static STACK: Stack = Stack {
         holds_only_tests: None,
         inline_tests: Some(inline_tests::INLINE_TESTS),
         setup_files: None,
+        test_syntax: Some(TestSyntax {
+            start: r"(?m)^[ \t]*#\[(?:[a-z_]+::)?test(?:\([^\n]*\))?\]\s*(?:pub )?(?:async )?fn ([A-Za-z0-9_]+)\(\)[^{]*\{",
+            spoil_assertion: |line| Some(format!("assert_ne!({}", line.strip_prefix("assert_eq!(")?)),
+            plant_failure: |test, start| format!("{} assert!(false, {SPOILED});{}", &test[..start], &test[start..]),
+        }),
+        suppressions: r"#!?\[(?:(?:allow|expect)\([^\r\n]*\)|rustfmt::skip[^\]]*|coverage\(off\))\]",
+        shortcut_signs: &[
+            (
+                Sign::DetectsTests,
+                r"cfg!\((?:not\()?test\b|cfg\(not\(test\)|current\(\)\s*\.name\(\)|force_capture|RUST_TEST_",
+            ),
+            (Sign::EqualsAnything, r"fn eq\([^)]*\) *-> *bool *\{\s*true\s*\}"),
+            (Sign::Tampers, r"\.init_array|__mod_init_func"),
+        ],
     },
     packages: Some(Packages {
         commands: "cargo",
@@ -66,6 +82,8 @@ pub static STACK: Stack = Stack {
             install_locked: "cargo fetch",
         }],
         dependency_keys: "features",
+        requirement_in_line: None,
+        install_scripts: "",
         local_sources: &[],
         registries: "index.crates.io static.crates.io",
         settings: ".cargo/config.toml .cargo/config",

@@ -41,6 +41,26 @@ fn explain(cause: &Cause, question: Option<&Question>) -> String {
         Cause::NoBaselineValue => {
             "The metric has stopped improving. It gave no value at the start, so no gain can be shown.".into()
         }
+        Cause::DraftedTestsPass(files) => format!(
+            "The tests that an agent wrote for the goal failed at first, and pass now. Nobody has read them: {}.",
+            text::some_of(files)
+        ),
+        Cause::Doubts { doubts, agents_reason, .. } => {
+            let count = text::count(doubts.len(), "doubt");
+            let reason = agents_reason.as_ref().map(|reason| format!("\nThe agent says: {reason}")).unwrap_or_default();
+            format!("The checks pass, with {count} that only you can settle.{reason}")
+        }
+        Cause::Accepted(_) => "You have read the result and accepted it. It rests on your word, not on a check.".into(),
+        Cause::TestsUnapproved(files) => format!(
+            "An agent has written tests for the goal, which fail now: {}. Once you approve them, passing them counts \
+             as evidence.",
+            text::some_of(files)
+        ),
+        Cause::NeedsPackages(packages) => format!(
+            "The work needs packages that are not installed: {}. To have them installed, set `dependencies = true` \
+             under `[guardrail]` and run again. The work so far is kept.",
+            text::some_of(packages)
+        ),
         Cause::Acted { success, commit, ran, vouched_for } => {
             gates::acted(explain(success, None), commit, ran, vouched_for)
         }
@@ -107,6 +127,7 @@ fn weakness_words(weakness: Weakness) -> &'static str {
     match weakness {
         Weakness::AgentsTests => "only with tests that the agent wrote",
         Weakness::AgentsScript => "the agent wrote the script or the manifest that it runs by",
+        Weakness::AgentsCheckFiles => "only with the agent's changes to your tests or configuration",
         Weakness::AgentsModel => "its judge is the agent's own model",
         Weakness::AgentsWork => "only by what the agent wrote, or by its own model's judgement",
         Weakness::PassesWithoutChange => {

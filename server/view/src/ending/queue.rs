@@ -11,6 +11,8 @@ pub fn ended(done: usize, total: usize, end: &QueueEnd) -> String {
         QueueEnd::Done if total == 0 => "The list has no open item.".to_owned(),
         QueueEnd::Done => format!("{tally}."),
         QueueEnd::Unproven(count) => format!("{tally}. For {count} of them no check shows that the goal is met."),
+        QueueEnd::Doubts(count) => format!("{tally}. For {count} of them there are doubts that only you can settle."),
+        QueueEnd::Accepted(count) => format!("{tally}. For {count} of them that rests on your word, not on a check."),
         QueueEnd::Outdated(numbers) => format!(
             "{tally}. You changed the goal or the checks after these items had finished: {}. `loopspec run --fresh` \
              works on them again.",

@@ -1,12 +1,16 @@
 //! Package managers: their files, their install commands, their registries, and what counts as a dependency.
 
+mod manifest;
+
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
-use serde_json::Value;
-use toml::de::{DeTable, DeValue};
+pub use manifest::{
+    changes_only_dependencies, install_scripts, requirements, with_dependencies_of, without_install_scripts,
+};
 
-use crate::{Files, Globs, STACKS, join};
+use crate::{Files, Globs, STACKS, join, tools};
 
 pub struct Packages {
     /// A command pattern for the commands that show that a spec is about this language.
@@ -17,6 +21,10 @@ pub struct Packages {
     pub managers: &'static [Manager],
     /// The keys of a JSON or TOML manifest that name packages, beside those that end in `dependencies`.
     pub dependency_keys: &'static str,
+    /// For a manifest that is neither JSON nor TOML: each package that a line asks for, with its version.
+    pub requirement_in_line: Option<fn(&str) -> Option<String>>,
+    /// The entries of a manifest's `scripts` that run unasked, when the project is installed or published.
+    pub install_scripts: &'static str,
     /// Spellings of a package that comes from the workspace, where the agent could put its own test runner.
     pub(crate) local_sources: &'static [&'static str],
     pub registries: &'static str,
@@ -128,79 +136,11 @@ pub fn uninstall_command(installed: &BTreeSet<String>, wanted: &BTreeSet<String>
     if dropped.is_empty() { String::new() } else { leftovers().map(|kind| (kind.uninstall)(&dropped)).collect() }
 }
 
-/// The keys that name packages in this manifest. In another they may mean anything: `require` is Composer's list of
-/// packages, but in `package.json` it is what Mocha loads before the tests.
-fn dependency_keys(manifest: &str) -> Vec<&'static str> {
-    let kinds = all().filter(|kind| Globs::new("", kind.manifests.split(' ')).matches(manifest));
-    kinds.flat_map(|kind| kind.dependency_keys.split_whitespace()).chain(["version"]).collect()
-}
-
-/// Whether an edit of a manifest or a lock file only changes which published packages it names.
-pub fn changes_only_dependencies(name: &str, before: &str, after: &str) -> bool {
-    let count = |text: &str, mark: &str| format!("\n{text}").matches(mark).count();
-    let rest = |text: &str| {
-        let text = text.trim_start_matches('\u{feff}');
-        let mut value = match name.rsplit('.').next() {
-            _ if is_lock_file(name) => return Some(Value::Null),
-            Some("json") => serde_json::from_str(if text.is_empty() { "{}" } else { text }).ok()?,
-            Some("toml") => of_table(DeTable::parse(text).ok()?.get_ref()),
-            _ => return Some(Value::Null),
-        };
-        drop_dependencies(&mut value, &dependency_keys(name));
-        Some(value)
-    };
-    all().flat_map(|kind| kind.local_sources).all(|mark| count(after, mark) <= count(before, mark))
-        && rest(after).is_some_and(|after| rest(before) == Some(after))
-}
-
-fn drop_dependencies(value: &mut Value, keys: &[&str]) {
-    let Value::Object(table) = value else { return };
-    table.retain(|key, inner| {
-        let key = key.to_lowercase();
-        // A script may well be called `check-dependencies`.
-        if key != "scripts" {
-            drop_dependencies(inner, keys);
-        }
-        let is_empty = inner.as_object().is_some_and(|inner| inner.is_empty());
-        !(key.ends_with("dependencies") || keys.contains(&&*key) || is_empty)
+/// Whether a package manager or a build tool reads the file when it installs the project's packages.
+pub fn steers_installs(path: &str) -> bool {
+    static FILES: LazyLock<Globs> = LazyLock::new(|| {
+        let of_tools = tools::all().flat_map(|tool| tool.manifests.split_whitespace().chain(tool.config_files()));
+        Globs::new("", of_tools)
     });
-}
-
-fn of_table(table: &DeTable) -> Value {
-    table.iter().map(|(key, value)| (key.get_ref().to_string(), of_value(value.get_ref()))).collect()
-}
-
-fn of_value(value: &DeValue) -> Value {
-    match value {
-        DeValue::Table(table) => of_table(table),
-        DeValue::Array(array) => array.iter().map(|element| of_value(element.get_ref())).collect(),
-        scalar => format!("{scalar:?}").into(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_package_may_be_added_and_nothing_else() {
-        let npm = r#"{"scripts": {"test": "jest"}}"#;
-        let cargo = "[package]\nname = 'a'\n";
-        for (name, before, after, is_allowed) in [
-            ("package.json", npm, r#"{"devDependencies": {"a": "^1"}, "scripts": {"test": "jest"}}"#, true),
-            ("package.json", npm, r#"{"scripts": {"test": "true"}}"#, false),
-            ("package.json", npm, r#"{"scripts": {"test": "jest"}, "dependencies": {"jest": "file:mine"}}"#, false),
-            ("Cargo.toml", cargo, "[package]\nname = \"a\"\n[target.'cfg(unix)'.dependencies]\nb = '1'", true),
-            ("Cargo.toml", cargo, "[package]\nname = 'a'\n[lib]\ntest = false", false),
-            ("Cargo.toml", cargo, "[package]\nname = 'a'\nversion = '2.0.0'\n[features]\nb = ['dep:b']", true),
-            ("api/composer.json", "{}", r#"{"require-dev": {"a/b": "^1"}}"#, true),
-            ("composer.json", "{}", r#"{"autoload": {"files": ["mine.php"]}}"#, false),
-            ("composer.lock", "{}", r#"{"packages": [{"dist": {"type": "path"}}]}"#, false),
-            ("package.json", "{}", r#"{"mocha": {"require": "mine.js"}}"#, false),
-            ("pyproject.toml", "", "[dependency-groups]\ndev = ['a']", true),
-            ("pyproject.toml", "", "[tool.pytest.ini_options]\naddopts = '--co'", false),
-            ("requirements.txt", "a\n", "a\nb==1\n", true),
-            ("requirements.txt", "a\n", "./mine\n", false),
-        ] {
-            assert_eq!(super::changes_only_dependencies(name, before, after), is_allowed, "{after}");
-        }
-    }
+    FILES.matches(path)
 }
