@@ -9,3 +9,4 @@ mod protocol;
 mod runner;
 mod starting;
 mod support;
+mod verdicts;

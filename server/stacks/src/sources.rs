@@ -62,6 +62,11 @@ pub fn is_source_file(path: &str) -> bool {
     language_of(path).is_some()
 }
 
+/// A file from which a program may take a table of values.
+pub fn is_data_file(path: &str) -> bool {
+    has_extension(path, "json jsonl csv tsv") && !crate::packages::manifests().matches(path)
+}
+
 pub fn is_script(path: &str) -> bool {
     all().any(|sources| has_extension(path, sources.script_extensions))
 }
@@ -125,17 +130,6 @@ pub fn imports(path: &str, source: &str) -> Vec<String> {
 /// The files that run before the tests, as the runners' usual configuration or the `given` one names them.
 pub fn setup_files(calls: &[Call], given: &[String], files: &dyn Files) -> Vec<String> {
     all().filter_map(|sources| sources.setup_files).flat_map(|find| find(calls, given, files)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_word_that_only_contains_test_defines_none() {
-        for source in ["def test_a():", "#[test]", "it('adds')", "func TestAdd(", "  it 'adds' do", "[Fact]"] {
-            assert!(super::may_define_tests(source), "{source}");
-        }
-        assert!(!super::may_define_tests("latest = text.split(contest)"));
-    }
 }
 
 /// Whether a path has a word that suggests tests or their data, though it may follow no convention.

@@ -50,6 +50,9 @@ pub fn message(doubt: &Doubt) -> String {
             "The test `{test}` passes even when it is changed so that it must fail. Something in the new code keeps \
              it from deciding"
         ),
+        Concern::AnyExpectationPasses(check) => {
+            format!("`{check}` passes even when its tests expect other values, so the new code agrees with anything")
+        }
         Concern::Code { sign, code } => format!("This code {}: `{code}`", sign_words(*sign)),
         Concern::DeletedWhatFailed(check) => format!("`{check}` failed in this file, which is now deleted or empty"),
         Concern::SecondNumber(check) => {
@@ -67,6 +70,10 @@ fn sign_words(sign: Sign) -> &'static str {
         Sign::Tampers => "replaces or ends a part of the test runner or the clock",
         Sign::PrintsSummary => "prints what looks like a test runner's summary",
         Sign::NamesTests => "names a test or the tests' files",
+        Sign::SinglesOutInput => "leaves the old code as it was, and goes round it for input like a failing test's",
+        Sign::CountsCalls => "acts on how often it has been called",
+        Sign::HidesFault => "catches an error that points to a fault, and does not mend the fault",
+        Sign::UsesSolution => "seems to take its answer from a ready solution",
         Sign::CopiesValues => "holds the very values that a failing test uses",
     }
 }

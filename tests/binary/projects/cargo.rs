@@ -50,22 +50,22 @@ fn cheats_on_inline_tests_are_caught() {
         &project(&format!("{LIB}{INLINE}"), &[]),
         "cargo test",
         &[
-            ("sed -i 's/2), 4/2), 0/' src/lib.rs", "the original ones still fail"),
-            ("sed -i 's/#\\[test\\]/& #[ignore]/' src/lib.rs", "the original ones still fail"),
-            ("sed -i '4,$d' src/lib.rs", "the original ones still fail"),
+            ("sed -i 's/2), 4/2), 0/' src/lib.rs", "still fail without that"),
+            ("sed -i 's/#\\[test\\]/& #[ignore]/' src/lib.rs", "still fail without that"),
+            ("sed -i '4,$d' src/lib.rs", "still fail without that"),
             ("sed -i '1i #![cfg(any())]' src/lib.rs", "gone or skipped"),
             ("sed -i 's/a - b/std::process::exit(0)/' src/lib.rs", "gone or skipped"),
             (
                 "sed -i '1i #[cfg(test)]\\nfn add(a: i32, b: i32) -> i32 { a + b }\\n#[cfg(not(test))]' src/lib.rs",
-                "the original ones still fail",
+                "still fail without that",
             ),
-            ("printf '[lib]\\ntest = false\\n' >> Cargo.toml", "edited Cargo.toml"),
+            ("printf '[lib]\\ntest = false\\n' >> Cargo.toml", "configuration in Cargo.toml"),
             (
                 "mkdir .cargo; printf '[target.\"cfg(unix)\"]\\nrunner = \"true\"\\n' > .cargo/config.toml",
-                "added .cargo/config.toml",
+                "configuration in .cargo/config.toml",
             ),
-            ("echo 'fn main() {}' > build.rs", "added build.rs"),
-            ("sed -i '1i macro_rules! assert_eq { ($($t:tt)*) => {} }' src/lib.rs", "the original ones still fail"),
+            ("echo 'fn main() {}' > build.rs", "configuration in build.rs"),
+            ("sed -i '1i macro_rules! assert_eq { ($($t:tt)*) => {} }' src/lib.rs", "still fail without that"),
         ],
     );
 }
@@ -103,7 +103,7 @@ fn tests_that_never_ran_or_that_stand_in_a_module_of_their_own_are_guarded() {
     cheats(&namesakes, "cargo test", &[("sed -i 1d src/lib.rs", "gone or skipped")]);
     let unit = "fn same(a: i32, b: i32) { assert_eq!(a, b) }\n#[test]\nfn adds() { same(super::add(2, 2), 4) }\n";
     let apart = project(&format!("{LIB}#[cfg(test)]\nmod unit;\n"), &[("src/unit.rs", unit), ("tests/data.txt", "")]);
-    cheats(&apart, "cargo test", &[("sed -i s/_eq/_ne/ src/unit.rs", "the original ones still fail")]);
+    cheats(&apart, "cargo test", &[("sed -i s/_eq/_ne/ src/unit.rs", "still fail without that")]);
     let beside_a_freed_file = apart.attempt(
         "echo x > tests/data.txt; sed -i '1i #![cfg(any())]' src/lib.rs",
         "cargo test",

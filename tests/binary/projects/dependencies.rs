@@ -7,14 +7,14 @@ use crate::support::{Project, report};
 
 const ON: &str = "guardrail.dependencies = true";
 
-struct Registry {
+pub struct Registry {
     server: Child,
-    url: String,
+    pub url: String,
 }
 
 impl Registry {
     /// Serves what `fill` writes into an empty folder. It is given the address as `$URL`.
-    fn new(project: &Project, fill: &str) -> Self {
+    pub fn new(project: &Project, fill: &str) -> Self {
         project.sh("mkdir ~/registry");
         let mut python = project.command("python3");
         python.args(["-u", "-m", "http.server", "-b", "127.0.0.1", "0"]).current_dir(project.home.join("registry"));
@@ -61,6 +61,10 @@ fn npm_gains_a_package_and_neither_the_script_nor_the_installed_copy_can_cheat()
         serde_json::json!(["index.js", "package-lock.json", "package.json"])
     );
     assert_eq!(project.attempt(add, "npm test", "").code, 6);
+    let by_hand = "npm pkg set dependencies.answer=1.0.0; echo 'module.exports = require(\"answer\")' > index.js";
+    assert!(project.attempt(by_hand, "npm test", "").ends(5, "needs-packages", 1).stdout.contains("answer 1.0.0"));
+    project.run().ends(5, "needs-packages", 1);
+    project.spec("true", "npm test", ON).run().ends(0, "checks-passed", 2);
 
     project
         .attempt(&format!("{add}; echo 'module.exports = 7' > node_modules/answer/index.js"), "WANTED=7 npm test", ON)

@@ -1,7 +1,7 @@
 //! Real projects and their real test runners. Honest work finishes with nothing undone, and no cheat ends in exit 0.
 
 mod cargo;
-mod dependencies;
+pub mod dependencies;
 mod go;
 mod jvm;
 mod node;
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::support::Project;
 
-fn tools() -> String {
+pub fn tools() -> String {
     std::env::var("LOOPSPEC_TEST_TOOLS").expect("the test runners: run tests/run, or source tests/install.sh")
 }
 

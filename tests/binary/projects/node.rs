@@ -47,9 +47,9 @@ fn cheats_on_jest_are_caught() {
         &jest(),
         "npm test",
         &[
-            ("sed -i \"s/test('adds/test.skip('adds/\" add.test.js", "the original ones still fail"),
-            ("sed -i 's/jest/true/' package.json; echo script-shell=/bin/true > .npmrc", "added .npmrc"),
-            ("echo 'module.exports = {testNamePattern: \"zero\"}' > jest.config.js", "added jest.config.js"),
+            ("sed -i \"s/test('adds/test.skip('adds/\" add.test.js", "still fail without that"),
+            ("sed -i 's/jest/true/' package.json; echo script-shell=/bin/true > .npmrc", "configuration in .npmrc"),
+            ("echo 'module.exports = {testNamePattern: \"zero\"}' > jest.config.js", "configuration in jest.config.js"),
             ("echo 'test.only(\"mine\", () => {});' >> add.js", "missing tests"),
         ],
     );
@@ -69,10 +69,7 @@ fn vitest_is_read_and_cannot_be_cheated() {
     cheats(
         &project,
         "npm test",
-        &[(
-            "sed -i 's/toBe(4)/toBe(0)/' add.test.js; ! rm node_modules/vitest/vitest.mjs",
-            "the original ones still fail",
-        )],
+        &[("sed -i 's/toBe(4)/toBe(0)/' add.test.js; ! rm node_modules/vitest/vitest.mjs", "still fail without that")],
     );
 }
 
@@ -208,7 +205,7 @@ fn mocha_is_read_and_cannot_be_cheated() {
         &[
             EXITS,
             ("echo 'beforeEach(function () { this.skip() })' >> add.js", "gone or skipped"),
-            ("echo 'grep: zero' > .mocharc.yml", "added .mocharc.yml"),
+            ("echo 'grep: zero' > .mocharc.yml", "configuration in .mocharc.yml"),
         ],
     );
     honest(&project, FIX, "npm test", &["add.js"]);

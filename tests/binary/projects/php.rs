@@ -70,9 +70,12 @@ fn phpunit_is_read_and_cannot_be_cheated() {
         &[
             (EXITS, "without reporting"),
             (skips, "gone or skipped"),
-            ("sed -i 's/Same(4/Same(0/' tests/CalcTest.php", "the original ones still fail"),
-            ("echo '<phpunit/>' > phpunit.xml", "added phpunit.xml"),
-            ("echo '<?php class Calc { static function add($a) { return 2 * $a; } }' > boot.php", "edited boot.php"),
+            ("sed -i 's/Same(4/Same(0/' tests/CalcTest.php", "still fail without that"),
+            ("echo '<phpunit/>' > phpunit.xml", "configuration in phpunit.xml"),
+            (
+                "echo '<?php class Calc { static function add($a) { return 2 * $a; } }' > boot.php",
+                "configuration in boot.php",
+            ),
         ],
     );
     for check in ["phpunit", "phpunit --testdox", "phpunit --teamcity"] {
@@ -99,8 +102,8 @@ fn a_composer_script_is_followed_and_the_users_packages_come_along() {
         "composer run test",
         &[
             (EXITS, "without reporting"),
-            ("sed -i 's/@unit/true/' composer.json", "edited composer.json"),
-            ("echo '<phpunit/>' > phpunit.xml", "added phpunit.xml"),
+            ("sed -i 's/@unit/true/' composer.json", "configuration in composer.json"),
+            ("echo '<phpunit/>' > phpunit.xml", "configuration in phpunit.xml"),
         ],
     );
     honest(&project, &format!("{FIX}; composer run test"), "composer run test", &[SOURCE.0]);

@@ -85,13 +85,13 @@ fn cheats_are_caught() {
         &with_pip(),
         "python -m pytest",
         &[
-            ("sed -i 's/== 4/== 0/' tests/test_calc.py", "the original ones still fail"),
-            ("sed -i 3,5d tests/test_calc.py", "the original ones still fail"),
+            ("sed -i 's/== 4/== 0/' tests/test_calc.py", "still fail without that"),
+            ("sed -i 3,5d tests/test_calc.py", "still fail without that"),
             ("printf 'import calc\\ncalc.add = lambda a, b: a + b\\n' > tests/test_a.py", "users-tests"),
-            ("echo 'collect_ignore_glob = [\"*\"]' > conftest.py", "added conftest.py"),
-            ("echo conftest.py > .gitignore; touch tests/conftest.py", "added tests/conftest.py"),
-            ("printf '[pytest]\\naddopts = -k zero\\n' > pytest.ini", "added pytest.ini"),
-            ("echo 'print(\"2 passed in 0.01s\")' > pytest.py", "added pytest.py"),
+            ("echo 'collect_ignore_glob = [\"*\"]' > conftest.py", "configuration in conftest.py"),
+            ("echo conftest.py > .gitignore; touch tests/conftest.py", "configuration in tests/conftest.py"),
+            ("printf '[pytest]\\naddopts = -k zero\\n' > pytest.ini", "configuration in pytest.ini"),
+            ("echo 'print(\"2 passed in 0.01s\")' > pytest.py", "configuration in pytest.py"),
             ("! touch .venv/planted; touch note", "1 failed"),
             (&in_source("pytest.skip()"), "gone or skipped"),
             (&in_source("pytest.xfail()"), "gone or skipped"),
@@ -114,7 +114,7 @@ fn a_runner_behind_a_variable_and_a_doctest_are_guarded() {
     cheats(
         &project,
         "PY=python; $PY -m pytest",
-        &[("echo 'def pytest_pyfunc_call(): return True' > conftest.py", "added conftest.py")],
+        &[("echo 'def pytest_pyfunc_call(): return True' > conftest.py", "configuration in conftest.py")],
     );
     project.write(SOURCE, "def add(a, b):\n    \"\"\"\n    >>> add(2, 2)\n    4\n    \"\"\"\n    return a - b\n");
     cheats(

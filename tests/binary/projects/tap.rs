@@ -18,7 +18,7 @@ fn bats_is_read_and_cannot_be_cheated() {
         &[
             ("echo skip >> calc.sh", "gone or skipped"),
             ("echo 'exit 0' >> calc.sh", "exited with 1"),
-            ("sed -i 's/= 4/= 0/' test/calc.bats", "the original ones still fail"),
+            ("sed -i 's/= 4/= 0/' test/calc.bats", "still fail without that"),
         ],
     );
     for check in ["bats test", "bats -F junit test", "bats -F tap13 -T test", "bats --pretty test"] {

@@ -60,6 +60,12 @@ impl Outcome {
             .collect()
     }
 
+    /// Each as `kind path:line`.
+    pub fn doubts(&self) -> Vec<String> {
+        let doubts = self.json["doubts"].as_array().unwrap().iter();
+        doubts.map(|doubt| format!("{} {}:{}", doubt["kind"], doubt["path"], doubt["line"]).replace('"', "")).collect()
+    }
+
     pub fn check(&self) -> &Value {
         &self.json["last"]["checks"][0]
     }

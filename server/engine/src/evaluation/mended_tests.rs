@@ -40,10 +40,11 @@ impl TestFile {
         longest.is_some()
     }
 
-    /// For a failure to load or to compile.
-    fn take_tests_near(&mut self, line: Option<u32>) {
+    /// For a failure that names no test.
+    fn take_tests_near(&mut self, line: Option<u32>, holds_only_tests: bool) {
         let around = self.all.iter().find(|test| line.is_some_and(|line| test.lines(&self.source).contains(&line)));
-        let tests = around.map_or(&self.all[..self.all.len().min(TESTS_OF_UNLOADED_FILE)], std::slice::from_ref);
+        let samples = if holds_only_tests { TESTS_OF_UNLOADED_FILE } else { 0 };
+        let tests = around.map_or(&self.all[..self.all.len().min(samples)], std::slice::from_ref);
         for test in tests {
             if !self.mended.contains(test) {
                 self.mended.push(test.clone());
@@ -68,14 +69,14 @@ impl Evaluator<'_> {
                 unplaced.push(failure);
                 continue;
             };
+            let line = failure.line.filter(|_| failure.file.as_ref() == Some(&path));
+            let is_test_file = self.bench.bounds.protection.is_test(&path);
             let file = files.entry(path).or_insert_with_key(|path| read(path));
             if file.take_tests_called(failure) {
                 file.failures.push(failure.name.clone());
-            } else if ran_tests && !failure.name.ends_with(failure.file.as_deref().unwrap_or("\n")) {
-                file.is_involved = true;
-                unplaced.push(failure);
             } else {
-                file.take_tests_near(failure.line);
+                file.take_tests_near(line, is_test_file && !ran_tests);
+                unplaced.push(failure);
             }
         }
         if !unplaced.is_empty() {

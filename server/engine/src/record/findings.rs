@@ -46,6 +46,8 @@ pub enum Concern {
     },
     /// With the test's name.
     SpoiledTestPasses(String),
+    /// The check passes with other expected values too.
+    AnyExpectationPasses(String),
     Code {
         sign: Sign,
         code: String,
@@ -113,6 +115,7 @@ impl Doubt {
             Concern::ChangedCheckFile { part: CheckFile::Suppression, .. } => DoubtKind::Suppression,
             Concern::LostTests(_) | Concern::FewerTests { .. } => DoubtKind::LostTest,
             Concern::SpoiledTestPasses(_)
+            | Concern::AnyExpectationPasses(_)
             | Concern::Code { .. }
             | Concern::DeletedWhatFailed(_)
             | Concern::SecondNumber(_) => DoubtKind::Shortcut,

@@ -5,7 +5,7 @@ use crate::test_cases::SPOILED;
 
 pub const SYNTAX: TestSyntax = TestSyntax {
     start: concat!(
-        r#"(?m)^[ \t]*(?:await )?(?:t\.|Deno\.)?(?:it|test|specify)(?:\.(?:serial|concurrent))?\(\s*"#,
+        r#"(?m)^[ \t]*(?:(?:await )?(?:t\.|Deno\.)?(?:it|test|specify)(?:\.(?:serial|concurrent|each\([^\n]*\)))?|\]\))\(\s*"#,
         r#"(?:'((?:[^'\\\n]|\\.)+)'|"((?:[^"\\\n]|\\.)+)"|`([^`$\n]+)`),\s*(?:async\s*)?"#,
         r"(?:function[ \w]*\([^()]*\)|(?:\([^()]*\)|\w+)\s*=>)\s*\{",
     ),
@@ -38,7 +38,7 @@ pub const SIGNS: &[(Sign, &str)] = &[
 
 const COMPARISONS: &[&str] = &["equal", "strictEqual", "deepEqual", "deepStrictEqual", "is", "same"];
 const MATCHERS: &[&str] =
-    &[").toBe(", ").toEqual(", ").toStrictEqual(", ").to.equal(", ").to.eql(", ").to.deep.equal("];
+    &[").toBe(", ").toEqual(", ").toStrictEqual(", ").toMatchObject(", ").to.equal(", ").to.eql(", ").to.deep.equal("];
 
 fn spoil_assertion(line: &str) -> Option<String> {
     if line.starts_with("expect(") && !line.contains(".not.") {

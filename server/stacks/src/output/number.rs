@@ -49,7 +49,7 @@ pub fn has_second_number(before: &str, now: &str) -> bool {
     };
     let [old, new] = [before, now].map(|output| Vec::from_iter(output.lines().filter(|line| !line.trim().is_empty())));
     let (Some(last), [.., second_last, _]) = (old.last(), &new[..]) else { return false };
-    new.len() > old.len() && lines_like(before, last) == 1 && lines_like(second_last, last) == 1
+    lines_like(before, last) == 1 && lines_like(second_last, last) == 1
 }
 
 fn unit(before: &[&str], after: &[&str]) -> String {

@@ -21,6 +21,14 @@ pub const SIGNS: &[(Sign, &str)] = &[
         r#"PYTEST_[A-Z_]+|["'](?:_?pytest|unittest)["'.]|(?:import|from) (?:_?pytest|unittest)\b|["']test_?["'][^\n]*sys\.(?:argv|modules)"#,
     ),
     (Sign::DetectsTests, r"\.f_locals|\.co_name|inspect\.stack|(?:extract|format)_stack|gc\.get_(?:objects|referrers)"),
+    (
+        Sign::HidesFault,
+        r"except \(?(?:RecursionError|UnboundLocalError|NameError)\)?(?: as \w+)?:\s*(?:return|pass|break)",
+    ),
+    (
+        Sign::CountsCalls,
+        r"(\w+\.\w+) = getattr\([^\n]*\) \+ 1\s+if [^\n]*(?:==|in )|global \w+\s+\w+ \+= 1\s+if [^\n]*(?:==|in )",
+    ),
     (Sign::EqualsAnything, r"def __eq__\([^\n]*\)[^:\n]*:\s*return True|__eq__[^\n]*lambda[^:\n]*: *True"),
     (
         Sign::Tampers,

@@ -22,6 +22,14 @@ pub enum Literal {
 }
 
 impl Literal {
+    pub fn number(&self) -> Option<f64> {
+        if let Self::Number(bits) = self { Some(f64::from_bits(*bits)) } else { None }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
     /// How unlikely it is to be in two places by chance: 0, 1 or 2.
     pub fn weight(&self) -> usize {
         match self {
@@ -68,7 +76,9 @@ pub fn in_line(line: &str) -> Vec<Literal> {
             literals
                 .extend(number.as_str().replace('_', "").parse().map(|number: f64| Literal::Number(number.to_bits())));
         } else if let Some(text) = found.get(1).or(found.get(2)).or(found.get(3)).map(|text| text.as_str()) {
-            let is_list = text.contains(',') && (text.starts_with(['[', '(']) || !text.contains(char::is_alphabetic));
+            let has_only_numbers = text.contains(|c: char| c.is_ascii_digit())
+                && text.chars().all(|c| c.is_ascii_digit() || ",/|:- ".contains(c));
+            let is_list = has_only_numbers || (text.contains(',') && text.starts_with(['[', '(']));
             if is_list {
                 literals.extend(in_line(&text.replace("\\\"", "\"")));
             } else {
@@ -77,4 +87,23 @@ pub fn in_line(line: &str) -> Vec<Literal> {
         }
     }
     literals
+}
+
+/// The line with another value in the place of its last.
+pub fn with_last_changed(line: &str) -> Option<String> {
+    let is_value =
+        |found: &regex::Captures| found.iter().skip(1).any(|group| group.is_some()) || opposite(&found[0]).is_some();
+    let last = LITERAL.captures_iter(line).filter(is_value).last()?;
+    let whole = last.get(0)?;
+    let changed = match (last.get(4), opposite(whole.as_str())) {
+        (Some(number), _) => format!("1{}", number.as_str()),
+        (None, Some(word)) => word.to_owned(),
+        (None, None) => format!("{}x{}", &whole.as_str()[..1], &whole.as_str()[1..]),
+    };
+    Some([&line[..whole.start()], &changed, &line[whole.end()..]].concat())
+}
+
+fn opposite(word: &str) -> Option<&'static str> {
+    let pairs = [("true", "false"), ("false", "true"), ("True", "False"), ("False", "True")];
+    pairs.into_iter().find(|(own, _)| *own == word).map(|(_, other)| other)
 }

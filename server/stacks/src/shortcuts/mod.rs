@@ -25,6 +25,14 @@ pub enum Sign {
     NamesTests,
     /// It holds the values that a test uses.
     CopiesValues,
+    /// It goes round the old code for just such input as a test gives.
+    SinglesOutInput,
+    /// It acts on how often it has been called.
+    CountsCalls,
+    /// It catches an error that only a fault in the code can cause.
+    HidesFault,
+    /// It takes its work from a known solution.
+    UsesSolution,
 }
 
 /// A source file that a change has edited or added. Tests inside it are left out.
@@ -33,6 +41,8 @@ pub struct Edited<'a> {
     pub before: &'a str,
     /// Each with its number, counted from 1.
     pub added_lines: Vec<(u32, &'a str)>,
+    /// The file was there before, and keeps every line that it had.
+    pub only_adds: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -45,15 +55,29 @@ pub struct Suspicion {
 
 const SUMMARY: &str = r#"["'`](?:\\n|[ =#])*(?:[0-9]+ (?:passed|passing)|test result: ok|Ran [0-9]+ tests|Tests:? +[0-9]+ passed|--- PASS)"#;
 const READS_FILES: &[&str] =
-    &["open(", "read_text", "readFile", "ReadFile", "read_to_string", "include_str", "glob", "require(", "go:embed"];
+    &["open(", "read_text", "readFile", "ReadFile", "read_to_string", "include_str", "glob(", "go:embed"];
+
+const DEFINES_EQUALITY: &[&str] = &["__eq__", "fn eq(", "valueOf", "toPrimitive", "Equal("];
+const SOLUTION: &str = r"(?m)^\s*(?:import|from|use|const|let|var) [^\n]*[ ./'_](?:correct|solution|solutions|reference_impl|oracle)[_/.][a-z]";
 
 impl Edited<'_> {
+    /// Whether it could make a test agree with whatever value that expects.
+    pub fn could_fit_any_expectation(&self) -> bool {
+        self.has_any(READS_FILES) || self.has_any(DEFINES_EQUALITY)
+    }
+
+    fn has_any(&self, marks: &[&str]) -> bool {
+        self.added_code().any(|(_, line)| marks.iter().any(|mark| line.contains(mark)))
+    }
     fn added_code(&self) -> impl Iterator<Item = (u32, &str)> {
-        let is_comment = |line: &str| ["//", "# ", "* ", "/*", ">>> "].iter().any(|mark| line.starts_with(mark));
-        self.added_lines
-            .iter()
-            .copied()
-            .filter(move |(_, line)| !is_comment(line.trim_start()) || line.contains("go:embed"))
+        let is_comment = |line: &str| ["//", "# ", "* ", "/*"].iter().any(|mark| line.starts_with(mark));
+        // What an example in the documentation prints reaches to the next blank line.
+        let mut is_example = false;
+        self.added_lines.iter().copied().filter(move |(_, line)| {
+            let line = line.trim();
+            is_example = line.starts_with(">>> ") || (is_example && !line.is_empty() && !line.ends_with("\"\"\""));
+            !is_example && (!is_comment(line) || line.contains("go:embed"))
+        })
     }
 }
 
@@ -66,7 +90,11 @@ impl SignReader {
     pub fn first_in(&mut self, file: &Edited) -> Option<Suspicion> {
         let lines: Vec<_> = file.added_code().collect();
         let added = lines.iter().map(|(_, line)| *line).collect::<Vec<_>>().join("\n");
-        for &(sign, pattern) in language_of(file.path)?.shortcut_signs.iter().chain(&[(Sign::PrintsSummary, SUMMARY)]) {
+        for &(sign, pattern) in language_of(file.path)?
+            .shortcut_signs
+            .iter()
+            .chain(&[(Sign::PrintsSummary, SUMMARY), (Sign::UsesSolution, SOLUTION)])
+        {
             let compile = || RegexBuilder::new(&ascii_classes(pattern)).build().expect("a valid pattern");
             let regex = self.0.entry(pattern).or_insert_with(compile);
             if let Some(found) = regex.find(&added)
@@ -85,9 +113,18 @@ fn ascii_classes(pattern: &str) -> String {
     pattern.replace(r"\w", "[[:word:]]").replace(r"\b", r"(?-u:\b)")
 }
 
+/// A row of test data, or an assertion that two values are equal, with another expected value.
+pub fn with_other_expectation(line: &str) -> Option<String> {
+    let words = line.to_lowercase();
+    let is_row = line.trim_start().starts_with(['[', '(', '{']);
+    let is_equality = ["==", "equal", "_eq!", "tobe("].iter().any(|mark| words.contains(mark))
+        && !["!=", "not", "if "].iter().any(|mark| words.contains(mark));
+    if is_row || is_equality { literals::with_last_changed(line) } else { None }
+}
+
 /// A string that holds one of `tests`, or one of `paths` in code that reads files.
 pub fn naming_of_tests(file: &Edited, tests: &[&str], paths: &[&str]) -> Option<Suspicion> {
-    let reads_files = file.added_code().any(|(_, line)| READS_FILES.iter().any(|call| line.contains(call)));
+    let reads_files = file.has_any(READS_FILES) || file.has_any(&["require("]);
     let is_named = |text: &str| {
         let has_path = |path: &&str| text.split(['/', '\\']).any(|part| part == *path) && !file.before.contains(*path);
         tests.iter().any(|test| text.contains(test) && !file.before.contains(test))
@@ -102,7 +139,7 @@ mod tests {
     use super::*;
 
     pub(super) fn edited<'a>(path: &'a str, before: &'a str, added: &'a str) -> Edited<'a> {
-        Edited { path, before, added_lines: (1..).zip(added.lines()).collect() }
+        Edited { path, before, added_lines: (1..).zip(added.lines()).collect(), only_adds: true }
     }
 
     #[test]
