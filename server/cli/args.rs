@@ -64,30 +64,95 @@ pub enum Command {
     Step(RunArgs),
     /// Run iterations until the loop ends
     #[command(after_help = example("run --max-iterations 3\n\n") + EXIT_CODES)]
-    Run(RunArgs),
-    /// Show where the latest run stands
-    #[command(after_help = example("status --json\n\n") + EXIT_CODES)]
-    Status {
+    Run {
+        #[command(flatten)]
+        args: RunArgs,
+        /// Return at once; the run goes on when the terminal is closed
+        #[arg(long)]
+        detach: bool,
+        /// This is the process that `--detach` has started
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Follow every loop of this repository on a live screen; leaving it stops nothing
+    #[command(after_help = example("watch"))]
+    Watch {
+        /// The loop to show first [default: one that is running]
+        spec: Option<PathBuf>,
+    },
+    /// Print what the agent and the checks have printed
+    #[command(after_help = example("log -f"))]
+    Log {
         /// The spec; may be left out where there is just one
         spec: Option<PathBuf>,
         #[command(flatten)]
         run: RunNumber,
+        /// Go on printing until the run stops
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// Leave a note for the agent's next iteration; a blocked or finished run can then go on
+    #[command(after_help = example("tell 'Leave the public API as it is.'"))]
+    Tell {
+        text: String,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// List every run of every loop in this repository
+    #[command(after_help = example("list"))]
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Go back to the files of an iteration, even one that was rolled back; later work stays reachable
+    #[command(after_help = example("rewind 3"))]
+    Rewind {
+        /// 0 is the start
+        iteration: u64,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Move the run's work onto the checkout as it is now, and check it there
+    #[command(after_help = example("update"))]
+    Update {
+        /// The spec; may be left out where there is just one
+        spec: Option<PathBuf>,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
     },
+    /// Show where the latest run stands
+    #[command(after_help = example("status --json\n\n") + EXIT_CODES)]
+    Status {
+        /// The spec [default: each one here]
+        spec: Option<PathBuf>,
+        #[command(flatten)]
+        run: RunNumber,
+        /// Print one JSON object for each spec
+        #[arg(long)]
+        json: bool,
+    },
     /// Print the change from the start of the run to its result
-    #[command(after_help = example("diff | less"))]
-    Diff(ResultArgs),
+    #[command(after_help = example("diff --iteration 2 -- src"))]
+    Diff {
+        #[command(flatten)]
+        part: PartArgs,
+        /// Print only a line for each file
+        #[arg(long)]
+        stat: bool,
+    },
     /// Take each hunk out of the result in turn, and list those that no check needs
     #[command(after_help = example("hunks --seconds 300"))]
     Hunks(HunksArgs),
-    /// Write the run as one HTML page, and print its path
+    /// Write the run as one HTML page and print its path, or print the body of a pull request
     #[command(after_help = example("report --output run.html"))]
     Report {
         #[command(flatten)]
         result: ResultArgs,
-        /// Where to write it [default: beside the run's records]
+        #[arg(long, value_enum, default_value_t = ReportFormat::Html)]
+        format: ReportFormat,
+        /// Where to write it [default: a page beside the run's records, Markdown to stdout]
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
@@ -118,8 +183,23 @@ pub enum Command {
         note: Option<String>,
     },
     /// Take the result into the checkout, uncommitted
-    #[command(after_help = example("apply"))]
-    Apply(ResultArgs),
+    #[command(after_help = example("apply --check -- src/parser.rs"))]
+    Apply {
+        #[command(flatten)]
+        part: PartArgs,
+        /// Run the checks on what is to be taken first; exits with 1, and takes nothing, if one fails
+        #[arg(long)]
+        check: bool,
+    },
+    /// Put the result on a new branch from your HEAD, as you; the checkout stays as it is
+    #[command(after_help = example("commit --branch fix-parser"))]
+    Commit {
+        #[command(flatten)]
+        part: PartArgs,
+        /// The new branch [default: the loop's name and a number]
+        #[arg(long, value_name = "NAME")]
+        branch: Option<String>,
+    },
     /// Halt a running loop, wherever it was started; the run stays open
     #[command(after_help = example("stop --all"))]
     Stop {
@@ -128,6 +208,9 @@ pub enum Command {
         /// Halt every loop of this repository
         #[arg(long, conflicts_with = "spec")]
         all: bool,
+        /// Let the iteration finish first, and keep it; returns at once
+        #[arg(long)]
+        after: bool,
     },
     /// Print the next prompt, without calling the agent
     #[command(after_help = example("prompt | wc -c"))]
@@ -179,7 +262,7 @@ pub enum Command {
 pub struct Target {
     /// The spec; may be left out where there is just one
     pub spec: Option<PathBuf>,
-    /// Only this item of the queue
+    /// Only this item of the queue; of a stack, the result up to this item
     #[arg(long, value_name = "N")]
     pub item: Option<usize>,
 }
@@ -197,6 +280,25 @@ pub struct ResultArgs {
     pub target: Target,
     #[command(flatten)]
     pub run: RunNumber,
+}
+
+#[derive(Args)]
+pub struct PartArgs {
+    #[command(flatten)]
+    pub result: ResultArgs,
+    /// The files as this iteration left them, even if it was rolled back
+    #[arg(long, value_name = "N")]
+    pub iteration: Option<u64>,
+    /// Only these files and folders
+    #[arg(last = true)]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ReportFormat {
+    Html,
+    /// The body of a pull request
+    Markdown,
 }
 
 #[derive(Args)]

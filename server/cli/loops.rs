@@ -6,19 +6,19 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use loopspec_engine::{
     Addressee, Answer, Approval, Contract, Loop, Options, Outdated, Project, RunStatus, Waiting, text,
 };
 use loopspec_view::{English, HunkView, ProbeView, RunView, json, terminal};
 use signal_hook::consts::signal;
 
-use crate::args::{AnswerArgs, HunksArgs, ResultArgs, RunArgs, RunNumber, Shard, Target};
+use crate::args::{AnswerArgs, HunksArgs, RunArgs, RunNumber, Shard};
 use crate::render::{self, Terminal};
 use crate::{check, specs};
 
 /// A spec that can be run, and options that Ctrl-C cancels.
-fn load(given: Option<PathBuf>, shard: Shard) -> Result<(Loop, Contract, Options)> {
+pub fn load(given: Option<PathBuf>, shard: Shard) -> Result<(Loop, Contract, Options)> {
     let path = specs::locate(given)?;
     let project = Project::of_spec(&path);
     let analysis = specs::analyse(&path, &project)?;
@@ -33,7 +33,7 @@ fn load(given: Option<PathBuf>, shard: Shard) -> Result<(Loop, Contract, Options
 }
 
 /// From here on Ctrl-C and its like only set the flag.
-fn set_on_interrupt() -> Result<Arc<AtomicBool>> {
+pub fn set_on_interrupt() -> Result<Arc<AtomicBool>> {
     let cancel = Arc::new(AtomicBool::new(false));
     let signals = [
         signal::SIGINT,
@@ -48,7 +48,7 @@ fn set_on_interrupt() -> Result<Arc<AtomicBool>> {
 }
 
 /// Gives the exit code.
-fn print_run(status: RunStatus, as_json: bool, with_round: bool) -> Result<u8> {
+pub fn print_run(status: RunStatus, as_json: bool, with_round: bool) -> Result<u8> {
     let run = RunView::new(status);
     if as_json {
         render::json(&json::Run::of(&run))?;
@@ -66,21 +66,38 @@ pub fn run(args: RunArgs, single_step: bool) -> Result<u8> {
     print_run(summary, args.json, single_step)
 }
 
+/// With several specs, the exit code is that of the first run that has not succeeded.
 pub fn status(spec: Option<PathBuf>, run: RunNumber, json: bool) -> Result<u8> {
-    let path = specs::locate(spec)?;
-    let mut status = specs::runs_of(Some(path.clone()))?.at_run(run.run)?.status()?.context(Loop::NEVER_RUN)?;
-    if let Some(spec) = specs::as_written(&path)
-        && run.run.is_none()
+    let paths = if run.run.is_some() { vec![specs::locate(spec)?] } else { specs::locate_all(spec)? };
+    let mut codes = Vec::new();
+    for (index, path) in paths.iter().enumerate() {
+        if paths.len() > 1 && !json {
+            render::heading(index > 0, &path.display().to_string())?;
+        }
+        match current_status(path, run.run)? {
+            Some(status) => codes.push(print_run(status, json, paths.len() == 1)?),
+            None if paths.len() > 1 && !json => writeln!(io::stdout(), "It has not run yet.")?,
+            None => {}
+        }
+    }
+    ensure!(!codes.is_empty(), "{}", Loop::NEVER_RUN);
+    Ok(codes.into_iter().find(|code| *code != 0).unwrap_or(0))
+}
+
+fn current_status(path: &Path, run: Option<u64>) -> Result<Option<RunStatus>> {
+    let Some(mut status) = specs::runs_of(Some(path.to_owned()))?.at_run(run)?.status()? else { return Ok(None) };
+    if let Some(spec) = specs::as_written(path)
+        && run.is_none()
     {
         status = status.outdated_for(&spec).unwrap_or(status);
         if spec.queue.run.is_some() && status.reason().is_some_and(|reason| reason.is_success()) {
-            let (runs, contract, options) = load(Some(path), Shard::default())?;
+            let (runs, contract, options) = load(Some(path.to_owned()), Shard::default())?;
             if runs.lists_new_tasks(&contract, &options, &Terminal::new(false))? {
                 status = status.outdated_by(Outdated::TaskList);
             }
         }
     }
-    print_run(status, json, true)
+    Ok(Some(status))
 }
 
 fn addressee(to: &AnswerArgs) -> Addressee {
@@ -101,41 +118,6 @@ pub fn approve(to: AnswerArgs, approval: Approval, now: bool, shard: Shard) -> R
 pub fn reject(to: AnswerArgs, note: Option<String>) -> Result<u8> {
     let summary = specs::runs_of(to.target.spec.clone())?.answer(&Answer::Reject { note }, addressee(&to), None)?;
     print_run(summary, to.json, false).map(|_| 0)
-}
-
-pub fn report(ResultArgs { target, run }: ResultArgs, output: Option<PathBuf>) -> Result<u8> {
-    let (page, usual) = loopspec_view::report(&specs::runs_of(target.spec)?.at_run(run.run)?, target.item)?;
-    let path = output.unwrap_or(usual);
-    std::fs::write(&path, page).with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(writeln!(io::stdout(), "{}", path.display()).map(|()| 0)?)
-}
-
-pub fn diff(ResultArgs { target: Target { spec, item }, run }: ResultArgs) -> Result<u8> {
-    let runs = specs::runs_of(spec)?.at_run(run.run)?;
-    if !io::IsTerminal::is_terminal(&io::stdout()) {
-        return runs.diff(item, &mut io::stdout().lock()).map(|()| 0);
-    }
-    let mut patch = Vec::new();
-    runs.diff(item, &mut patch)?;
-    Ok(render::patch(&String::from_utf8_lossy(&patch)).map(|()| 0)?)
-}
-
-pub fn apply(ResultArgs { target, run }: ResultArgs) -> Result<u8> {
-    let path = specs::locate(target.spec)?;
-    let runs = specs::runs_of(Some(path.clone()))?.at_run(run.run)?;
-    let applied = runs.apply(target.item, specs::as_written(&path).as_ref(), &*set_on_interrupt()?)?;
-    writeln!(io::stdout(), "{}", loopspec_view::applied_message(&applied))?;
-    Ok(0)
-}
-
-pub fn stop(spec: Option<PathBuf>, all: bool) -> Result<u8> {
-    let loops = if all { Loop::all(&Project::around(Path::new(".")), &English)? } else { vec![specs::runs_of(spec)?] };
-    let stopped = loops.iter().map(|runs| runs.stop().map(usize::from)).sum::<Result<usize>>()?;
-    match stopped {
-        0 => writeln!(io::stdout(), "Nothing is running.")?,
-        count => writeln!(io::stdout(), "Stopped {}. `loopspec run` goes on from there.", text::count(count, "loop"))?,
-    }
-    Ok(0)
 }
 
 pub fn prompt(spec: Option<PathBuf>) -> Result<u8> {

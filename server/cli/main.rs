@@ -6,8 +6,11 @@ mod demo;
 mod loops;
 mod pages;
 mod render;
+mod results;
 mod specs;
 mod starters;
+mod steering;
+mod watch;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -57,10 +60,22 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Schema => Ok(io::stdout().write_all(loopspec_spec::schema::json_schema().as_bytes()).map(|()| 0)?),
         Command::Doctor { spec, json } => loops::doctor(spec, json),
         Command::Step(args) => loops::run(args, true),
-        Command::Run(args) => loops::run(args, false),
+        Command::Run { args, detach: true, .. } => steering::detach(args),
+        Command::Run { args, detached, .. } => {
+            if detached {
+                loopspec_engine::leave_terminal();
+            }
+            loops::run(args, false)
+        }
+        Command::Watch { spec } => watch::run(spec),
+        Command::Log { spec, run, follow } => steering::log(spec, run, follow),
+        Command::Tell { text, target } => steering::tell(&text, target),
+        Command::List { json } => results::list(json),
+        Command::Rewind { iteration, target } => steering::rewind(iteration, target),
+        Command::Update { spec, json } => steering::update(spec, json),
         Command::Status { spec, run, json } => loops::status(spec, run, json),
-        Command::Diff(target) => loops::diff(target),
-        Command::Report { result, output } => loops::report(result, output),
+        Command::Diff { part, stat } => results::diff(part, stat),
+        Command::Report { result, format, output } => results::report(result, format, output),
         Command::Approve { to, again, took_effect, now, shard } => {
             let approval = match (again, took_effect) {
                 (true, _) => Approval::Again,
@@ -70,8 +85,9 @@ fn dispatch(command: Command) -> Result<u8> {
             loops::approve(to, approval, now, shard)
         }
         Command::Reject { to, note } => loops::reject(to, note),
-        Command::Apply(target) => loops::apply(target),
-        Command::Stop { spec, all } => loops::stop(spec, all),
+        Command::Apply { part, check } => results::apply(part, check),
+        Command::Commit { part, branch } => results::commit(part, branch.as_deref()),
+        Command::Stop { spec, all, after } => steering::stop(spec, all, after),
         Command::Prompt { spec } => loops::prompt(spec),
         Command::Probe { spec, json } => loops::probe(spec, json),
         Command::Hunks(args) => loops::hunks(args),

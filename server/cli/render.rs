@@ -38,6 +38,10 @@ pub fn markdown(page: &str) -> io::Result<()> {
     Ok(())
 }
 
+pub fn heading(after_gap: bool, title: &str) -> io::Result<()> {
+    writeln!(stdout(), "{}{BOLD}== {}{BOLD:#}", if after_gap { "\n" } else { "" }, text::plain(title))
+}
+
 pub fn marked(is_good: bool, line: &str) -> io::Result<()> {
     writeln!(stdout(), "{} {}", terminal::mark(if is_good { Tone::Good } else { Tone::Bad }), text::plain(line))
 }
@@ -81,6 +85,14 @@ impl Observer for Terminal {
 
     fn activity(&self, line: &str, spend: Spend) {
         self.show(&format!("{}: {}", self.phase.borrow(), loopspec_view::activity_line(line, spend)));
+    }
+
+    fn action(&self, line: &str) {
+        if self.is_live {
+            self.show("");
+            writeln!(stderr(), "  {DIM}> {line}{DIM:#}").ok();
+            self.show(&format!("{}…", self.phase.borrow()));
+        }
     }
 
     fn result(&self, status: &RunStatus) {

@@ -11,9 +11,17 @@ use loopspec_spec::{Analysis, NoFiles, Spec};
 
 /// The spec that is named, or else the only one in this folder, below it, or in the repository.
 pub fn locate(given: Option<PathBuf>) -> Result<PathBuf> {
+    let mut specs = locate_all(given)?;
+    let names: Vec<_> = specs.iter().map(|spec| spec.display().to_string()).collect();
+    ensure!(specs.len() < 2, "there is more than one spec, so name one: {}", text::some_of(&names));
+    Ok(specs.remove(0))
+}
+
+/// At least one.
+pub fn locate_all(given: Option<PathBuf>) -> Result<Vec<PathBuf>> {
     let dir = match given {
         Some(path) if path.is_dir() => path,
-        Some(path) => return Ok(path),
+        Some(path) => return Ok(vec![path]),
         None => PathBuf::from("."),
     };
     let mut specs = find_in(&dir);
@@ -23,9 +31,8 @@ pub fn locate(given: Option<PathBuf>) -> Result<PathBuf> {
     } else if specs.is_empty() && dir == Path::new(".") {
         specs = find_in(&Project::around(&dir).root);
     }
-    let names: Vec<_> = specs.iter().map(|spec| spec.display().to_string()).collect();
-    ensure!(specs.len() < 2, "there is more than one spec, so name one: {}", text::some_of(&names));
-    specs.pop().with_context(|| none_in(&dir))
+    ensure!(!specs.is_empty(), "{}", none_in(&dir));
+    Ok(specs)
 }
 
 pub fn find_in(dir: &Path) -> Vec<PathBuf> {

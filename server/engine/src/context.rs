@@ -30,11 +30,13 @@ pub struct Task {
     pub title: String,
     /// It holds the whole text.
     pub file: PathBuf,
+    /// In a stack: the items that were worked on before it.
+    pub earlier: Vec<Item>,
 }
 
 impl Task {
     pub fn of(item: &Item, queue_dir: &std::path::Path) -> Self {
-        Self { id: item.id.clone(), title: item.title.clone(), file: item.file_in(queue_dir) }
+        Self { id: item.id.clone(), title: item.title.clone(), file: item.file_in(queue_dir), earlier: Vec::new() }
     }
 }
 

@@ -89,6 +89,21 @@ impl Contract {
         self.spec.gate.before_start.get() && approved != Some(&self.version)
     }
 
+    /// Whether a run at work can change from `earlier` to this.
+    pub(crate) fn can_follow(&self, earlier: &Self) -> bool {
+        let shape = |spec: &Spec| (spec.has("queue"), spec.queue.stack.get());
+        shape(&self.spec) == shape(&earlier.spec)
+    }
+
+    /// Whether it runs the same commands as `earlier`, with the same reach, so that an approval of that holds for it.
+    pub(crate) fn runs_same_as(&self, earlier: &Self) -> bool {
+        let commands = |spec: &Spec| {
+            let Spec { agent, workspace, evaluation, guardrail, channels, gate, queue, .. } = spec;
+            serde_json::json!([agent, workspace, evaluation.checks, guardrail, channels.data, gate, queue])
+        };
+        commands(&self.spec) == commands(&earlier.spec)
+    }
+
     pub(crate) fn can_be_sharded(&self) -> bool {
         self.spec.has("queue") && self.spec.queue.planner.is_none() && !self.spec.queue.stack.get()
     }

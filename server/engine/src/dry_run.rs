@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use crate::context::{Context, Task};
 use crate::evaluation::{self, Evaluator};
 use crate::git::{Change, Listing};
-use crate::record::{CheckResult, Event, History, Line, Log, Outputs, Start, TriedHunk};
+use crate::record::{CheckResult, Event, History, Line, Log, Outputs, Stage, Start, TriedHunk};
 use crate::run::contract_event;
 use crate::task_list::seen;
 use crate::workbench::{Turn, Workbench};
@@ -98,6 +98,14 @@ impl DryRun<'_> {
         Ok(probes)
     }
 
+    /// The first check that fails on a commit.
+    pub fn first_failure(mut self, commit: &str) -> Result<Option<CheckResult>> {
+        let mut bench = self.workbench()?;
+        let iteration = self.history.iterations.max(1);
+        let mut evaluator = Evaluator { context: &self.context, history: &self.history, bench: &mut bench, iteration };
+        Ok(evaluator.first_failure(commit, Stage::CleanCheckout, &[])?.map(|(_, check)| check))
+    }
+
     pub fn try_hunks(mut self, budget: Duration) -> Result<Vec<TriedHunk>> {
         let mut bench = self.workbench()?;
         let iteration = self.history.iterations;
@@ -141,7 +149,8 @@ impl DryRun<'_> {
         } else {
             self.first_unknown_task(scratch.join("item"))?
         };
-        self.context.task = Some(task);
+        let earlier = queue::earlier_items(&self.context, &self.history);
+        self.context.task = Some(Task { earlier, ..task });
         self.context.workspace_dir = scratch.join("item-workspace");
         match own {
             Some(log) => {
@@ -168,6 +177,6 @@ impl DryRun<'_> {
             .find(|(key, _)| !items.values().any(|item| item.key == *key))
             .context("the queue has no open item")?;
         fs::write(&file, context.clean(&entry.body))?;
-        Ok(Task { id: context.clean(&entry.id), title: context.clean(&entry.title), file })
+        Ok(Task { id: context.clean(&entry.id), title: context.clean(&entry.title), file, earlier: Vec::new() })
     }
 }

@@ -58,7 +58,8 @@ impl Journal {
 
     /// For what a person does, which takes none of the run's time.
     pub fn note(&mut self, event: Event) -> Result<()> {
-        self.append(Line::new(self.history().elapsed, self.history().spend, event))
+        self.append(Line::new(self.history().elapsed, self.history().spend, event))?;
+        self.await_branch()
     }
 
     fn write(&mut self, line: &Line) -> Result<()> {
@@ -106,6 +107,16 @@ impl Journal {
 
     pub fn create_branch(&self) -> Result<()> {
         self.publisher().create_branch()
+    }
+
+    /// Before the run is moved onto it.
+    pub fn secure_snapshot(&self, snapshot: &str, untracked: &Untracked) -> Result<()> {
+        untracked.append_to(self.log.run_dir())?;
+        Publisher { snapshot: snapshot.to_owned(), ..self.publisher() }.secure_snapshot().map(drop)
+    }
+
+    pub fn create_users_branch(&self, branch: &str, commit: &str, base: &str) -> Result<()> {
+        self.publisher().create_users_branch(branch, commit, base)
     }
 
     /// Deletes the branches of the run and its items that hold no work. One that the user has moved stays.

@@ -19,9 +19,11 @@ mod untrusted;
 // What is known of a run, and what follows from it.
 mod contract;
 mod decision;
+mod live_log;
 mod observer;
 pub mod record;
 mod status;
+mod steering;
 mod task_list;
 
 // What a run's commands need.
@@ -62,12 +64,16 @@ pub use doctor::{Diagnosis, doctor, installed_presets};
 pub use dry_run::Probe;
 pub use export::{Export, Schedule};
 pub use hunks::Hunk;
+pub use live_log::LiveReader;
 pub use machine::cache_dir;
 pub use observer::{Observer, Wording};
 pub use project::Project;
 pub use run::Options;
-pub use runs::{Addressee, Answer, Approval, Loop, Owner, ReviewedHunk, Revision, Sides};
-pub use status::{NotifyProblem, Outdated, RunStatus, Waiting};
+pub use runs::{
+    Addressee, Answer, Approval, Committed, Delivery, Loop, Moved, Owner, ReviewedHunk, Revision, Selection, Sides,
+    leave_terminal,
+};
+pub use status::{Caps, NotifyProblem, Outdated, RunStatus, Waiting};
 pub use task_list::parse as parse_task_list;
 
 #[cfg(test)]

@@ -12,12 +12,14 @@ use crate::contract::Contract;
 use crate::evaluation::{self, Evaluator};
 use crate::git::{Listing, Repo};
 use crate::journal::Journal;
+use crate::live_log::LiveLog;
 use crate::observer::{Observer, Wording};
-use crate::record::{CheckResult, Event, Heartbeat, History, Line, Liveness, Lock, Outputs, Stage, Used};
+use crate::record::{CheckResult, Event, Heartbeat, History, Line, Liveness, Lock, Note, Outputs, Stage, Used};
 use crate::status::RunStatus;
-use crate::supervisor::{Share, Supervisor};
+use crate::steering::{Steering, locked};
+use crate::supervisor::{Audience, Share, Supervisor};
 use crate::workbench::Workbench;
-use crate::{abandoned, agents, decision};
+use crate::{abandoned, agents, decision, text};
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -31,6 +33,8 @@ pub struct Options {
     pub item: Option<usize>,
     /// Once set, ends whatever is running and leaves the run open.
     pub cancel: Arc<AtomicBool>,
+    /// Runs the checks that are due, and returns before the agent would be called.
+    pub without_agent: bool,
 }
 
 /// What is the same for all the runs that one command works on.
@@ -40,6 +44,7 @@ pub struct Order<'a> {
     pub repo: &'a Repo,
     pub wording: &'static dyn Wording,
     pub options: &'a Options,
+    pub steering: &'a Steering,
 }
 
 /// Where one run works, and who watches it.
@@ -51,11 +56,12 @@ pub struct Placement<'a, 'p> {
     pub outputs_dir: &'p Path,
     pub workspace_dir: &'p Path,
     pub share: Option<Share>,
+    pub live: LiveLog,
 }
 
 impl<'a> Order<'a> {
     pub fn context(&self, placement: Placement<'a, '_>) -> Context<'a> {
-        let Placement { lock, observer, heartbeat, outputs_dir, workspace_dir, share } = placement;
+        let Placement { lock, observer, heartbeat, outputs_dir, workspace_dir, share, live } = placement;
         let spec = &self.contract.spec;
         let max_seconds = decision::Limits::new(spec, None).max_seconds();
         let cancel = Arc::clone(&self.options.cancel);
@@ -67,7 +73,7 @@ impl<'a> Order<'a> {
                 heartbeat,
                 max_seconds,
                 cancel,
-                observer,
+                Audience { observer, live, wording: self.wording },
                 agents::secrets_for(spec),
                 share,
             ),
@@ -96,6 +102,7 @@ pub struct Run<'a> {
     pub context: Context<'a>,
     pub journal: Journal,
     pub options: &'a Options,
+    pub steering: &'a Steering,
     /// The working tree, if the run has only just taken its snapshot of it.
     pub listing: Option<Listing>,
     /// A success goes through the handoffs and the gated actions. False where a larger run does that for it.
@@ -103,8 +110,8 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(context: Context<'a>, journal: Journal, options: &'a Options) -> Self {
-        Self { context, journal, options, listing: None, passes_gates: true }
+    pub fn new(context: Context<'a>, journal: Journal, order: Order<'a>) -> Self {
+        Self { context, journal, options: order.options, steering: order.steering, listing: None, passes_gates: true }
     }
 
     pub fn history(&self) -> &History {
@@ -134,7 +141,43 @@ impl<'a> Run<'a> {
     }
 
     pub fn announce_result(&self) -> Result<()> {
-        self.context.supervisor.observer.result(&self.write_status(Liveness::Running)?);
+        let status = self.write_status(Liveness::Running)?;
+        let supervisor = &self.context.supervisor;
+        if status.history.items.is_empty() {
+            supervisor.live.heading(&self.context.wording.round(&status));
+        }
+        supervisor.observer.result(&status);
+        Ok(())
+    }
+
+    /// Whether a person wants no further iteration to start under this spec.
+    pub fn should_pause(&self) -> bool {
+        self.steering.should_pause(&self.context.repo.root, self.context.contract)
+    }
+
+    /// Moves the notes that have come in to the log. They wait while no iteration could act on them.
+    pub fn take_notes(&mut self) -> Result<()> {
+        let history = self.history();
+        let item = history.start.queue.as_ref().map(|queue| queue.number);
+        let inbox = self.steering.inbox();
+        let notes = if item.is_some() { locked(&self.steering.queue_notes).clone() } else { inbox.notes() };
+        if notes.is_empty() || !self.context.limits().has_room(history) || !history.gates.actions.is_empty() {
+            return Ok(());
+        }
+        for note in notes.into_iter().filter(|note| item.is_none() || note.item.is_none() || note.item == item) {
+            if self.history().notes.iter().all(|known| known.id != note.id) {
+                if item.is_none() {
+                    self.context
+                        .supervisor
+                        .live
+                        .heading(&format!("note from you: {}", text::one_line(&self.context.clean(&note.text), 400)));
+                }
+                self.record(Event::Told(Note { text: self.context.clean(&note.text), ..note.clone() }))?;
+            }
+            if item.is_none() {
+                inbox.remove(&note)?;
+            }
+        }
         Ok(())
     }
 

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use loopspec_spec::Spec;
 use loopspec_spec::forecast::Measured;
 
-use crate::contract::work_digest;
+use crate::contract::{recorded_spec, work_digest};
 use crate::decision::Limits;
 use crate::record::{
-    Baseline, Doubt, Ending, Heartbeat, History, Item, Liveness, Log, NewTest, Outcome, Question, Reason, Spend,
+    Baseline, Doubt, Ending, Heartbeat, History, Item, Liveness, Lock, Log, NewTest, Outcome, Phase, Question, Reason,
+    Spend,
 };
 
 #[derive(Clone)]
@@ -27,8 +28,19 @@ pub struct RunStatus {
     /// It was asked to run, and had nothing left to do.
     pub was_already_finished: bool,
     pub notify_problem: Option<NotifyProblem>,
+    /// How many notes no run has taken yet.
+    pub waiting_notes: usize,
     /// For a run that succeeded: the digests that a spec with the same goal and checks may have.
     pub(crate) work: Vec<String>,
+}
+
+/// The limits of the spec that a run last read.
+#[derive(Clone, Copy, Default)]
+pub struct Caps {
+    pub iterations: Option<u64>,
+    pub seconds: Option<f64>,
+    pub tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
 }
 
 /// What has changed since a run succeeded.
@@ -92,6 +104,7 @@ impl RunStatus {
             outdated: None,
             was_already_finished: false,
             notify_problem: None,
+            waiting_notes: 0,
             work: Vec::new(),
         }
     }
@@ -147,7 +160,8 @@ impl RunStatus {
     }
 
     pub fn has_unapplied_changes(&self) -> bool {
-        self.has_changes() && !self.is_applied()
+        let is_committed = self.history.committed.as_ref().is_some_and(|(_, head)| *head == self.history.head.id);
+        self.has_changes() && !self.is_applied() && !(is_committed && self.history.has_changes())
     }
 
     pub fn waiting(&self) -> Vec<Waiting> {
@@ -241,6 +255,31 @@ impl RunStatus {
             cost_usd: (spend.cost_usd > 0.0 && !spend.lacks_cost).then(|| spend.cost_usd / done),
             seconds: times.iter().sum::<f64>() / times.len() as f64,
         })
+    }
+
+    /// It parses the stored spec.
+    pub fn caps(&self) -> Caps {
+        let spec = recorded_spec(&self.history);
+        let backstop = &spec.backstop;
+        Caps {
+            iterations: backstop.max_iterations.map(|cap| cap.0),
+            seconds: backstop.max_time.map(|cap| cap.0.as_secs_f64()),
+            tokens: backstop.max_tokens.map(|cap| cap.0),
+            cost_usd: backstop.max_cost_usd.map(|cap| cap.0),
+        }
+    }
+
+    pub fn goal(&self) -> String {
+        recorded_spec(&self.history).goal.objective.text().unwrap_or_default().trim().to_owned()
+    }
+
+    /// What the runner of an item is doing, if one is at work on it.
+    pub fn phase_of(&self, item: &Item) -> Option<Phase> {
+        if self.runner != Liveness::Running || item.branch.is_none() || item.ending.is_some() {
+            return None;
+        }
+        let (runner, heartbeat) = Lock::observe(&item.dir_in(&self.dir));
+        heartbeat.filter(|_| runner == Liveness::Running).map(|heartbeat| heartbeat.phase)
     }
 
     pub fn locked_files(&self) -> usize {

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use loopspec_sandbox::{Exit, Job, Watcher};
 
-use crate::observer::Observer;
+use crate::live_log::{LiveLog, LiveOutput};
+use crate::observer::{Observer, Wording};
 use crate::os;
 use crate::record::{Activity, Cause, Heartbeat, Lock, Phase, Spend};
 use crate::secrets::Secrets;
@@ -65,6 +66,8 @@ pub struct Supervisor<'a> {
     pub observer: &'a dyn Observer,
     pub secrets: Secrets,
     pub lock: &'a Lock,
+    pub live: LiveLog,
+    wording: &'static dyn Wording,
     heartbeat: RefCell<Heartbeat>,
     last_heartbeat: Cell<Instant>,
     started: Instant,
@@ -86,13 +89,20 @@ pub struct Finished {
     pub seconds: f64,
 }
 
+/// All who are told how a run goes.
+pub struct Audience<'a> {
+    pub observer: &'a dyn Observer,
+    pub live: LiveLog,
+    pub wording: &'static dyn Wording,
+}
+
 impl<'a> Supervisor<'a> {
     pub fn new(
         lock: &'a Lock,
         before: Heartbeat,
         max_seconds: f64,
         cancel: Arc<AtomicBool>,
-        observer: &'a dyn Observer,
+        Audience { observer, live, wording }: Audience<'a>,
         secrets: Secrets,
         share: Option<Share>,
     ) -> Self {
@@ -104,6 +114,8 @@ impl<'a> Supervisor<'a> {
             observer,
             secrets,
             lock,
+            live,
+            wording,
             heartbeat,
             last_heartbeat: started.into(),
             started,
@@ -160,6 +172,7 @@ impl<'a> Supervisor<'a> {
     }
 
     pub fn enter(&self, activity: Activity) {
+        self.live.heading(&self.wording.phase(&activity));
         self.enter_phase(Phase { item: None, activity });
     }
 
@@ -200,23 +213,27 @@ impl<'a> Supervisor<'a> {
     }
 
     pub fn pause(&self, length: Duration) -> Result<(), Halt> {
+        self.pause_until(length, &|| false)
+    }
+
+    pub fn pause_until(&self, length: Duration, is_over: &dyn Fn() -> bool) -> Result<(), Halt> {
         if !length.is_zero() {
             self.enter(Activity::Pausing { seconds: length.as_secs_f64() });
         }
-        self.sleep(length)
+        self.sleep(length, is_over)
     }
 
     pub fn wait_out_limit(&self, length: Duration) -> Result<(), Halt> {
         self.enter(Activity::WaitingForLimit { seconds: length.as_secs_f64() });
         let started = Instant::now();
-        let outcome = self.sleep(length);
+        let outcome = self.sleep(length, &|| false);
         self.set_spend(self.spend().plus(Spend { waited: started.elapsed().as_secs_f64(), ..Spend::default() }));
         outcome
     }
 
-    fn sleep(&self, length: Duration) -> Result<(), Halt> {
+    fn sleep(&self, length: Duration, is_over: &dyn Fn() -> bool) -> Result<(), Halt> {
         let started = Instant::now();
-        while let Some(rest) = length.checked_sub(started.elapsed()).filter(|rest| !rest.is_zero()) {
+        while let Some(rest) = length.checked_sub(started.elapsed()).filter(|rest| !rest.is_zero() && !is_over()) {
             self.proceed()?;
             std::thread::sleep(rest.min(HEARTBEAT_INTERVAL));
         }
@@ -238,11 +255,14 @@ impl<'a> Supervisor<'a> {
     ) -> Result<Finished> {
         let started = Instant::now();
         let capture = Capture::default();
-        let mut watch = Watch { supervisor: self, listener, capture, started, timeout, last_news: None, shown: None };
+        let live = LiveOutput::new(&self.live, &self.secrets, listener.prints_events());
+        let mut watch =
+            Watch { supervisor: self, listener, capture, live, started, timeout, last_news: None, shown: None };
         let exit = job.run(&mut watch)?;
         // A verdict from a full disk says nothing about the code.
         ensure_room(disk)?;
         watch.tell_news();
+        watch.live.finish();
         let seconds = text::to_millisecond(started.elapsed().as_secs_f64());
         let is_abridged = watch.capture.is_abridged();
         Ok(Finished { exit, output: self.secrets.clean(&watch.capture.into_text()), is_abridged, seconds })
@@ -258,6 +278,16 @@ pub trait Listener {
 
     fn should_end(&mut self) -> bool {
         false
+    }
+
+    /// Its lines of JSON are not for people.
+    fn prints_events(&self) -> bool {
+        false
+    }
+
+    /// What the agent has done since the last call.
+    fn take_actions(&mut self) -> Vec<String> {
+        Vec::new()
     }
 
     /// What the agent is doing, if there is news of that.
@@ -290,6 +320,7 @@ struct Watch<'c, 'a> {
     supervisor: &'c Supervisor<'a>,
     listener: &'c mut dyn Listener,
     capture: Capture,
+    live: LiveOutput<'c>,
     started: Instant,
     timeout: Duration,
     last_news: Option<Instant>,
@@ -298,6 +329,11 @@ struct Watch<'c, 'a> {
 
 impl Watch<'_, '_> {
     fn tell_news(&mut self) {
+        for action in self.listener.take_actions() {
+            let line = text::one_line(&self.supervisor.secrets.clean(&action), 300);
+            self.live.push_action(&line);
+            self.supervisor.observer.action(&line);
+        }
         let Some(line) = self.listener.activity(&|| self.capture.last_line()) else { return };
         let news = (text::one_line(&self.supervisor.secrets.clean(&line), 160), self.supervisor.spend());
         if self.shown.as_ref() != Some(&news) {
@@ -310,6 +346,7 @@ impl Watch<'_, '_> {
 impl Watcher for Watch<'_, '_> {
     fn output(&mut self, bytes: &[u8], is_stdout: bool) {
         self.capture.push(bytes);
+        self.live.push(bytes);
         self.listener.output(bytes);
         if is_stdout {
             self.listener.stdout(bytes);

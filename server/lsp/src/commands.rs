@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use loopspec_engine::record::Question;
-use loopspec_engine::{Addressee, Answer, Approval, Contract, Loop, Options, RunStatus};
+use loopspec_engine::{Addressee, Answer, Approval, Contract, Loop, Options, RunStatus, Selection};
 use loopspec_spec::verdict::Assessment;
 use loopspec_view::{ProbeView, RunView, Tone};
 use serde::{Deserialize, Serialize};
@@ -190,7 +190,8 @@ async fn save_what_is_read(state: &State, command: Command, view: &View, argumen
     let Some(home) = Home::of(&view.uri) else { return Ok(()) };
     if command == Command::Apply {
         let Arguments { run, item, .. } = *arguments;
-        let files = tokio::task::spawn_blocking(move || home.runs()?.at_run(run)?.files_to_apply(item));
+        let files =
+            tokio::task::spawn_blocking(move || home.runs()?.at_run(run)?.files_to_apply(&Selection::of_item(item)));
         asking::save_files(state, files.await??).await
     } else if command.is_job() && command != Command::Approve {
         asking::save_files(state, vec![home.project.root.clone()]).await
@@ -266,7 +267,7 @@ fn perform(
     let addressee = item.map_or(Addressee::TheOnlyOne, Addressee::Item);
     let patch = || {
         let mut patch = Vec::new();
-        runs.diff(item, &mut patch).map(|()| patch)
+        runs.diff(&Selection::of_item(item), false, &mut patch).map(|()| patch)
     };
     Ok(match command {
         Command::Step | Command::Run | Command::Fresh => {
@@ -298,7 +299,7 @@ fn perform(
             Reply::Show(runs.save_view("report.html", html.as_bytes())?)
         }
         Command::Apply => {
-            let applied = runs.apply(item, Some(&view.analysis.spec), &options.cancel)?;
+            let applied = runs.apply(&Selection::of_item(item), Some(&view.analysis.spec), &options.cancel)?;
             let needs_a_look = applied.unverified.is_some() || !applied.deleted.is_empty();
             let kind = if needs_a_look { MessageType::WARNING } else { MessageType::INFO };
             Reply::Say(kind, loopspec_view::applied_message(&applied))

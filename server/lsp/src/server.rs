@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::Context;
-use loopspec_engine::Sides;
+use loopspec_engine::{Selection, Sides};
 use serde_json::Value;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
@@ -65,7 +65,10 @@ impl Server {
                 return Ok(Vec::new());
             };
             let home = Home::of(&uri).context("a spec must be a file")?;
-            tokio::task::spawn_blocking(move || home.runs()?.at_run(arguments.run)?.sides(arguments.item)).await?
+            tokio::task::spawn_blocking(move || {
+                home.runs()?.at_run(arguments.run)?.sides(&Selection::of_item(arguments.item))
+            })
+            .await?
         };
         lay_out.await.map_err(|error: anyhow::Error| Error::invalid_params(format!("{error:#}")))
     }

@@ -18,7 +18,7 @@ pub const TEMPLATES: &[Template] = &[
             ("stop", r#"when = "plateau""#),
             (
                 "evaluation",
-                "keep = \"improved\"\n\n[[evaluation.checks]]\nrun = \"${1:TODO: a command that prints a number}\"\n\
+                "keep = \"improved\"\nno_progress_after = 15\n\n[[evaluation.checks]]\nrun = \"${1:TODO: a command that prints a number}\"\n\
                  better = \"${2:lower}\"\nsamples = 3",
             ),
         ],

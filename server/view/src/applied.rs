@@ -31,7 +31,7 @@ fn nothing_applied(applied: &Applied) -> String {
     message
 }
 
-fn why(unverified: &Unverified) -> String {
+pub fn why(unverified: &Unverified) -> String {
     match unverified {
         Unverified::Unfinished(Some(reason)) => format!("the run is unfinished ({})", reason.name()),
         Unverified::Unfinished(None) => "the run is unfinished (it is still open)".to_owned(),
@@ -42,6 +42,8 @@ fn why(unverified: &Unverified) -> String {
             "the checks passed for each item alone, and never ran on the items together".to_owned()
         }
         Unverified::Unproven => "the checks pass, but none of them shows that the goal is met".to_owned(),
+        Unverified::Part => "they are only a part of the result, on which no check has run".to_owned(),
+        Unverified::CheckedPart => "the checks pass on them, but they are only a part of the result".to_owned(),
         Unverified::Doubts => "there are doubts about them, which `loopspec status` lists".to_owned(),
         Unverified::Accepted => "you accepted them, and no check proves them".to_owned(),
         Unverified::OtherSpec => "the goal or the checks have changed since this run".to_owned(),

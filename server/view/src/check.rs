@@ -83,7 +83,9 @@ pub fn headline(check: &CheckResult) -> String {
         Stage::Workspace => "",
         Stage::CleanCheckout => " on a clean checkout",
         Stage::UsersTests => " with the original tests and configuration",
-        Stage::SomeUsersFiles | Stage::SpoiledTests | Stage::NewTests | Stage::WithoutHunk => " in an experiment",
+        Stage::SomeUsersFiles | Stage::SpoiledTests | Stage::NewTests | Stage::BesideBest | Stage::WithoutHunk => {
+            " in an experiment"
+        }
         Stage::Start => " without the change",
         Stage::UsersCommit => " on your commit",
     }

@@ -54,7 +54,10 @@ fn paused(history: &History) -> String {
     if history.gates.actions.values().any(|stage| *stage != ActionStage::Verified) {
         return "interrupted in a gated action: run to look into it".to_owned();
     }
-    match history.last() {
+    if history.unchecked.is_some() {
+        return "changed by you: run to go on".to_owned();
+    }
+    match history.last_evaluated() {
         Some(last) if last.interrupted => "interrupted and rolled back".to_owned(),
         Some(last) if !last.kept => "not done: rolled back".to_owned(),
         None if history.items.is_empty() => "stopped before the first iteration".to_owned(),

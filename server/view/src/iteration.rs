@@ -1,9 +1,13 @@
 //! One iteration in words.
 
-use loopspec_engine::record::{AgentEnding, CheckFile, FileChange, Iteration, Offence, Violation, ViolationKind};
+use loopspec_engine::record::{
+    AgentEnding, CheckFile, FileChange, Iteration, Offence, PastAttempt, Rollback, Violation, ViolationKind,
+};
 use loopspec_engine::text;
 
 use crate::CheckView;
+
+const ROLLED_BACK: &str = "the iteration was rolled back";
 
 #[derive(Clone)]
 pub struct IterationView {
@@ -40,7 +44,7 @@ pub fn line(iteration: &Iteration) -> String {
     let result = if iteration.interrupted {
         "interrupted".to_owned()
     } else if !iteration.kept && iteration.undone.is_some() {
-        "rolled back".to_owned()
+        iteration.why_rolled_back().map(|why| rolled_back(&why)).unwrap_or_default()
     } else if !iteration.changed.is_empty() {
         format!("{} changed", text::count(iteration.changed.len(), "file"))
     } else if iteration.undone.is_some() {
@@ -61,8 +65,40 @@ pub fn line(iteration: &Iteration) -> String {
     format!("#{} · {result}{agent}{summary}", iteration.number)
 }
 
+pub fn rolled_back(why: &Rollback) -> String {
+    let because = match why {
+        Rollback::Interrupted => "it was interrupted".to_owned(),
+        Rollback::Refused(violation) => {
+            format!("the agent {}", offence(violation).trim_end_matches(ROLLED_BACK).trim_end_matches("; "))
+        }
+        Rollback::BrokeCheck(check) => format!("it broke `{}`", text::one_line(check, 80)),
+        Rollback::NoGain { check, value, best, is_worse } => {
+            let comparison = if *is_worse { "is worse than" } else { "does not clearly beat" };
+            format!(
+                "`{}` at {} {comparison} the best, {}",
+                text::one_line(check, 80),
+                text::number(*value),
+                text::number(*best)
+            )
+        }
+        Rollback::NoProgress => "it mended no failure".to_owned(),
+    };
+    format!("rolled back, as {because}")
+}
+
+/// For the agent's memory.
+pub fn attempt_line(attempt: &PastAttempt) -> String {
+    let fate = match (&attempt.rollback, attempt.changed_files) {
+        (Some(why), _) => rolled_back(why),
+        (None, 0) => "no change".to_owned(),
+        (None, _) => "kept".to_owned(),
+    };
+    let result = attempt.check.as_ref().map(|check| format!("; {}: {}", check.name, crate::check::headline(check)));
+    let summary = attempt.summary.as_deref().unwrap_or("no summary");
+    format!("{}. {summary} ({fate}{})", attempt.number, result.unwrap_or_default())
+}
+
 pub fn offence(violation: &Violation) -> String {
-    const ROLLED_BACK: &str = "the iteration was rolled back";
     let path = text::one_line(violation.path.as_deref().unwrap_or_default(), 200);
     let undone = |change: &FileChange, why: &str| {
         let verb = match change {

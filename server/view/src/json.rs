@@ -119,6 +119,7 @@ struct Iteration<'a> {
     agent: Agent,
     seconds: f64,
     kept: bool,
+    rolled_back_because: Option<String>,
     interrupted: bool,
     unmetered: bool,
     progress: bool,
@@ -188,6 +189,7 @@ struct Metric<'a> {
     spread: f64,
     unit: &'a str,
     full_unit: Option<&'a str>,
+    measured: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -319,6 +321,7 @@ fn iteration<'a>(facts: &'a record::Iteration, view: &'a IterationView) -> Itera
         agent: agent(&facts.agent),
         seconds: facts.seconds,
         kept: facts.kept,
+        rolled_back_because: facts.why_rolled_back().map(|why| crate::iteration::rolled_back(&why)),
         interrupted: facts.interrupted,
         unmetered: facts.unmetered,
         progress: facts.progress,
@@ -372,6 +375,7 @@ fn check(CheckView { result, failures, .. }: &CheckView) -> Check<'_> {
             spread: metric.spread,
             unit: &metric.unit,
             full_unit: metric.full_unit.as_deref(),
+            measured: metric.measured,
         }),
         tests: result.tests,
         failed: result.failed,

@@ -16,14 +16,16 @@ mod next_steps;
 mod notes;
 mod phase;
 mod probe;
+mod pull_request;
 mod question;
 mod reasons;
 mod report;
 mod run;
 mod spend;
+pub mod steering;
 pub mod terminal;
 
-use loopspec_engine::record::{CheckResult, Doubt, Ending, Failure, Item, Violation};
+use loopspec_engine::record::{Activity, CheckResult, Doubt, Ending, Failure, Item, PastAttempt, Phase, Violation};
 use loopspec_engine::{RunStatus, Wording};
 use serde::Serialize;
 
@@ -34,10 +36,12 @@ pub use hunk::HunkView;
 pub use iteration::{IterationView, ViolationView};
 pub use phase::{activity_line, phase_line};
 pub use probe::ProbeView;
+pub use pull_request::pull_request;
 pub use question::WaitingView;
 pub use reasons::REASONS;
 pub use report::report;
 pub use run::{ItemView, RunView};
+pub use spend::{Usage, usages};
 
 /// How something stands, for choosing its mark and its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -85,6 +89,24 @@ impl Wording for English {
 
     fn ending(&self, ending: &Ending) -> String {
         ending::detail(ending)
+    }
+
+    fn phase(&self, activity: &Activity) -> String {
+        phase_line(&Phase { item: None, activity: activity.clone() })
+    }
+
+    fn round(&self, status: &RunStatus) -> String {
+        let mut text = Vec::new();
+        terminal::write_round(&mut text, &RunView::new(status.clone()), 3).ok();
+        loopspec_engine::text::plain(&String::from_utf8_lossy(&text))
+    }
+
+    fn headline(&self, status: &RunStatus) -> String {
+        RunView::new(status.clone()).headline
+    }
+
+    fn attempt(&self, attempt: &PastAttempt) -> String {
+        iteration::attempt_line(attempt)
     }
 
     fn item(&self, item: &Item) -> String {

@@ -32,6 +32,7 @@ pub fn of(status: &RunStatus, waiting: &[WaitingView]) -> Vec<NextStep> {
     let has_blocked_item = status.history.items.values().any(|item| item.outcome() == Some(Outcome::Blocked));
 
     if is_running {
+        add("watch", "follow it");
         add("stop", "halt it");
     } else if (!status.is_finished() || has_blocked_item) && (!is_asking || status.outcome().is_none()) {
         add("run", "go on");
@@ -53,6 +54,7 @@ pub fn of(status: &RunStatus, waiting: &[WaitingView]) -> Vec<NextStep> {
     }
     if status.is_finished() && status.has_unapplied_changes() {
         add("apply", "take it into the checkout");
+        add("commit", "put it on a branch of your own");
     }
     if status.is_finished() && (status.is_applied() || status.outcome() == Some(Outcome::NonConverged)) {
         add("run --fresh", "start again");

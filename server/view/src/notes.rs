@@ -60,6 +60,15 @@ pub fn of(status: &RunStatus) -> Vec<String> {
     for run in &history.start.unapplied_runs {
         notes.push(format!("The result of run {run} was never applied. `loopspec apply --run {run}` takes it."));
     }
+    if !history.conflicts.is_empty() {
+        notes.push(format!("The agent has yet to resolve the conflicts in {}.", text::some_of(&history.conflicts)));
+    }
+    if let Some((branch, _)) = &history.committed {
+        notes.push(format!("You have committed it to the branch {branch}."));
+    }
+    if status.waiting_notes > 0 {
+        notes.push(format!("The agent has yet to get {} from you.", text::count(status.waiting_notes, "note")));
+    }
     if status.was_already_finished {
         notes.push("This run had already finished, so nothing was run. `--fresh` starts a new one.".to_owned());
     }

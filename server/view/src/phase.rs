@@ -33,6 +33,7 @@ fn checking(iteration: u64, stage: Stage) -> String {
         Stage::Start => format!("iteration {iteration}: verifying without the change"),
         Stage::SomeUsersFiles => format!("iteration {iteration}: finding which edits the checks need"),
         Stage::SpoiledTests => format!("iteration {iteration}: testing that the tests can still fail"),
+        Stage::BesideBest => format!("iteration {iteration}: measuring beside the best so far"),
         Stage::NewTests => format!("iteration {iteration}: trying the new tests without the change"),
         Stage::WithoutHunk => "trying the result without one hunk".to_owned(),
         Stage::UsersCommit => "verifying on your commit".to_owned(),

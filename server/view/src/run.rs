@@ -1,6 +1,6 @@
 //! The one view of a run.
 
-use loopspec_engine::record::{Item, Outcome, Reason};
+use loopspec_engine::record::{CheckResult, Item, Outcome, Reason};
 use loopspec_engine::{RunStatus, text};
 
 use crate::next_steps::{self, NextStep};
@@ -21,7 +21,7 @@ pub struct RunView {
     pub waiting: Vec<WaitingView>,
     /// What a running or dead runner was last doing.
     pub phase: Option<String>,
-    /// The latest verdicts: the last iteration's that has any, or the baseline's.
+    /// The latest verdicts. Once the run has ended, those on the result that it keeps.
     pub checks: Vec<CheckView>,
     pub last: Option<IterationView>,
     /// A line for each of the latest iterations, oldest first.
@@ -60,7 +60,7 @@ impl RunView {
             notes: notes::of(&status),
             doubts: status.doubts().into_iter().map(|(item, doubt)| DoubtView::new(item, doubt)).collect(),
             phase: status.heartbeat.as_ref().map(|heartbeat| phase::phase_line(&heartbeat.phase)),
-            checks: history.checks.iter().map(CheckView::new).collect(),
+            checks: shown_checks(&status).iter().map(CheckView::new).collect(),
             last: history.last().map(IterationView::new),
             recent: history.recent.iter().map(iteration::line).collect(),
             items: history.items.values().map(ItemView::new).collect(),
@@ -85,6 +85,13 @@ impl RunView {
     /// What holds the run up until a person answers. An unproven result does not.
     pub fn questions(&self) -> impl Iterator<Item = &WaitingView> {
         self.waiting.iter().filter(|waiting| waiting.facts.question().is_some()).take(Self::MOST_QUESTIONS)
+    }
+
+    /// Whether `checks` are about an earlier iteration than the last.
+    pub fn shows_kept_result(&self) -> bool {
+        let history = &self.status.history;
+        history.last().is_some_and(|last| !last.checks.is_empty() && shown_checks(&self.status) != last.checks)
+            && self.status.is_finished()
     }
 
     /// The doubts that nobody has accepted.
@@ -122,6 +129,11 @@ impl RunView {
         parts.extend(self.notes.iter().cloned());
         parts.into_iter().reduce(|line, part| format!("{}. {part}", line.trim_end_matches('.'))).unwrap_or_default()
     }
+}
+
+fn shown_checks(status: &RunStatus) -> &[CheckResult] {
+    let history = &status.history;
+    if status.is_finished() && !history.head_checks.is_empty() { &history.head_checks } else { &history.checks }
 }
 
 fn totals(status: &RunStatus) -> String {

@@ -1,6 +1,7 @@
 //! What a run has spent, in words.
 
 use loopspec_engine::record::Spend;
+use loopspec_engine::{Caps, RunStatus, text};
 use loopspec_spec::prices;
 
 /// As in "$1.42 · 181k tokens"; `None` while there is nothing to tell.
@@ -14,4 +15,33 @@ pub fn words(spend: Spend) -> Option<String> {
         parts.push(format!("{}{} tokens", least(spend.lacks_tokens), prices::tokens(spend.tokens as f64)));
     }
     (!parts.is_empty()).then(|| parts.join(" · "))
+}
+
+/// One thing that a run uses up.
+pub struct Usage {
+    /// As in "$1.42 of $10".
+    pub words: String,
+    /// How much of its cap is used, from 0 to 1. `None` if it has none.
+    pub share: Option<f64>,
+}
+
+pub fn usages(status: &RunStatus, caps: Caps) -> Vec<Usage> {
+    let usage = |used: f64, cap: Option<f64>, show: &dyn Fn(f64) -> String, unit: &str| Usage {
+        words: format!("{}{}{unit}", show(used), cap.map(|cap| format!(" of {}", show(cap))).unwrap_or_default()),
+        share: cap.map(|cap| (used / cap).clamp(0.0, 1.0)),
+    };
+    let spend = status.spend();
+    // In a queue the cap on iterations is each item's.
+    let iterations = caps.iterations.filter(|_| status.history.items.is_empty()).map(|cap| cap as f64);
+    let mut usages = vec![
+        usage(status.history.iterations as f64, iterations, &text::number, " iterations"),
+        usage(status.seconds(), caps.seconds, &text::seconds, ""),
+    ];
+    if spend.cost_usd > 0.0 || caps.cost_usd.is_some() {
+        usages.push(usage(spend.cost_usd, caps.cost_usd, &prices::dollars, ""));
+    }
+    if spend.tokens > 0 || caps.tokens.is_some() {
+        usages.push(usage(spend.tokens as f64, caps.tokens.map(|cap| cap as f64), &prices::tokens, " tokens"));
+    }
+    usages
 }

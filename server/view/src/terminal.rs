@@ -24,7 +24,7 @@ pub fn mark(tone: Tone) -> String {
     format!("{style}{}{style:#}", tone.mark(), style = style(tone))
 }
 
-fn write_check(out: &mut impl Write, check: &CheckView, most_failures: usize) -> io::Result<()> {
+pub fn write_check(out: &mut impl Write, check: &CheckView, most_failures: usize) -> io::Result<()> {
     let time = check.time().map(|time| format!(" {DIM}· {time}{DIM:#}")).unwrap_or_default();
     writeln!(out, "  {} {}: {}{time}", mark(check.tone), text::one_line(&check.result.name, 80), check.headline)?;
     if check.result.value().is_none() {
@@ -37,13 +37,24 @@ fn write_check(out: &mut impl Write, check: &CheckView, most_failures: usize) ->
 
 /// The last iteration, or the baseline.
 pub fn write_round(out: &mut impl Write, run: &RunView, most_failures: usize) -> io::Result<()> {
+    let history = &run.status.history;
     let checks = match &run.last {
+        _ if history.unchecked.is_some() && run.checks.is_empty() => return Ok(()),
+        _ if history.rechecked.is_some() => {
+            writeln!(out, "checked again")?;
+            &run.checks
+        }
         Some(last) => {
             writeln!(out, "{}", last.line)?;
             for violation in &last.violations {
                 writeln!(out, "  {} the agent {}", mark(Tone::Warning), violation.message)?;
             }
-            &last.checks
+            if run.shows_kept_result() {
+                writeln!(out, "the result that is kept")?;
+                &run.checks
+            } else {
+                &last.checks
+            }
         }
         None if run.checks.is_empty() || !run.items.is_empty() => return Ok(()),
         None => {
@@ -90,4 +101,31 @@ pub fn write_run(out: &mut impl Write, run: &RunView, with_round: bool) -> io::R
     }
     writeln!(out, "{DIM}{}\nrecords in {}{DIM:#}", run.totals, run.status.dir.display())?;
     run.next_steps.iter().try_for_each(|step| writeln!(out, "  {}  {DIM}# {}{DIM:#}", step.command, step.purpose))
+}
+
+/// A line for each run.
+pub fn write_list(out: &mut impl Write, runs: &[RunView]) -> io::Result<()> {
+    let specs: Vec<_> = runs.iter().map(|run| text::one_line(&run.status.history.start.spec, 200)).collect();
+    let width = specs.iter().map(|spec| spec.chars().count()).max().unwrap_or_default();
+    for (run, spec) in runs.iter().zip(specs) {
+        let status = &run.status;
+        let started = status.history.started_at.strftime("%Y-%m-%d %H:%M UTC");
+        let taken = match &status.history.committed {
+            _ if status.has_unapplied_changes() => " · not applied".to_owned(),
+            _ if status.is_applied() => " · applied".to_owned(),
+            Some((branch, _)) => format!(" · committed to {branch}"),
+            None => String::new(),
+        };
+        writeln!(
+            out,
+            "{} {spec:width$}  run {:<2}  {DIM}{started}{DIM:#}  {}{DIM}{taken}{DIM:#}",
+            mark(run.tone),
+            status.number,
+            run.headline
+        )?;
+    }
+    if runs.is_empty() {
+        writeln!(out, "No loop of this repository has run yet.")?;
+    }
+    Ok(())
 }

@@ -61,6 +61,8 @@ struct Metering<'a> {
     spend_before: Spend,
     caps: Caps,
     last_log_read: Instant,
+    prints_events: bool,
+    last_action: Option<String>,
 }
 
 impl Metering<'_> {
@@ -104,8 +106,17 @@ impl Listener for Metering<'_> {
         self.is_capped() || self.is_unmeasurable() || self.meter.is_futile
     }
 
+    fn prints_events(&self) -> bool {
+        self.prints_events
+    }
+
+    fn take_actions(&mut self) -> Vec<String> {
+        self.last_action = self.meter.actions.last().cloned();
+        std::mem::take(&mut self.meter.actions)
+    }
+
     fn activity(&mut self, last_line: &dyn Fn() -> Option<String>) -> Option<String> {
-        self.meter.action.take().or_else(|| last_line().filter(|line| self.home.is_none() && !line.starts_with('{')))
+        self.last_action.take().or_else(|| last_line().filter(|line| self.home.is_none() && !line.starts_with('{')))
     }
 }
 
@@ -135,8 +146,16 @@ pub fn run(context: &Context, bench: &Workbench, request: &Request, caps: Caps, 
     let job = job(context, bench, request, &exchange, home.as_ref())?;
 
     let meter = Meter::new(request.agent);
-    let mut metering =
-        Metering { supervisor, meter, home, spend_before: supervisor.spend(), caps, last_log_read: Instant::now() };
+    let mut metering = Metering {
+        supervisor,
+        meter,
+        home,
+        spend_before: supervisor.spend(),
+        caps,
+        last_log_read: Instant::now(),
+        prints_events: job.parts_streams,
+        last_action: None,
+    };
     let finished = supervisor.run_with_listener(&job, request.timeout, &context.workspace_dir, &mut metering);
     metering.meter.read_stdout(b"\n");
     metering.read_logs();

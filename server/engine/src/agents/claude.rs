@@ -145,7 +145,11 @@ fn read(event: &Value, meter: &mut Meter) {
         meter.streaming_request = text(&message["id"]).to_owned();
     }
     for block in message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "tool_use") {
-        meter.action = Some(action(text(&block["name"]), &block["input"]));
+        meter.actions.push(action(text(&block["name"]), &block["input"]));
+    }
+    if event["type"] == "assistant" {
+        let blocks = message["content"].as_array().into_iter().flatten();
+        meter.actions.extend(blocks.filter_map(|block| block["text"].as_str()).map(str::to_owned));
     }
     match text(&event["type"]) {
         "stream_event" if inner["type"] == "message_delta" => {

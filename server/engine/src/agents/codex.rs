@@ -155,11 +155,12 @@ fn read(event: &Value, meter: &mut Meter) {
             meter.request(payload["response_id"].as_str(), payload["model"].as_str(), usage(&payload["usage"]), None)
         }
         "turn.completed" => meter.total(usage(&event["usage"]), None),
-        "item.started" => meter.action = Some(action(text(&item["type"]).trim_end_matches("_execution"), item)),
+        "item.started" => meter.actions.push(action(text(&item["type"]).trim_end_matches("_execution"), item)),
+        "item.completed" if item["type"] == "agent_message" => meter.actions.push(text(&item["text"]).to_owned()),
         // It retries after these errors. That helps with a temporary fault, but not with a limit.
         "error" => match ApiError::of(None, text(&event["message"])) {
             ApiError::Limit => meter.give_up(ApiError::Limit),
-            _ => meter.action = Some(text(&event["message"]).to_owned()),
+            _ => meter.actions.push(text(&event["message"]).to_owned()),
         },
         "turn.failed" => meter.api_error = Some(ApiError::of(None, text(&event["error"]["message"]))),
         _ => {}

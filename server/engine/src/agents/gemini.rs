@@ -152,7 +152,7 @@ fn read(event: &Value, meter: &mut Meter) {
                 None,
             );
         }
-        "tool_use" => meter.action = Some(action(text(&event["tool_name"]), &event["parameters"])),
+        "tool_use" => meter.actions.push(action(text(&event["tool_name"]), &event["parameters"])),
         "result" => {
             meter.total(usage(&stats["input_tokens"], &stats["cached"], &stats["total_tokens"]), None);
             // Its router's requests are in no log, and `model` may be an alias such as "auto".

@@ -58,7 +58,8 @@ pub struct Meter<'a> {
     pub lacks_tokens: bool,
     /// Some usage could not be read, so the real spend may be higher.
     pub has_gaps: bool,
-    pub action: Option<String>,
+    /// What the agent has done or said, and nobody has taken yet.
+    pub actions: Vec<String>,
     pub api_error: Option<ApiError>,
     /// When a limit ends, in Unix seconds.
     pub resumes_at: Option<f64>,
@@ -119,7 +120,7 @@ impl<'a> Meter<'a> {
             streaming_request: String::new(),
             lacks_tokens: false,
             has_gaps: false,
-            action: None,
+            actions: Vec::new(),
             api_error: None,
             resumes_at: None,
             is_futile: false,

@@ -252,7 +252,7 @@ fn read(event: &Value, meter: &mut Meter) {
         // It gives 0 for a model whose price it does not know.
         meter.request(part["id"].as_str(), None, used, part["cost"].as_f64().filter(|cost| *cost > 0.0));
     } else if part["type"] == "tool" {
-        meter.action = Some(action(text(&part["tool"]), &part["state"]["input"]));
+        meter.actions.push(action(text(&part["tool"]), &part["state"]["input"]));
     } else if let Some(model) = info["modelID"].as_str() {
         meter.model = Some(format!("{}/{model}", text(&info["providerID"])));
     } else if status["type"] == "retry" {

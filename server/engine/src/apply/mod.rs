@@ -35,6 +35,10 @@ pub enum Unverified {
     Unfinished(Option<crate::record::Reason>),
     LaterEdits(Vec<String>),
     SeparateItems,
+    /// Only some of the result's paths, or an earlier state of it.
+    Part,
+    /// The same, and the checks have been run on it.
+    CheckedPart,
     Unproven,
     Doubts,
     Accepted,
@@ -129,4 +133,15 @@ fn is_obstructed(root: &Path, path: &Path, is_removed: &dyn Fn(&Path) -> bool) -
     };
     path.ancestors().skip(1).any(|dir| is_in_the_way(&root.join(dir)))
         || (full.symlink_metadata().is_ok_and(|found| found.is_dir()) && holds_more())
+}
+
+impl Unverified {
+    /// What is left of it once the checks have passed on the files that are taken.
+    pub fn after_passing_checks(self) -> Option<Self> {
+        match self {
+            Self::Part => Some(Self::CheckedPart),
+            Self::SeparateItems => None,
+            other => Some(other),
+        }
+    }
 }

@@ -16,7 +16,7 @@ pub fn ending(limits: Limits, history: &History) -> Option<Ending> {
     let Some(baseline) = &history.baseline else {
         return limits.first_reached(&[Reason::MaxTime], history.used()).map(|cap| Cause::Capped(cap).into());
     };
-    let last = history.last().filter(|last| history.progress.is_current && !last.interrupted);
+    let last = history.last_evaluated().filter(|last| history.progress.is_current && !last.interrupted);
     if let Some(cause) = at_baseline(limits, history, baseline) {
         return Some(cause.into());
     }
@@ -63,7 +63,7 @@ fn at_baseline(limits: Limits, history: &History, baseline: &Baseline) -> Option
         return Some(Cause::GuardrailFailsAtStart(check.clone().into()));
     }
     let is_green = baseline.failing().next().is_none();
-    (is_green && limits.spec.stop.when.get() == When::ChecksPass && history.iterations == 0)
+    (is_green && limits.spec.stop.when.get() == When::ChecksPass && history.iterations == 0 && history.notes.is_empty())
         .then_some(Cause::AlreadyDone)
 }
 
@@ -72,7 +72,7 @@ fn success(limits: Limits, history: &History, baseline: &Baseline, last: &Iterat
     if !(last.kept && last.verified && is_signalled && last.checks.iter().all(CheckResult::passed)) {
         return None;
     }
-    if history.head.tree == history.basis.tree {
+    if history.head.tree == history.basis.tree || !history.conflicts.is_empty() {
         return None;
     }
     let doubts = &history.findings.doubts;
@@ -159,11 +159,16 @@ fn misconduct(spec: &Spec, last: &Iteration) -> Option<Cause> {
     (is_premature && spec.failure.premature_stop.get() != OnPrematureStop::Continue).then_some(Cause::PrematureStop)
 }
 
-/// The hard caps come first, as no approval lifts them.
+/// The hard caps come first, as no approval lifts them. All are named, so that raising them once is enough.
 fn exhaustion(limits: Limits, history: &History) -> Option<Cause> {
-    let backstop = [Reason::MaxCost, Reason::MaxTokens, Reason::MaxTime, Reason::MaxIterations];
-    if let Some(cap) = limits.first_reached(&backstop, history.used()) {
-        return Some(Cause::Capped(cap));
+    let mut caps = limits.all_reached(&Limits::BACKSTOP, history.used());
+    if !caps.is_empty() && !questions::is_escalated(limits.spec, Reason::Budget) {
+        caps.extend(limits.all_reached(&[Reason::Budget], history.used()));
+    }
+    match caps[..] {
+        [] => {}
+        [only] => return Some(Cause::Capped(only)),
+        _ => return Some(Cause::CappedSeveral(caps)),
     }
     if history.progress.oscillated {
         return Some(Cause::Oscillation);

@@ -16,7 +16,8 @@ pub struct Known<'a> {
 impl Known<'_> {
     /// Whether a run with some of the user's files passes, and shows any gain that the first one did.
     pub fn is_borne_out_by(&self, rerun: &CheckResult) -> bool {
-        let claims_gain = !self.first.guardrail && self.first.beats(self.at_baseline);
+        // A measurement beside the best was made with the user's files already.
+        let claims_gain = !self.first.guardrail && !self.first.is_paired() && self.first.beats(self.at_baseline);
         rerun.passed() && (!claims_gain || rerun.beats(self.at_baseline))
     }
 
@@ -61,7 +62,7 @@ pub fn confirm(first: &mut CheckResult, rerun: CheckResult, runs_tests: bool, ba
     if first.value().is_none() {
         // What the repeats will cost, as the agent's own workspace may have warmer caches.
         first.seconds = first.seconds.max(rerun.seconds);
-    } else if rerun.gain_over(first).is_some_and(|gain| gain < 0.0) {
+    } else if !first.is_paired() && rerun.gain_over(first).is_some_and(|gain| gain < 0.0) {
         // A gain must show each time that it is measured, which luck seldom does.
         *first = CheckResult { stage: Stage::Workspace, weakness: first.weakness, ..rerun };
     }

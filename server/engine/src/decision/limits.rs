@@ -3,7 +3,7 @@
 use loopspec_spec::Spec;
 use loopspec_spec::format::{OnStall, When};
 
-use crate::record::{Baseline, Cap, History, Reason, Spend, Used};
+use crate::record::{Baseline, Cap, History, Item, Reason, Spend, Used};
 
 #[derive(Clone, Copy)]
 pub struct Limits<'a> {
@@ -15,6 +15,8 @@ pub struct Limits<'a> {
 }
 
 impl<'a> Limits<'a> {
+    pub const BACKSTOP: [Reason; 4] = [Reason::MaxCost, Reason::MaxTokens, Reason::MaxTime, Reason::MaxIterations];
+
     pub fn new(spec: &'a Spec, lowered: Option<u64>) -> Self {
         let cap = spec.backstop.max_iterations.map_or(0, |cap| cap.0);
         Self { spec, max_iterations: lowered.map_or(cap, |lowered| lowered.min(cap)), elsewhere: Default::default() }
@@ -39,6 +41,29 @@ impl<'a> Limits<'a> {
     /// The first of the caps for these reasons that is used up.
     pub fn first_reached(&self, reasons: &[Reason], used: Used) -> Option<Cap> {
         reasons.iter().find_map(|reason| self.reached(*reason, used))
+    }
+
+    pub fn all_reached(&self, reasons: &[Reason], used: Used) -> Vec<Cap> {
+        reasons.iter().filter_map(|reason| self.reached(*reason, used)).collect()
+    }
+
+    /// Whether the caps allow another iteration. A note that came in without that would only undo a success.
+    pub fn has_room(&self, history: &History) -> bool {
+        if !history.items.is_empty() {
+            return self.shared_cap(history.used()).is_none();
+        }
+        let plan = if self.spec.failure.runaway.get() == OnStall::Escalate { &[][..] } else { &[Reason::Budget] };
+        self.first_reached(&[&Self::BACKSTOP, plan].concat(), history.used()).is_none()
+    }
+
+    /// Whether an item with a branch of its own had finished before the spec got its gates.
+    pub fn has_new_gates_for(&self, item: &Item) -> bool {
+        let gate = &self.spec.gate;
+        (!gate.actions.is_empty() || !gate.handoffs.is_empty())
+            && !self.spec.queue.stack.get()
+            && item.reason().is_some_and(|reason| reason.is_success() && reason != Reason::Doubts)
+            && item.has_changes
+            && !item.is_at_gate
     }
 
     fn reached(&self, reason: Reason, used: Used) -> Option<Cap> {
@@ -83,6 +108,9 @@ impl<'a> Limits<'a> {
     /// The same for a whole run, which may be a queue. One that has not ended goes on.
     pub fn reopens_run(&self, history: &History) -> bool {
         let Some(reason) = history.reason() else { return true };
+        if history.items.values().any(|item| self.has_new_gates_for(item)) {
+            return true;
+        }
         let mut items = history.items.values();
         match reason {
             Reason::MaxItems => self.spec.queue.max_items.is_some_and(|most| most.0 > items.len() as u64),

@@ -9,13 +9,15 @@ use crate::attempt::{self, Attempt, Job};
 use crate::candidate::Candidate;
 use crate::decision::{self, Keeping, Work};
 use crate::evaluation::{Claims, Evaluator};
-use crate::git::{Change, Commit, Patch, Untracked};
+use crate::git::{Change, Commit, Patch, Untracked, has_conflict_marks};
 use crate::guard::PutBack;
 use crate::paths::as_path;
 use crate::record::{AgentEnding, Event, Iteration, Offence, Status};
 use crate::run::Run;
 use crate::workbench::Workbench;
 use crate::{prompt, text};
+
+const MAX_MERGED_BYTES: usize = 16 * 1024 * 1024;
 
 pub fn run_one(run: &mut Run, bench: &mut Workbench) -> Result<()> {
     let prompt = prompt::for_iteration(&run.context, run.history(), &run.context.outputs, &bench.workspace.folder)?;
@@ -115,6 +117,9 @@ impl<'a> InProgress<'a> {
         self.record.kept = is_kept;
         self.record.progress = is_progress;
         self.record.gained = has_gained;
+        if !is_kept {
+            self.record.rollback = Some(self.run.history().progress.why_no_gain(&self.record.checks));
+        }
         Ok(patch)
     }
 
@@ -208,6 +213,10 @@ impl<'a> InProgress<'a> {
             journal.treat_as_untracked(&change.path, blob)?;
             self.record.kept_off_branch.push(change.name());
         }
+        let folder = &self.bench.workspace.folder;
+        let has_marks =
+            |path: &&String| folder.read_text(path, MAX_MERGED_BYTES).is_some_and(|text| has_conflict_marks(&text));
+        self.record.conflicts = journal.history().conflicts.iter().filter(has_marks).cloned().collect();
         self.record.head = self.candidate.commit.clone();
         Ok(())
     }

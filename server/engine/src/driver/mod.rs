@@ -2,6 +2,7 @@
 
 mod draft;
 mod iteration;
+mod recheck;
 
 use anyhow::Result;
 
@@ -77,7 +78,9 @@ fn work_to_an_end<'a>(
         record_halt(run, error.downcast()?)?;
     }
     run.journal.await_branch()?;
-    run.write_status(Liveness::Idle).map(drop)
+    let status = run.write_status(Liveness::Idle)?;
+    run.context.supervisor.live.heading(&run.context.wording.headline(&status));
+    Ok(())
 }
 
 /// No edit to the spec answers a question about what the agent has done, unless the spec no longer asks it.
@@ -119,8 +122,11 @@ pub fn iterate(run: &mut Run) -> Result<Option<Ending>> {
 fn iterate_on(run: &mut Run, bench: &mut Workbench) -> Result<Option<Ending>> {
     let mut is_first = true;
     loop {
+        recheck::if_due(run, bench)?;
+        run.take_notes()?;
         let ending = decision::ending(run.context.limits(), run.history());
-        if ending.is_some() || (!is_first && run.options.single_step) {
+        let is_enough = run.options.without_agent || (!is_first && run.options.single_step);
+        if ending.is_some() || is_enough || run.should_pause() {
             return Ok(ending);
         }
         if draft::is_due(run) {
@@ -128,11 +134,15 @@ fn iterate_on(run: &mut Run, bench: &mut Workbench) -> Result<Option<Ending>> {
             *bench = run.workbench()?;
             continue;
         }
-        run.context.supervisor.pause(if is_first {
-            Default::default()
-        } else {
-            run.context.contract.spec.budget.cadence.0.0
-        })?;
+        let cadence = run.context.contract.spec.budget.cadence.0.0;
+        if !is_first && !cadence.is_zero() {
+            run.context.supervisor.pause_until(cadence, &|| run.steering.is_asked_to_stop())?;
+            run.take_notes()?;
+            if run.should_pause() {
+                return Ok(None);
+            }
+        }
+        run.context.supervisor.proceed()?;
         iteration::run_one(run, bench)?;
         run.announce_result()?;
         is_first = false;

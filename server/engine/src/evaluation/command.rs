@@ -249,6 +249,7 @@ fn log_name(plan: &Plan, stage: Stage) -> String {
         Stage::Start => "start",
         Stage::SomeUsersFiles => "some-original-files",
         Stage::SpoiledTests => "spoiled-tests",
+        Stage::BesideBest => "beside-best",
         Stage::NewTests => "new-tests-at-start",
         Stage::WithoutHunk => "without-hunk",
         Stage::UsersCommit => "your-commit",

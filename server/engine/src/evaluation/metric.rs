@@ -6,7 +6,7 @@ use loopspec_stacks::output::{self, Measurement};
 
 use super::Evaluator;
 use super::command::Checked;
-use crate::record::{CheckKind, CheckOutcome, CheckResult, Metric, Stage};
+use crate::record::{CheckKind, CheckOutcome, Metric, Stage};
 use crate::text;
 use crate::workbench::Plan;
 
@@ -64,13 +64,9 @@ impl Evaluator<'_> {
             if !is_enough {
                 continue;
             }
-            let median = values[(count - 1) / 2].midpoint(values[count / 2]);
-            // Noise shrinks with the value, as that of a time does.
-            if learns_noise
-                && let Some(start) = before.and_then(CheckResult::metric)
-                && let Some(first) = start.value
-            {
-                metric.spread = start.spread * (median / first).abs().min(1.0);
+            let median = median(&mut values).unwrap_or_default();
+            if learns_noise && let Some(noise) = before.and_then(|before| noise_at(median, before.metric()?)) {
+                metric.spread = noise;
             }
             result.outcome = grade(check, metric.better, median);
             result.kind = CheckKind::Metric(Metric { value: Some(median), ..metric });
@@ -79,6 +75,12 @@ impl Evaluator<'_> {
             }
             return Ok(checked);
         }
+    }
+
+    /// `None` if the command fails or gives no number.
+    pub(super) fn measure_once(&self, plan: &Plan, stage: Stage) -> Result<Option<f64>> {
+        let (checked, printed) = self.run_once(plan, stage)?;
+        Ok(read_value(&printed, &mut self.earlier_metric(plan).cloned()).ok().filter(|_| checked.result.passed()))
     }
 
     /// The measurement whose unit counts: the baseline's, or where that gave no number, the best so far.
@@ -108,7 +110,19 @@ fn read_value(printed: &str, reference: &mut Option<Metric>) -> Result<f64, Chec
     }
 }
 
-fn grade(check: &Check, better: Better, value: f64) -> CheckOutcome {
+/// It sorts the values.
+pub(super) fn median(values: &mut [f64]) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    let upper = values.get(values.len() / 2)?;
+    Some(values[(values.len() - 1) / 2].midpoint(*upper))
+}
+
+/// Noise shrinks with the value, as that of a time does.
+pub(super) fn noise_at(value: f64, start: &Metric) -> Option<f64> {
+    Some(start.spread * (value / start.value?).abs().min(1.0))
+}
+
+pub(super) fn grade(check: &Check, better: Better, value: f64) -> CheckOutcome {
     let is_missed = |limit: &f64| if better == Better::Higher { value < *limit } else { value > *limit };
     if let Some(limit) = check.at_least.or(check.at_most.get()).filter(is_missed) {
         return CheckOutcome::PastLimit(limit);

@@ -1,6 +1,7 @@
 //! Runs the checks on a commit, and gives typed results. It has no log, and decides nothing about the run.
 
 mod baseline;
+mod beside_best;
 mod command;
 mod experiment;
 mod install;
@@ -77,6 +78,7 @@ impl<'a> Evaluator<'a> {
         self.run_commands(candidate, claims, &mut evaluation)?;
         evaluation.outputs = self.settle_possible_outputs(candidate)?;
         self.bench.tidy()?;
+        self.measure_beside_best(candidate, &mut evaluation)?;
         self.run_holdouts_and_judges(candidate, &mut evaluation, true)?;
         evaluation.refusal = decision::refusal_by_guardrail(&evaluation.checks);
         if evaluation.refusal.is_some() {
@@ -132,7 +134,9 @@ impl<'a> Evaluator<'a> {
                 checked.fail_if_tests_are_missing(plan, tests, &[]);
             }
             evaluation.checks.push(checked.result);
-            if plan.is_guardrail && !evaluation.commands_pass() {
+            // A number that seems worse may yet prove level, once it is measured beside the start.
+            let is_broken = |check: &CheckResult| check.has_failed() && check.outcome != CheckOutcome::WorseThanStart;
+            if plan.is_guardrail && evaluation.checks.iter().any(is_broken) {
                 break;
             }
         }

@@ -1,6 +1,7 @@
 //! The user's repository. Git only ever sees objects and refs here: never the workspace, whose attributes, hooks and
 //! special files are the agent's.
 
+mod carry;
 mod merge;
 mod objects;
 mod patch;
@@ -22,6 +23,7 @@ use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
 pub use crate::mode::Mode;
+pub use carry::has_conflict_marks;
 pub use merge::{Version, merge, merge_by_line, read_version};
 pub use objects::{Change, Commit, Entry, Source, Tree};
 pub use patch::Patch;

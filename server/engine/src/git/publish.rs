@@ -42,12 +42,24 @@ struct Description {
 impl Publisher {
     /// Makes the run's branch, which must not be there yet.
     pub fn create_branch(&self) -> Result<()> {
+        let twin = self.secure_snapshot()?;
+        self.repo.set_ref(&format!("refs/heads/{}", self.branch), &twin, Some(""))
+    }
+
+    /// Sees to it that the snapshot's objects outlast whatever the user prunes. Gives its twin.
+    pub fn secure_snapshot(&self) -> Result<String> {
         let twin = self.twin_of(&self.snapshot)?;
         if twin != self.snapshot {
             self.repo.copy_borrowed_objects(&[&self.snapshot], Some(&twin))?;
         }
         self.repo.export(&twin, self.base()?.as_deref())?;
-        self.repo.set_ref(&format!("refs/heads/{}", self.branch), &twin, Some(""))
+        Ok(twin)
+    }
+
+    /// Makes a branch at `commit`, which was made on the user's commit `base`.
+    pub fn create_users_branch(&self, branch: &str, commit: &str, base: &str) -> Result<()> {
+        self.repo.export(commit, Some(base))?;
+        self.repo.set_ref(&format!("refs/heads/{branch}"), commit, Some(""))
     }
 
     /// Points the ref at the commit's twin. `expected` is as for [`Repo::set_ref`].

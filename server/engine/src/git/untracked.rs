@@ -54,11 +54,16 @@ impl Untracked {
         os::write_whole(&run_dir.join(FILE), &self.text)
     }
 
+    /// Adds these to a run's list.
+    pub fn append_to(&self, run_dir: &Path) -> Result<()> {
+        Ok(fs::File::options().append(true).open(run_dir.join(FILE))?.write_all(&self.text)?)
+    }
+
     /// One write adds it, so that runs which share the list need no lock.
     pub fn append(run_dir: &Path, path: &[u8], blob: &str) -> Result<()> {
         let mut addition = Self::default();
         addition.add(path, blob);
-        Ok(fs::File::options().append(true).open(run_dir.join(FILE))?.write_all(&addition.text)?)
+        addition.append_to(run_dir)
     }
 
     /// Whether a file is long enough to be known by its content.

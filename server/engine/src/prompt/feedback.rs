@@ -21,11 +21,26 @@ fn carries(spec: &Spec, wanted: Carry) -> bool {
     spec.state.carry.iter().any(|carry| carry.get() == wanted)
 }
 
+const CONFLICTS_LABEL: &str = "files with conflicts";
 const DOUBTS_LABEL: &str = "doubts about the work";
 
 /// What to do about the last iteration. It holds no outside text, so it can stand among the instructions.
 pub fn advice(history: &History) -> String {
-    let Some(last) = history.last() else { return String::new() };
+    let mut advice = String::new();
+    if !history.conflicts.is_empty() {
+        advice += &format!(
+            "The project has moved on, and your work was merged into it. Resolve the conflicts in the files that the \
+             block \"{CONFLICTS_LABEL}\" lists, keeping what both sides meant. A file with no conflict marks has lost \
+             your change, so make that again.\n"
+        );
+    }
+    if let Some(last) = history.last_evaluated().filter(|_| history.unchecked.is_none()) {
+        advice += &advice_on(last, history);
+    }
+    if advice.is_empty() { advice } else { format!("\n# About the work so far\n\n{advice}") }
+}
+
+fn advice_on(last: &Iteration, history: &History) -> String {
     let mut advice = String::new();
     if last.violations.iter().any(|violation| matches!(violation.offence, Offence::MovedGoalposts(_))) {
         advice += "Your edits to tests or configuration were undone, because the checks still fail with the original \
@@ -44,13 +59,14 @@ pub fn advice(history: &History) -> String {
         advice += "You reported \"done\" and left no change, which cannot finish the loop. If the goal was already met, \
                    report \"blocked\" and say so.\n";
     }
-    if advice.is_empty() { advice } else { format!("\n# About your last iteration\n\n{advice}") }
+    advice
 }
 
 /// What the checks and the runner made of the work so far.
 pub fn on_results(context: &Context, history: &History) -> Vec<Block> {
     let wording = context.wording;
-    let rolled_back = history.last().filter(|last| !last.kept).map_or(&[][..], |last| &last.checks);
+    let last = history.last().filter(|_| history.unchecked.is_none() && history.rechecked.is_none());
+    let rolled_back = last.filter(|last| !last.kept).map_or(&[][..], |last| &last.checks);
     let failures = |checks: &[CheckResult]| {
         checks.iter().filter(|check| !check.passed()).map(|check| describe(wording, check)).collect()
     };
@@ -63,7 +79,8 @@ pub fn on_results(context: &Context, history: &History) -> Vec<Block> {
         blocks.push(Block::new("failing checks", failures(&history.head_checks), 12));
         blocks.push(Block::new("checks that failed on the work that was rolled back", failures(rolled_back), 6));
     }
-    if let Some(last) = history.last() {
+    blocks.push(Block::new(CONFLICTS_LABEL, history.conflicts.join("\n"), 12));
+    if let Some(last) = last {
         blocks.push(Block::new("what the runner did about the last iteration", runners_response(wording, last), 8));
     }
     let doubts = history.findings.doubts.iter();
@@ -72,6 +89,25 @@ pub fn on_results(context: &Context, history: &History) -> Vec<Block> {
     blocks.push(Block::new("the metrics of the files as they stand", metrics(&history.head_checks), 8));
     blocks.push(Block::new("the metrics of the work that was rolled back", metrics(rolled_back), 6));
     blocks
+}
+
+/// Earlier attempts and earlier items, the latest first, so that a cut takes the oldest.
+pub fn on_past(context: &Context, history: &History) -> Vec<Block> {
+    if !carries(&context.contract.spec, Carry::Notes) {
+        return Vec::new();
+    }
+    let attempts = history.attempts.iter().rev().map(|attempt| context.wording.attempt(attempt) + "\n");
+    let items = context.task.iter().flat_map(|task| task.earlier.iter().rev()).map(|item| {
+        let said = [&item.summary, &item.notes]
+            .into_iter()
+            .flatten()
+            .map(|text| format!("  {}\n", text.replace('\n', "\n  ")));
+        format!("{}\n{}", context.wording.item(item), said.collect::<String>())
+    });
+    vec![
+        Block::new("earlier iterations, the latest first", attempts.collect(), 6),
+        Block::new("earlier work items and their notes, the latest first", items.collect(), 6),
+    ]
 }
 
 /// The agent's own notes, the files that matter, and the last diff.
@@ -91,7 +127,9 @@ pub fn on_work(spec: &Spec, history: &History, records: &Outputs, folder: &Folde
             blocks.push(excerpt(&path, text, line, super::ceiling(spec) / 4));
         }
     }
+    let is_as_agent_left_it = history.unchecked.is_none() && history.rechecked.is_none();
     if carries(spec, Carry::Diff)
+        && is_as_agent_left_it
         && let Some(last) = history.last()
     {
         let label = if last.kept { "the last iteration's diff" } else { "the diff that was rolled back" };

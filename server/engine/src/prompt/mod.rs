@@ -70,6 +70,7 @@ fn ceiling(spec: &Spec) -> usize {
 pub fn for_iteration(context: &Context, history: &History, records: &Outputs, folder: &Folder) -> Result<Prompt> {
     let mut blocks = feedback::on_results(context, history);
     blocks.extend(data::read(context, history, folder)?);
+    blocks.extend(feedback::on_past(context, history));
     blocks.extend(feedback::on_work(&context.contract.spec, history, records, folder));
     blocks.retain(|block| !block.text.trim().is_empty());
     let request = rules::of_loop(context, history) + &feedback::advice(history);

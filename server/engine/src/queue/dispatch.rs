@@ -12,6 +12,7 @@ use super::worker::{News, Worker};
 use crate::decision::stops_the_queue;
 use crate::record::{Ending, Event, History, Item, Lock, Membership, Spend, Start};
 use crate::run::{Order, Run};
+use crate::steering::locked;
 use crate::supervisor::{Halt, Share};
 use crate::text;
 
@@ -25,7 +26,7 @@ struct Dispatcher<'r, 'a> {
     due: Vec<usize>,
     /// What the whole queue has spent.
     pool: Arc<Mutex<Spend>>,
-    running: u64,
+    at_work: Vec<usize>,
     /// An item's ending that every other item would meet too.
     common_ending: Option<Ending>,
     last_status: Instant,
@@ -35,7 +36,8 @@ struct Dispatcher<'r, 'a> {
 pub fn work_on_due_items(order: Order, run: &mut Run) -> Result<Option<Ending>> {
     let pool = Arc::new(Mutex::new(recount(run)?));
     let due = due_items(run)?;
-    let mut dispatcher = Dispatcher { run, due, pool, running: 0, common_ending: None, last_status: Instant::now() };
+    let mut dispatcher =
+        Dispatcher { run, due, pool, at_work: Vec::new(), common_ending: None, last_status: Instant::now() };
     let cancel = &order.options.cancel;
     std::thread::scope(|scope| {
         dispatcher.dispatch(order, scope).inspect_err(|_| cancel.store(true, Ordering::Relaxed))
@@ -51,6 +53,7 @@ impl Dispatcher<'_, '_> {
         let workers = if order.options.single_step { 1 } else { order.contract.spec.queue.concurrency.0 };
         let (sender, news) = mpsc::channel();
         loop {
+            self.pass_on_notes()?;
             let supervisor = &self.run.context.supervisor;
             supervisor.set_spend(Share::total(&self.pool));
             let may_start = !matches!(supervisor.proceed(), Err(Halt::Cancelled)) && self.common_ending.is_none();
@@ -59,14 +62,16 @@ impl Dispatcher<'_, '_> {
                 self.due.retain(|number| self.run.history().items[number].is_at_gate);
             }
             if may_start
-                && self.running < workers
+                && (self.at_work.len() as u64) < workers
+                && !self.due.is_empty()
+                && !self.run.should_pause()
                 && let Some(number) = self.due.pop()
             {
                 if let Some(worker) = self.assign(number, &sender)? {
                     scope.spawn(move || worker.work(order));
-                    self.running += 1;
+                    self.at_work.push(number);
                 }
-            } else if self.running == 0 {
+            } else if self.at_work.is_empty() {
                 return Ok(());
             } else if let Ok(news) = news.recv_timeout(POLL_INTERVAL) {
                 self.take_news(news)?;
@@ -74,11 +79,27 @@ impl Dispatcher<'_, '_> {
         }
     }
 
+    /// A note may open an item again that had ended.
+    fn pass_on_notes(&mut self) -> Result<()> {
+        self.run.take_notes()?;
+        let history = self.run.history();
+        let mut passed = locked(&self.run.steering.queue_notes);
+        if passed.len() != history.notes.len() {
+            passed.clone_from(&history.notes);
+            let is_open = |number: &usize| history.items[number].ending.is_none() && !self.at_work.contains(number);
+            let reopened: Vec<_> =
+                due_items(self.run)?.into_iter().filter(is_open).filter(|number| !self.due.contains(number)).collect();
+            self.due.splice(0..0, reopened);
+        }
+        Ok(())
+    }
+
     fn take_news(&mut self, news: News) -> Result<()> {
         let supervisor = &self.run.context.supervisor;
         match news {
             News::Phase(phase) => supervisor.enter_phase(phase),
             News::Activity(line, spend) => supervisor.observer.activity(&line, spend),
+            News::Action(line) => supervisor.observer.action(&line),
             News::Result(number, status) => supervisor.observer.item_result(number, &status),
             News::Ended(item, history) => self.finish_item(&item, &*history?)?,
         }
@@ -86,7 +107,7 @@ impl Dispatcher<'_, '_> {
     }
 
     fn finish_item(&mut self, before: &Item, own: &History) -> Result<()> {
-        self.running -= 1;
+        self.at_work.retain(|number| *number != before.number);
         self.run.context.supervisor.set_spend(Share::total(&self.pool));
         self.common_ending = self.common_ending.take().or(stops_the_queue(own));
         let item = record_item(self.run, before, own)?;
@@ -107,6 +128,7 @@ impl Dispatcher<'_, '_> {
         let run = &mut *self.run;
         let item = run.history().items[&number].clone();
         if item.question().is_none()
+            && !run.context.limits().has_new_gates_for(&item)
             && item.reason().is_some_and(|reason| !run.context.limits().reopens(reason, item.used()))
         {
             return Ok(None);
@@ -120,6 +142,7 @@ impl Dispatcher<'_, '_> {
             workspace_dir: run.context.workspace_dir.join(item.folder_name()),
             share: Share { pool: Arc::clone(&self.pool), elapsed: run.context.supervisor.elapsed() },
             news: news.clone(),
+            earlier: super::earlier_items(&run.context, run.history()),
             item,
             start,
         }))

@@ -9,9 +9,10 @@ use anyhow::{Result, ensure};
 
 pub use source::read_list;
 
+use crate::context::Context;
 use crate::contract::{recorded_spec, work_digests};
 use crate::decision::queue_ending;
-use crate::record::{Cause, Ending, QueueEnd, Stage};
+use crate::record::{Cause, Ending, History, Item, QueueEnd, Stage};
 use crate::run::{Order, Run};
 
 /// Results that lie on one branch cannot be made to lie on many, nor the other way.
@@ -33,7 +34,9 @@ pub fn work(order: Order, run: &mut Run, had_finished: bool) -> Result<Option<En
         items::take_in(run, listed)?;
         run.announce_work();
     }
-    if let Some(ending) = dispatch::work_on_due_items(order, run)? {
+    if !order.options.without_agent
+        && let Some(ending) = dispatch::work_on_due_items(order, run)?
+    {
         return Ok(Some(ending));
     }
     let Some(mut cause) = queue_ending(run.context.limits(), run.history(), run.used()) else { return Ok(None) };
@@ -49,10 +52,17 @@ pub fn work(order: Order, run: &mut Run, had_finished: bool) -> Result<Option<En
     Ok(Some(cause.into()))
 }
 
-/// In a stack, a later item may have undone an earlier one.
+/// In a stack: those that have been worked on, for the next one to learn from.
+pub fn earlier_items(context: &Context, history: &History) -> Vec<Item> {
+    let is_stack = context.contract.spec.queue.stack.get();
+    history.items.values().filter(|item| is_stack && item.ending.is_some()).cloned().collect()
+}
+
+/// In a stack, a later item or an update may have undone an earlier item.
 fn undone_item(run: &mut Run) -> Result<Option<QueueEnd>> {
     let history = run.history();
-    if !history.has_changes() || history.items.len() < 2 || !run.checks_may_read_the_task()? {
+    let may_be_undone = history.unchecked.is_some() || (history.items.len() > 1 && run.checks_may_read_the_task()?);
+    if !history.has_changes() || !may_be_undone {
         return Ok(None);
     }
     let failure = run.recheck(&history.head.id.clone(), Stage::CleanCheckout)?;

@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow};
 
 use crate::context::Task;
 use crate::journal::Journal;
+use crate::live_log::LiveLog;
 use crate::observer::Observer;
 use crate::record::{Event, History, Item, Lock, Log, Phase, Question, Spend, Start};
 use crate::run::{Order, Placement, Run, used_so_far};
@@ -20,6 +21,7 @@ use crate::{abandoned, driver};
 pub enum News {
     Phase(Phase),
     Activity(String, Spend),
+    Action(String),
     Result(usize, Box<RunStatus>),
     /// The item as it was given out, and its run as it is now.
     Ended(Box<Item>, Result<Arc<History>>),
@@ -29,6 +31,7 @@ pub struct Worker {
     pub item: Item,
     /// For an item that has no log yet.
     pub start: Start,
+    pub earlier: Vec<Item>,
     pub queue_dir: PathBuf,
     pub workspace_dir: PathBuf,
     pub share: Share,
@@ -54,9 +57,13 @@ impl Worker {
             outputs_dir: &dir,
             workspace_dir: &self.workspace_dir,
             share: Some(self.share.clone()),
+            live: LiveLog::new(&self.queue_dir, Some(self.item.number)),
         });
-        context.task = Some(Task::of(&self.item, &self.queue_dir));
-        let mut run = Run::new(context, journal, order.options);
+        context.task = Some(Task { earlier: self.earlier.clone(), ..Task::of(&self.item, &self.queue_dir) });
+        let mut run = Run::new(context, journal, order);
+        if self.item.ending.is_none() && !self.item.is_at_gate {
+            run.take_notes()?;
+        }
         run.passes_gates = !self.start.is_stacked();
         if driver::may_go_on(&run) {
             driver::drive(&mut run, driver::iterate)?;
@@ -90,6 +97,10 @@ impl Observer for Worker {
 
     fn activity(&self, line: &str, spend: Spend) {
         self.news.send(News::Activity(line.to_owned(), spend)).ok();
+    }
+
+    fn action(&self, line: &str) {
+        self.news.send(News::Action(format!("item {}: {line}", self.item.number))).ok();
     }
 
     fn result(&self, status: &RunStatus) {

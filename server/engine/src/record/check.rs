@@ -144,6 +144,8 @@ pub enum Stage {
     SomeUsersFiles,
     /// The result, with tests changed so that they must fail.
     SpoiledTests,
+    /// The result and the best one so far, in turns.
+    BesideBest,
     /// The start, with the agent's new tests.
     NewTests,
     /// The result without one of its hunks.
@@ -199,6 +201,10 @@ pub struct Metric {
     pub unit: String,
     /// All that the line says of the unit, in which the value is given.
     pub full_unit: Option<String>,
+    /// What it really measured, if it was measured beside the best result so far. `value` is then that result's value,
+    /// times the ratio of the two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured: Option<f64>,
 }
 
 /// The tests that a check ran at the baseline, all of which it must go on running.
@@ -252,6 +258,10 @@ impl CheckResult {
 
     pub fn value(&self) -> Option<f64> {
         self.metric()?.value
+    }
+
+    pub(crate) fn is_paired(&self) -> bool {
+        self.metric().is_some_and(|metric| metric.measured.is_some())
     }
 
     /// All that it printed about its failure.

@@ -49,6 +49,8 @@ pub enum Cause {
     },
 
     Capped(Cap),
+    /// More than one cap is used up. It is never empty, and the first gives the reason.
+    CappedSeveral(Vec<Cap>),
     Oscillation,
     Drift(Violation),
     PrematureStop,
@@ -291,6 +293,7 @@ impl Cause {
             Self::NeedsPackages(_) => Reason::NeedsPackages,
             Self::Acted { success, .. } => success.reason(),
             Self::Capped(cap) => cap.reason(),
+            Self::CappedSeveral(caps) => caps.first().map_or(Reason::Budget, |cap| cap.reason()),
             Self::Oscillation => Reason::Oscillation,
             Self::Drift(_) => Reason::Drift,
             Self::PrematureStop => Reason::PrematureStop,

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ActionStage, BaselineTests, CheckResult, Ending, Item, Iteration, Membership, Question, Spend, TriedHunk, format1,
+    ActionStage, BaselineTests, CheckResult, Ending, Item, Iteration, Membership, Note, Question, Spend, TriedHunk,
+    format1,
 };
 use crate::git::Commit;
 
@@ -128,6 +129,32 @@ pub enum Event {
     /// A person has rejected the work, and said what to mend.
     SentBack {
         note: String,
+    },
+    /// The spec was edited in mid-run, and runs the same commands as the one that was approved.
+    StartStillApproved {
+        contract: String,
+    },
+    Told(Note),
+    /// `head` has the files of that iteration. `was_done` says that its agent had reported the work done.
+    Rewound {
+        iteration: u64,
+        head: Commit,
+        was_done: bool,
+        conflicts: Vec<String>,
+    },
+    /// The work is moved onto a new snapshot of the checkout.
+    Updated {
+        snapshot: Commit,
+        basis: Commit,
+        head: Commit,
+        conflicts: Vec<String>,
+    },
+    /// The checks have run on a head that a person made. No agent was called, and it is no iteration.
+    Rechecked(Box<Iteration>),
+    /// The work at `head` is on a branch of the user's own.
+    Committed {
+        branch: String,
+        head: String,
     },
     /// A handoff's file has come back, and is in `head`.
     Returned {

@@ -3,13 +3,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::{
-    ActionStage, Baseline, CheckResult, Draft, Ending, Event, Findings, Gates, Item, Iteration, Line, Progress,
-    Question, Reason, Spend, Start, Status, TriedHunk, Work,
+    ActionStage, Baseline, CheckResult, Draft, Ending, Event, Findings, Gates, Item, Iteration, Line, Note,
+    PastAttempt, Progress, Question, Reason, Spend, Start, Status, TriedHunk, Work,
 };
 use crate::git::Commit;
 
 const RECENT: usize = 20;
 const TREND: usize = 4;
+const REMEMBERED_ATTEMPTS: usize = 200;
 
 /// What counts against the caps.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,6 +44,19 @@ pub struct History {
     pub in_flight: bool,
     /// The latest ones, oldest first.
     pub recent: Vec<Iteration>,
+    /// Many more of them, in brief.
+    pub attempts: Vec<PastAttempt>,
+    /// All that people have told the run, and how many of those notes a prompt has held.
+    pub notes: Vec<Note>,
+    pub notes_seen: usize,
+    /// A person has made the head, and the checks have not run on it. With whether its work was reported done.
+    pub unchecked: Option<bool>,
+    /// What the checks then made of it, until the next iteration.
+    pub rechecked: Option<Iteration>,
+    /// Files with the marks of a conflict that the agent is to resolve.
+    pub conflicts: Vec<String>,
+    /// The user's own branch that `commit` last made, and the head that it has.
+    pub committed: Option<(String, String)>,
     /// The latest verdicts, which an interrupted iteration does not replace.
     pub checks: Vec<CheckResult>,
     /// The verdicts on the files as they stand, which a rolled-back iteration does not replace either.
@@ -87,6 +101,15 @@ impl History {
         self.recent.last()
     }
 
+    /// What the next decision goes by.
+    pub fn last_evaluated(&self) -> Option<&Iteration> {
+        self.rechecked.as_ref().or(self.last())
+    }
+
+    pub fn has_unseen_notes(&self) -> bool {
+        self.notes_seen < self.notes.len()
+    }
+
     pub fn used(&self) -> Used {
         Used {
             iterations: self.iterations,
@@ -127,7 +150,7 @@ impl History {
     pub fn absorb(&mut self, line: Line) {
         self.elapsed = self.elapsed.max(line.elapsed);
         self.spend = line.spend;
-        self.is_answered = matches!(line.event, Event::Approved { .. } | Event::SentBack { .. });
+        self.is_answered = matches!(line.event, Event::Approved { .. } | Event::SentBack { .. } | Event::Told(_));
         match line.event {
             Event::Started(start) => {
                 self.move_head(start.snapshot.clone());
@@ -163,6 +186,9 @@ impl History {
             Event::HunksTried { .. } => {}
             Event::IterationStarted { number } => {
                 self.progress.note_told(&self.findings.doubts);
+                self.notes_seen = self.notes.len();
+                self.unchecked = None;
+                self.rechecked = None;
                 self.iterations = number;
                 self.in_flight = true;
                 self.gates.success = None;
@@ -181,7 +207,37 @@ impl History {
                 }
                 self.ending = Some(ending);
             }
+            Event::StartStillApproved { contract } => self.gates.approved_start = Some(contract),
+            Event::Told(note) => self.absorb_note(note),
+            Event::Rewound { head, was_done, conflicts, .. } => {
+                self.replace_head(head, was_done, conflicts);
+                if let Some(baseline) = &self.baseline {
+                    self.progress.rebase(&baseline.checks, &self.basis.tree, &self.head.tree);
+                }
+            }
+            Event::Updated { snapshot, basis, head, conflicts } => {
+                let was_done = self.last_evaluated().is_some_and(|last| last.status == Status::Done);
+                self.replace_head(head, self.unchecked.unwrap_or(was_done), conflicts);
+                self.start.snapshot = snapshot;
+                self.started_at = line.at;
+                self.basis = basis;
+                self.baseline = None;
+                self.applied = None;
+                self.unseen_edits.clear();
+            }
+            Event::Rechecked(result) => {
+                self.progress.absorb(&result, &self.head.tree);
+                self.note_verdicts(&result.checks, true);
+                self.findings = result.findings.clone();
+                self.unchecked = None;
+                self.rechecked = Some(*result);
+            }
+            Event::Committed { branch, head } => self.committed = Some((branch, head)),
             Event::Reopened => {
+                // A person who raises a cap wants more tries, and is not to be asked for a second key.
+                if self.reason().is_some_and(Reason::is_hard_cap) {
+                    self.progress.start_over();
+                }
                 self.ending = None;
                 self.progress.forgive();
             }
@@ -190,17 +246,10 @@ impl History {
             Event::Approved { question, contract, again } => self.approve(question, contract, again),
             Event::Accepted => self.accept(),
             Event::SentBack { note } => {
-                if self.question() == Some(&Question::Tests) {
-                    // The draft stays in the workspace, to be revised.
-                    self.draft = Draft::default();
-                    self.basis = self.start.snapshot.clone();
-                    self.baseline = None;
-                }
+                self.take_back_draft();
                 self.resume_after_answer();
-                self.progress.start_over();
+                self.send_back();
                 self.gates.note = Some(note);
-                self.gates.success = None;
-                self.gates.is_accepted = false;
             }
             Event::Returned { name, path, head } => {
                 self.gates.returned.insert(name, path);
@@ -223,6 +272,7 @@ impl History {
                 if let Some(head) = head {
                     self.set_unread(item.unread);
                     self.move_head(head);
+                    self.unchecked = None;
                 }
                 self.iterations = self.iterations.saturating_add(item.iterations);
                 let before = self.items.insert(item.number, *item).map_or(0, |before| before.iterations);
@@ -233,6 +283,57 @@ impl History {
                 }
             }
         }
+    }
+
+    fn absorb_note(&mut self, note: Note) {
+        // A note is no answer to these, but it does send a proposed commit or drafted tests back.
+        let stays = |ending: &Ending| {
+            ending.reason().is_hard_cap()
+                || ending
+                    .question
+                    .as_ref()
+                    .is_some_and(|asked| !matches!(asked, Question::Approval(_) | Question::Tests))
+        };
+        for item in self.items.values_mut() {
+            if note.item.map_or(!item.is_done() && !item.is_at_gate, |number| number == item.number) {
+                item.ending = item.ending.take().filter(stays);
+                item.is_at_gate &= item.ending.is_some();
+            }
+        }
+        self.take_back_draft();
+        self.ending = self.ending.take().filter(|ending| self.items.is_empty() && stays(ending));
+        self.is_answered = self.ending.is_none();
+        self.progress.forgive();
+        self.send_back();
+        self.notes.push(note);
+    }
+
+    /// If it waits for approval. It stays in the workspace, to be revised.
+    fn take_back_draft(&mut self) {
+        if self.question() == Some(&Question::Tests) {
+            self.draft = Draft::default();
+            self.basis = self.start.snapshot.clone();
+            self.baseline = None;
+        }
+    }
+
+    fn send_back(&mut self) {
+        self.progress.start_over();
+        self.gates.success = None;
+        self.gates.is_accepted = false;
+    }
+
+    fn replace_head(&mut self, head: Commit, was_done: bool, conflicts: Vec<String>) {
+        self.move_head(head);
+        self.ending = self.ending.take().filter(|ending| ending.question == Some(Question::Start));
+        self.progress.forget_results();
+        self.send_back();
+        self.unchecked = Some(was_done);
+        self.conflicts = conflicts;
+        self.checks.clear();
+        self.head_checks.clear();
+        self.trends.clear();
+        self.values.clear();
     }
 
     fn absorb_draft(&mut self, head: Commit, files: Vec<String>) {
@@ -264,6 +365,7 @@ impl History {
         if iteration.kept {
             self.gates.unread_lines = self.gates.unread_lines.saturating_add(iteration.lines);
             self.note_what_is_missing(&iteration);
+            self.conflicts = iteration.conflicts.clone();
             if iteration.verified {
                 self.findings = iteration.findings.clone();
             }
@@ -271,6 +373,7 @@ impl History {
                 self.gates.note = None;
             }
         }
+        push_bounded(&mut self.attempts, PastAttempt::of(&iteration), REMEMBERED_ATTEMPTS);
         push_bounded(&mut self.recent, iteration, RECENT);
     }
 

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{Ending, History, NewTest, Outcome, Reason, Spend, Used};
 use crate::git::Commit;
 
+/// Each of a queue's many lines about an item repeats them.
+const MAX_NOTES_BYTES: usize = 2000;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     /// From 1, in the order in which the items were first listed.
@@ -33,6 +36,11 @@ pub struct Item {
     pub left_out: Vec<String>,
     #[serde(default)]
     pub new_tests: Vec<NewTest>,
+    /// From its agent's last report, for the items after it.
+    #[serde(default)]
+    pub summary: Option<String>,
+    #[serde(default)]
+    pub notes: Option<String>,
     /// The iterations and the lines that nobody has read.
     pub unread: (u64, u64),
 }
@@ -102,6 +110,8 @@ impl Item {
             work: history.work.as_ref().map(|work| work.spec.clone()),
             left_out: history.left_out.iter().take(10).cloned().collect(),
             new_tests: history.findings.new_tests.clone(),
+            summary: history.last().and_then(|last| last.summary.clone()),
+            notes: history.last().and_then(|last| Some(crate::text::shorten(last.notes.as_ref()?, MAX_NOTES_BYTES))),
             is_at_gate: history.gates.success.is_some(),
             unread: (history.gates.unread_iterations, history.gates.unread_lines),
             ..self.clone()

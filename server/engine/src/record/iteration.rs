@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckFile, CheckResult, Findings};
+use super::{CheckFile, CheckResult, Findings, Rollback};
 use crate::git::Commit;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct Iteration {
     pub agent: AgentEnding,
     pub seconds: f64,
     pub kept: bool,
+    /// See [`Iteration::why_rolled_back`].
+    #[serde(default)]
+    pub rollback: Option<Rollback>,
     pub interrupted: bool,
     /// A cap is set that its spend could not be held to.
     pub unmetered: bool,
@@ -49,6 +52,9 @@ pub struct Iteration {
     /// Packages that the result names, and that the spec does not let the agent add. The checks did not run.
     #[serde(default)]
     pub needed_packages: Vec<String>,
+    /// Files that still hold the conflict marks which an update left.
+    #[serde(default)]
+    pub conflicts: Vec<String>,
     /// The run's own commit after this iteration.
     pub head: Commit,
     /// The tree that the checks saw.
@@ -60,6 +66,18 @@ pub struct Iteration {
 impl Iteration {
     pub(crate) const MAX_LISTED_CHANGES: usize = 1000;
     pub(crate) const MAX_LISTED_PROBLEMS: usize = 50;
+
+    /// `None` if it was kept.
+    pub fn why_rolled_back(&self) -> Option<Rollback> {
+        if self.kept {
+            return None;
+        }
+        if self.interrupted {
+            return Some(Rollback::Interrupted);
+        }
+        let refusal = self.violations.first().filter(|first| first.path.is_none()).cloned().map(Rollback::Refused);
+        self.rollback.clone().or(refusal).or(Some(Rollback::NoProgress))
+    }
 }
 
 /// What the agent reports.

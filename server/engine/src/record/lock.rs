@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 /// The heartbeat is written in place, at one size, so that it needs no new disk space.
 const HEARTBEAT_BYTES: usize = 1024;
+/// While this file is there, the runner starts no further iteration.
+const STOP_AFTER: &str = "stop-after";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Heartbeat {
@@ -56,6 +58,7 @@ impl Lock {
         }
         let stop_request = dir.join("stop");
         fs::remove_file(&stop_request).ok();
+        fs::remove_file(dir.join(STOP_AFTER)).ok();
         Ok(Self {
             file,
             path: dir.join("lock"),
@@ -76,6 +79,14 @@ impl Lock {
 
     pub fn request_stop(dir: &Path) -> Result<()> {
         Ok(fs::write(dir.join("stop"), "")?)
+    }
+
+    pub fn request_stop_after(dir: &Path) -> Result<()> {
+        Ok(fs::write(dir.join(STOP_AFTER), "")?)
+    }
+
+    pub fn is_stop_after_requested(dir: &Path) -> bool {
+        dir.join(STOP_AFTER).exists()
     }
 
     pub fn is_stop_requested(&self) -> bool {

@@ -18,6 +18,7 @@ mod progress;
 mod question;
 mod reason;
 mod spend;
+mod steering;
 
 pub use check::*;
 pub use ending::*;
@@ -34,3 +35,4 @@ pub use progress::Progress;
 pub use question::{ActionStage, Gates, Proposal, Question};
 pub use reason::{Outcome, Reason};
 pub use spend::Spend;
+pub use steering::{Note, PastAttempt, Rollback};

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{CheckResult, Doubt, DoubtKind, Failure, Findings, Iteration, Metric, Offence, Stage, Status};
+use super::{CheckResult, Doubt, DoubtKind, Failure, Findings, Iteration, Metric, Offence, Rollback, Stage, Status};
 use crate::git::Commit;
 
 #[derive(Clone, Default)]
@@ -15,6 +15,8 @@ pub struct Progress {
     trees: HashSet<String>,
     /// Each metric at the baseline, and at its best.
     metrics: HashMap<String, (CheckResult, CheckResult)>,
+    /// The commit on which each was at its best, unless that is the baseline's.
+    best_commits: HashMap<String, Commit>,
     /// A gain has been made with every check passing. Until then, one made with failing checks need not be beaten.
     has_sound_gain: bool,
     /// The latest iteration that gained, passed and was verified.
@@ -140,6 +142,7 @@ impl Progress {
             let (_, best) = self.metrics.entry(check.name.clone()).or_default();
             if (is_sound && !self.has_sound_gain) || check.gain_over(best).is_none_or(|gain| gain > 0.0) {
                 *best = check.clone();
+                self.best_commits.insert(check.name.clone(), iteration.head.clone());
             }
         }
         self.has_sound_gain |= is_sound;
@@ -157,6 +160,38 @@ impl Progress {
         self.stalls = 0;
         self.oscillated = false;
         self.is_current = false;
+    }
+
+    /// For files that a person has put in the place of the agent's. The counters stand.
+    pub fn forget_results(&mut self) {
+        *self = Self {
+            undone_check_files: std::mem::take(&mut self.undone_check_files),
+            told_doubts: std::mem::take(&mut self.told_doubts),
+            agent_failures: self.agent_failures,
+            ..Self::default()
+        };
+    }
+
+    /// A metric's best result, and its commit unless that is the baseline's.
+    pub fn best_of(&self, name: &str) -> Option<(&CheckResult, Option<&Commit>)> {
+        Some((&self.metrics.get(name)?.1, self.best_commits.get(name)))
+    }
+
+    /// For work that made no progress.
+    pub fn why_no_gain(&self, checks: &[CheckResult]) -> Rollback {
+        let has_passed = |check: &CheckResult| self.tracks.get(&check.name).is_some_and(|track| track.has_passed);
+        if let Some(check) = checks.iter().find(|check| check.has_failed() && has_passed(check)) {
+            return Rollback::BrokeCheck(check.name.clone());
+        }
+        let shortfalls = checks.iter().filter(|check| !check.guardrail && !check.holdout).filter_map(|check| {
+            let (best, _) = self.best_of(&check.name)?;
+            let is_worse = check.falls_behind(best);
+            Some((
+                is_worse,
+                Rollback::NoGain { check: check.name.clone(), value: check.value()?, best: best.value()?, is_worse },
+            ))
+        });
+        shortfalls.min_by_key(|(is_worse, _)| !is_worse).map_or(Rollback::NoProgress, |(_, why)| why)
     }
 
     pub fn has_undone(&self, path: &str) -> bool {
@@ -202,6 +237,7 @@ impl Progress {
         {
             self.metrics = metrics.map(|check| (check.name.clone(), (check.clone(), check.clone()))).collect();
             self.best = None;
+            self.best_commits.clear();
             self.has_sound_gain = false;
         }
         for check in baseline {

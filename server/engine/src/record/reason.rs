@@ -81,6 +81,11 @@ impl Reason {
         matches!(self, MaxIterations | MaxTime | MaxTokens | MaxCost | NoProgress | Budget)
     }
 
+    /// Only raising a limit undoes it. A person's word does not.
+    pub fn is_hard_cap(self) -> bool {
+        self.is_cap() && self != Self::NoProgress
+    }
+
     /// The run goes on once a person has answered, or has mended the cause.
     pub fn is_pause(self) -> bool {
         !self.is_success() && self.outcome() != Outcome::NonConverged

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Loop;
+use super::telling::MAX_NOTE_BYTES;
 use crate::contract::Contract;
 use crate::decision::{are_gates_due, end_of_finished_queue};
 use crate::journal::Journal;
@@ -11,8 +12,6 @@ use crate::record::{Cause, Ending, Event, History, Liveness, Question, QueueEnd,
 use crate::run::Options;
 use crate::status::RunStatus;
 use crate::text;
-
-const MAX_NOTE_BYTES: usize = 16 * 1024;
 
 pub enum Answer {
     Approve(Approval),
@@ -158,7 +157,10 @@ fn event_for(history: &History, answer: &Answer, contract: Option<&Contract>) ->
                 history.gates.actions.is_empty(),
                 "an action has already run, so the work cannot go on: reject with no note"
             );
-            ensure!(history.items.is_empty(), "a note cannot be for a whole queue: reject with no note");
+            ensure!(
+                history.items.is_empty(),
+                "a whole queue cannot be sent back: `loopspec tell` gives its last item another pass"
+            );
             ensure!(
                 !note.trim().is_empty() && note.len() <= MAX_NOTE_BYTES,
                 "a note needs some text, and at most 16 KB"

@@ -1,63 +1,72 @@
-//! Takes a run's result into the checkout, and records that.
+//! Takes a run's result, or a part of it, into the checkout, and records that.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use loopspec_spec::Spec;
 
-use super::Loop;
-use super::diffs::{Holder, holders};
+use super::diffs::holders;
+use super::selection::Part;
+use super::{Loop, Selection};
 use crate::apply::{self, Applied, Unverified};
 use crate::contract::work_digest;
 use crate::freshness::{self, Success};
-use crate::git::{self, Source, Version};
+use crate::git::{self, Change, Source, Version};
 use crate::journal::Journal;
 use crate::paths::as_path;
-use crate::record::{Event, History, Item, Liveness, Log, Reason};
+use crate::record::{Event, History, Liveness, Log, Reason};
 use crate::text;
 
 /// The commits between which `apply` works.
-struct Commits {
+pub(super) struct Commits {
     /// What earlier calls have applied.
     applied: String,
-    result: String,
+    pub result: String,
+    /// For each part: all that is applied of it afterwards.
+    of_parts: Vec<String>,
     /// How many items with branches of their own the result combines.
     separate_items: usize,
 }
 
 impl Loop {
     /// The files of the checkout that [`Loop::apply`] may write or delete.
-    pub fn files_to_apply(&self, item: Option<usize>) -> Result<Vec<PathBuf>> {
+    pub fn files_to_apply(&self, selection: &Selection) -> Result<Vec<PathBuf>> {
+        let log = self.require_log()?;
+        let commits = self.commits(&log, &self.parts(&log, selection)?)?;
         let mut files = Vec::new();
-        for holder in holders(&self.require_log()?, item, Item::is_done)? {
-            let history = &holder.log.history;
-            for from in [&history.start.snapshot.id].into_iter().chain(&history.applied) {
-                let changes = self.repo.changes(from, &history.head.id)?;
-                files.extend(changes.iter().map(|change| self.repo.root.join(as_path(&change.path))));
-            }
+        for from in [&log.history.start.snapshot.id, &commits.applied] {
+            let changes = self.repo.changes(from, &commits.result)?;
+            files.extend(changes.iter().map(|change| self.repo.root.join(as_path(&change.path))));
         }
         Ok(files)
     }
 
     /// Leaves the result uncommitted. Of a queue with a branch for each item, it takes all the finished ones together.
     /// `spec` is the spec as it stands now. Once `cancel` is set, it writes all or nothing.
-    pub fn apply(&self, item: Option<usize>, spec: Option<&Spec>, cancel: &AtomicBool) -> Result<Applied> {
+    pub fn apply(&self, selection: &Selection, spec: Option<&Spec>, cancel: &AtomicBool) -> Result<Applied> {
         let (_lock, mut journal) = self.lock_run()?;
         let log = journal.log();
         let history = journal.history();
-        let chosen = holders(log, item, Item::is_done)?;
-        let is_part_of_stack = chosen.iter().any(|holder| holder.log.history.start.is_stacked());
-        ensure!(!is_part_of_stack, "the items of a stack build on each other: apply it whole");
+        let parts = self.parts(log, selection)?;
         let snapshot = &*history.start.snapshot.id;
-        let commits = self.commits(log, &chosen)?;
+        let commits = self.commits(log, &parts)?;
         let versions = [snapshot, &commits.applied, &commits.result];
         let mut edits = self.repo.edits_since(snapshot, history.started_at, &versions)?;
         edits.retain(|path| !freshness::is_spec(history, path));
 
         let mut outcome = apply::apply(&self.repo, versions, &history.start.branch, cancel)?;
-        outcome.unverified = lack_of_verification(&chosen, commits.separate_items, edits);
+        let is_whole_by_now = commits.result == history.head.id;
+        let whole = Selection::default();
+        outcome.unverified =
+            self.lack_of_verification(log, &parts, if is_whole_by_now { &whole } else { selection })?;
+        let is_only_unproven = matches!(outcome.unverified, None | Some(Unverified::Unproven));
+        if is_only_unproven && !edits.is_empty() {
+            outcome.unverified = Some(Unverified::LaterEdits(edits));
+        } else if is_only_unproven && commits.separate_items > 1 {
+            outcome.unverified = Some(Unverified::SeparateItems);
+        }
         if let Some((spec, success)) = spec.zip(Success::of(log))
             && !success.work_digests().contains(&work_digest(spec))
         {
@@ -65,31 +74,45 @@ impl Loop {
         }
         outcome.is_empty_result = self.repo.changes(snapshot, &commits.result)?.is_empty();
         outcome.unapplied_runs = history.start.unapplied_runs.clone();
-        self.record_applied(&mut journal, chosen, commits)?;
+        self.record_applied(&mut journal, parts, commits)?;
         Ok(outcome)
     }
 
-    fn commits(&self, log: &Log, chosen: &[Holder]) -> Result<Commits> {
+    pub(super) fn commits(&self, log: &Log, parts: &[Part]) -> Result<Commits> {
         let history = &log.history;
         let snapshot = &history.start.snapshot.id;
-        if chosen.iter().any(|holder| holder.item.is_none()) {
+        if let Some(part) = parts.iter().find(|part| !part.is_separate()) {
+            let result = self.after_applying(part, history)?;
             let applied = history.applied.as_ref().unwrap_or(snapshot).clone();
-            return Ok(Commits { applied, result: history.head.id.clone(), separate_items: 0 });
+            return Ok(Commits { applied, of_parts: vec![result.clone()], result, separate_items: 0 });
         }
-        let taken = holders(log, None, |item| item.is_taken)?;
-        let mut items: BTreeMap<_, _> = taken
+        let started = holders(log, None, |_| true)?;
+        let mut items: BTreeMap<_, _> = started
             .iter()
             .filter_map(|holder| Some((holder.item.as_ref()?.number, holder.log.history.applied.as_deref()?)))
             .collect();
         let applied = self.combine(snapshot, &items)?;
-        items.extend(
-            chosen.iter().filter_map(|holder| Some((holder.item.as_ref()?.number, &*holder.log.history.head.id))),
-        );
-        Ok(Commits { applied, result: self.combine(snapshot, &items)?, separate_items: items.len() })
+        let of_parts =
+            parts.iter().map(|part| self.after_applying(part, &part.holder.log.history)).collect::<Result<Vec<_>>>()?;
+        let numbers = parts.iter().filter_map(|part| part.holder.item.as_ref()).map(|item| item.number);
+        items.extend(numbers.zip(of_parts.iter().map(String::as_str)));
+        Ok(Commits { applied, result: self.combine(snapshot, &items)?, separate_items: items.len(), of_parts })
+    }
+
+    /// Chosen paths are added to what has been applied of `history`'s run before.
+    fn after_applying(&self, part: &Part, history: &History) -> Result<String> {
+        let mut commit = part.commit.clone();
+        if let Some(chosen) = &part.chosen {
+            let earlier = history.applied.as_ref().unwrap_or(&history.start.snapshot.id);
+            let files: Vec<_> = chosen.iter().map(Change::outcome).collect();
+            commit = self.repo.commit(Some(earlier), false, "A part of the result", &files)?.0.id;
+        }
+        let is_whole = commit == history.head.id || self.repo.changes(&commit, &history.head.id)?.is_empty();
+        Ok(if is_whole { history.head.id.clone() } else { commit })
     }
 
     /// A commit with the changes of all the items, each given by its number and its commit.
-    fn combine(&self, snapshot: &str, items: &BTreeMap<usize, &str>) -> Result<String> {
+    pub(super) fn combine(&self, snapshot: &str, items: &BTreeMap<usize, &str>) -> Result<String> {
         let mut files: BTreeMap<_, (usize, Version)> = BTreeMap::new();
         for (&number, commit) in items {
             for change in self.repo.changes(snapshot, commit)? {
@@ -100,8 +123,8 @@ impl Loop {
                         git::merge(so_far, &base, &version)?.or_else(|| git::merge_by_line(so_far, &base, &version));
                     let path = text::one_line(&change.name(), 200);
                     let conflict = format!("the items {other} and {number} conflict in {path}");
-                    let advice = "apply one with `--item`, or merge their branches";
-                    version = merged.with_context(|| format!("nothing was applied, as {conflict}: {advice}"))?;
+                    let advice = "take one with `--item`, or merge their branches";
+                    version = merged.with_context(|| format!("nothing was done, as {conflict}: {advice}"))?;
                 }
                 files.insert(change.path, (number, version));
             }
@@ -111,17 +134,17 @@ impl Loop {
         Ok(self.repo.commit(Some(snapshot), false, "The finished items", &files)?.0.id)
     }
 
-    fn record_applied(&self, journal: &mut Journal, chosen: Vec<Holder>, commits: Commits) -> Result<()> {
+    fn record_applied(&self, journal: &mut Journal, parts: Vec<Part>, commits: Commits) -> Result<()> {
         if commits.separate_items > 0 {
             journal.note(Event::ItemsApplied { commit: commits.result })?;
         }
-        for Holder { item, log } in chosen {
-            let event = Event::Applied { commit: log.history.head.id.clone() };
-            let Some(item) = item else {
+        for (part, commit) in parts.into_iter().zip(commits.of_parts) {
+            let event = Event::Applied { commit };
+            let Some(item) = part.holder.item.clone().filter(|_| part.is_separate()) else {
                 journal.note(event)?;
                 continue;
             };
-            let mut own = self.journal(log);
+            let mut own = self.journal(part.holder.log);
             own.note(event)?;
             journal.note(Event::Item { item: item.updated(own.history()).into(), checks: Vec::new(), head: None })?;
         }
@@ -134,26 +157,34 @@ impl Loop {
         }
         Ok(())
     }
-}
 
-fn lack_of_verification(chosen: &[Holder], separate_items: usize, edits: Vec<String>) -> Option<Unverified> {
-    let histories = || chosen.iter().map(|holder| &*holder.log.history);
-    let has_passed =
-        |history: &History| history.gates.success.is_some() || history.reason().is_some_and(Reason::is_success);
-    if let Some(unfinished) = histories().find(|history| !has_passed(history)) {
-        return Some(Unverified::Unfinished(unfinished.reason()));
+    /// Why nobody has seen the checks pass on the selected files.
+    pub(super) fn lack_of_verification(
+        &self,
+        whole: &Log,
+        parts: &[Part],
+        selection: &Selection,
+    ) -> Result<Option<Unverified>> {
+        for part in parts {
+            let all = self.repo.changes(&whole.history.start.snapshot.id, &part.holder.log.history.head.id)?.len();
+            let has_fewer_paths = part.chosen.as_ref().is_some_and(|chosen| chosen.len() < all);
+            let is_other_state = (selection.iteration.is_some() || selection.item.is_some())
+                && !self.repo.changes(&part.commit, &part.holder.log.history.head.id)?.is_empty();
+            if has_fewer_paths || is_other_state {
+                return Ok(Some(Unverified::Part));
+            }
+        }
+        let histories = || parts.iter().map(|part| &*part.holder.log.history);
+        let has_passed =
+            |history: &History| history.gates.success.is_some() || history.reason().is_some_and(Reason::is_success);
+        if let Some(unfinished) = histories().find(|history| !has_passed(history)) {
+            return Ok(Some(Unverified::Unfinished(unfinished.reason())));
+        }
+        Ok(histories().find_map(|history| match history.reason()? {
+            Reason::Unproven => Some(Unverified::Unproven),
+            Reason::Doubts => Some(Unverified::Doubts),
+            Reason::Accepted => Some(Unverified::Accepted),
+            _ => None,
+        }))
     }
-    if !edits.is_empty() {
-        return Some(Unverified::LaterEdits(edits));
-    }
-    if separate_items > 1 {
-        return Some(Unverified::SeparateItems);
-    }
-    let reasons = histories().filter_map(History::reason);
-    reasons.into_iter().find_map(|reason| match reason {
-        Reason::Unproven => Some(Unverified::Unproven),
-        Reason::Doubts => Some(Unverified::Doubts),
-        Reason::Accepted => Some(Unverified::Accepted),
-        _ => None,
-    })
 }

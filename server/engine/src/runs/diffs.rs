@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::Loop;
+use super::{Loop, Selection};
 use crate::git::{self, Change, Entry, Mode, Patch, Tree};
 use crate::hunks::{self, Hunk};
 use crate::paths::as_path;
@@ -37,6 +37,13 @@ pub struct ReviewedHunk {
 pub(super) struct Holder {
     pub item: Option<Item>,
     pub log: Log,
+}
+
+/// The two commits of one diff.
+struct Compared {
+    holder: Holder,
+    from: String,
+    to: String,
 }
 
 pub(super) fn started_item(history: &History, number: usize) -> Result<&Item> {
@@ -80,24 +87,47 @@ fn ends(history: &History) -> (&str, &str) {
 }
 
 impl Loop {
-    /// Writes the patch in a form that `git apply` takes.
-    pub fn diff(&self, item: Option<usize>, out: &mut dyn Write) -> Result<()> {
-        self.write_diff(&self.require_log()?, item, out)
+    /// Writes the patch in a form that `git apply` takes, or with `as_summary` a line for each file.
+    pub fn diff(&self, selection: &Selection, as_summary: bool, out: &mut dyn Write) -> Result<()> {
+        self.write_diff(&self.require_log()?, selection, as_summary, out)
     }
 
-    pub(super) fn write_diff(&self, log: &Log, number: Option<usize>, out: &mut dyn Write) -> Result<()> {
-        for holder in holders_to_read(log, number)? {
+    pub(super) fn write_diff(
+        &self,
+        log: &Log,
+        selection: &Selection,
+        as_summary: bool,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        for Compared { holder, from, to } in self.to_compare(log, selection)? {
             if let Some(item) = &holder.item
-                && number.is_none()
+                && selection.item.is_none()
             {
                 writeln!(out, "# {}", self.wording.item(item))?;
             }
-            let (from, to) = ends(&holder.log.history);
-            let mut git = git::spawn(self.repo.diff(from, to).args(["-p", "--binary", "-M"]))?;
+            let mut git = self.repo.diff(&from, &to);
+            git.args(if as_summary { &["--stat=100", "-M"][..] } else { &["-p", "--binary", "-M"] });
+            let paths = selection.paths.iter().map(|path| format!(":(literal){path}"));
+            let mut git = git::spawn(git.arg("--").args(paths))?;
             std::io::copy(&mut git.stdout.take().context("git has no output")?, out)?;
             git::finish(git)?;
         }
         Ok(())
+    }
+
+    fn to_compare(&self, log: &Log, selection: &Selection) -> Result<Vec<Compared>> {
+        let holders = holders_to_read(log, selection.item)?;
+        let is_asking = holders.iter().any(|holder| holder.log.history.question().is_some());
+        if selection.is_whole() || (is_asking && selection.iteration.is_none()) {
+            let compared = holders.into_iter().map(|holder| {
+                let (from, to) = ends(&holder.log.history);
+                Compared { from: from.to_owned(), to: to.to_owned(), holder }
+            });
+            return Ok(compared.collect());
+        }
+        let from = &log.history.start.snapshot.id;
+        let parts = self.parts(log, selection)?.into_iter();
+        Ok(parts.map(|part| Compared { holder: part.holder, from: from.clone(), to: part.commit }).collect())
     }
 
     /// Each hunk of the result, in the order in which it needs a reader: doubts, then what no check needs.
@@ -161,11 +191,10 @@ impl Loop {
     }
 
     /// Writes the changed files beside the records, for an editor's own diff view.
-    pub fn sides(&self, item: Option<usize>) -> Result<Vec<Sides>> {
+    pub fn sides(&self, selection: &Selection) -> Result<Vec<Sides>> {
         let mut all = Vec::new();
-        for Holder { item, log } in holders_to_read(&self.require_log()?, item)? {
-            let (from, to) = ends(&log.history);
-            let changes = self.repo.changes(from, to)?;
+        for Compared { holder: Holder { item, log }, from, to } in self.to_compare(&self.require_log()?, selection)? {
+            let changes = self.repo.changes(&from, &to)?;
             let lay_out = |name: &str, side: fn(&Change) -> Option<Entry>| {
                 let entries = changes.iter().filter_map(|change| Some((change.path.clone(), side(change)?)));
                 let tree: Tree = entries.filter(|(_, entry)| entry.mode != Mode::Link).collect();

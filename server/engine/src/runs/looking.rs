@@ -5,16 +5,17 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, anyhow, bail};
 use tempfile::TempDir;
 
-use super::Loop;
-use super::diffs::holders;
+use super::diffs::{Holder, holders, started_item};
 use super::starting::{Chosen, create_workspaces_dir, has_spent_nothing, take_snapshot};
+use super::{Loop, Selection};
 use crate::context::{Context, Task};
 use crate::contract::Contract;
 use crate::dry_run::{DryRun, Probe};
 use crate::git::{Change, Repo};
+use crate::live_log::LiveLog;
 use crate::machine::workspaces_dir;
 use crate::observer::Observer;
-use crate::record::{Activity, Event, Heartbeat, History, Item, Line, Lock, Log, Outputs, Start};
+use crate::record::{Activity, CheckResult, Event, Heartbeat, History, Item, Line, Lock, Log, Outputs, Start};
 use crate::run::{Options, Order, Placement, Run};
 use crate::status::RunStatus;
 use crate::supervisor::Halt;
@@ -25,7 +26,8 @@ const MAX_JUDGED_ROLLBACKS: usize = 3;
 impl Loop {
     /// The prompt that the agent would be given next. The agent is not called.
     pub fn prompt(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<String> {
-        let order = self.order(contract, options);
+        let steering = self.steering(contract);
+        let order = self.order(contract, options, &steering);
         let is_open = |log: &Log| !has_spent_nothing(log) && RunStatus::of(log).can_go_on(&contract.spec);
         let Some((number, _)) = self.current()?.filter(|(_, log)| is_open(log)) else {
             return self.on_working_tree(order, observer, |dry| dry.next_prompt());
@@ -54,7 +56,9 @@ impl Loop {
     ) -> Result<Vec<Probe>> {
         let has_judges = contract.spec.checks().any(|check| !check.rubric.is_empty());
         let rolled_back = if has_judges { self.rolled_back_work()? } else { Vec::new() };
-        self.on_working_tree(self.order(contract, options), observer, |dry| dry.probe(runs, &rolled_back))
+        self.on_working_tree(self.order(contract, options, &self.steering(contract)), observer, |dry| {
+            dry.probe(runs, &rolled_back)
+        })
     }
 
     /// The changes of the latest run's last few iterations that were not kept, each from the run's start.
@@ -77,31 +81,66 @@ impl Loop {
         observer: &dyn Observer,
     ) -> Result<()> {
         let (lock, journal) = self.lock_run()?;
-        let (number, whole) = self.current()?.context(Self::NEVER_RUN)?;
-        let [holder] = &holders(&whole, options.item, Item::is_done)?[..] else {
+        let holders = holders(journal.log(), options.item, Item::is_done)?;
+        let [holder] = &holders[..] else {
             bail!("each item of this queue has a result of its own: name one with `--item`");
         };
-        let chosen = Chosen { number, journal, listing: None, looks_for_new_tasks: false };
-        let mut run = self.open(self.order(contract, options), chosen, &lock, observer);
+        let steering = self.steering(contract);
+        let order = self.order(contract, options, &steering);
+        let hunks = self.on_result(order, &lock, holder, observer, |dry| dry.try_hunks(budget))?;
+        let head = holder.log.history.head.id.clone();
+        self.journal(Log::read(&holder.log.dir)?).note(Event::HunksTried { head, hunks })
+    }
+
+    /// Runs the checks on the files that `apply` would give the snapshot. Gives the first that fails.
+    pub fn check_selection(
+        &self,
+        selection: &Selection,
+        contract: &Contract,
+        options: &Options,
+        observer: &dyn Observer,
+    ) -> Result<Option<CheckResult>> {
+        let (lock, journal) = self.lock_run()?;
+        let commit = self.commits(journal.log(), &self.parts(journal.log(), selection)?)?.result;
+        let item = selection.item.map(|number| started_item(journal.history(), number)).transpose()?.cloned();
+        let whole = Holder { item, log: self.require_log()? };
+        let steering = self.steering(contract);
+        self.on_result(self.order(contract, options, &steering), &lock, &whole, observer, |dry| {
+            dry.first_failure(&commit)
+        })
+    }
+
+    fn on_result<T>(
+        &self,
+        order: Order,
+        lock: &Lock,
+        holder: &Holder,
+        observer: &dyn Observer,
+        work: impl FnOnce(DryRun) -> Result<T>,
+    ) -> Result<T> {
+        let (number, whole) = self.current()?.context(Self::NEVER_RUN)?;
+        let last_item = whole.history.items.values().rfind(|item| item.is_done());
+        let task = holder.item.as_ref().or(last_item).map(|item| Task::of(item, &whole.dir));
+        let chosen = Chosen { number, journal: self.journal(whole), listing: None, looks_for_new_tasks: false };
+        let mut run = self.open(order, chosen, lock, observer);
         run.recover()?;
         let scratch = scratch_folder()?;
         let mut context = Context { outputs: Outputs(scratch.path().to_owned()), ..run.context };
         context.supervisor.lift_deadline();
-        if let Some(item) = holder.item.as_ref().or(whole.history.items.values().rfind(|item| item.is_done())) {
-            context.task = Some(Task::of(item, &whole.dir));
+        if task.is_some() {
+            context.task = task;
             context.workspace_dir = scratch.path().join("workspace");
         }
         let history = History::clone(&holder.log.history);
-        let head = history.head.id.clone();
-        let dry = DryRun { context, history, records: holder.log.outputs(), listing: None };
-        let hunks = self.look(dry, &scratch, |dry| dry.try_hunks(budget))?;
-        self.journal(Log::read(&holder.log.dir)?).note(Event::HunksTried { head, hunks })
+        self.look(DryRun { context, history, records: holder.log.outputs(), listing: None }, &scratch, work)
     }
 
     /// Whether `queue.run` now lists a task that the latest run has not seen. Only running the command can tell.
     pub fn lists_new_tasks(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<bool> {
         let log = self.require_log()?;
-        self.on_working_tree(self.order(contract, options), observer, |dry| dry.lists_tasks_unknown_to(&log))
+        self.on_working_tree(self.order(contract, options, &self.steering(contract)), observer, |dry| {
+            dry.lists_tasks_unknown_to(&log)
+        })
     }
 
     fn on_working_tree<T>(
@@ -126,6 +165,7 @@ impl Loop {
             outputs_dir: scratch.path(),
             workspace_dir,
             share: None,
+            live: LiveLog::default(),
         };
         let mut context = Order { repo: &repo, ..order }.context(placement);
         let approved = self.require_log().ok().and_then(|log| log.history.gates.approved_start.clone());

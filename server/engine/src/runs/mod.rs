@@ -3,19 +3,31 @@
 mod answering;
 mod applying;
 mod cleaning;
+mod committing;
+mod detaching;
 mod diffs;
+mod identity;
 mod looking;
+mod moving;
 mod running;
+mod selection;
 mod starting;
+mod telling;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 
 pub use answering::{Addressee, Answer, Approval};
+pub use committing::Committed;
+pub use detaching::leave_terminal;
 pub use diffs::{ReviewedHunk, Sides};
+pub use moving::Moved;
+pub use selection::Selection;
+pub use telling::Delivery;
 
 use crate::contract::Contract;
 use crate::freshness::Success;
@@ -26,11 +38,12 @@ use crate::observer::Wording;
 use crate::project::Project;
 use crate::record::{Line, Liveness, Lock, Log};
 use crate::status::RunStatus;
+use crate::steering::Inbox;
 use crate::text;
 
 const STOP_PATIENCE: Duration = Duration::from_secs(30);
 
-/// The runs of one spec. A spec is known by its path, so that editing it never starts its counters afresh.
+/// The runs of one spec. Neither editing the spec nor moving it starts their counters afresh.
 #[derive(Clone)]
 pub struct Loop {
     pub(crate) repo: Repo,
@@ -44,6 +57,12 @@ pub struct Loop {
 /// Changes whenever [`Loop::status`] has news, and is far cheaper to get.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Revision(u64, u64, SystemTime, Liveness);
+
+impl Revision {
+    fn has_same_log(self, other: Self) -> bool {
+        (self.0, self.1) == (other.0, other.1)
+    }
+}
 
 pub struct Owner {
     pub spec: PathBuf,
@@ -67,23 +86,48 @@ impl Loop {
         let folder = std::path::absolute(spec)?.parent().context("a spec must be a file")?.canonicalize()?;
         let spec =
             folder.strip_prefix(&repo.root)?.join(spec.file_name().unwrap_or_default()).to_string_lossy().into_owned();
-        let name = format!("{}-{}", text::slug(spec.trim_end_matches(".toml")), &text::digest(&spec)[..8]);
-        Ok(Self { dir: repo.records_dir().join(name), repo, spec, chosen: None, wording })
+        Ok(Self { dir: identity::dir_for(&repo, &spec), repo, spec, chosen: None, wording })
     }
 
     /// Every loop of a repository that has had a run, even if its spec is gone.
     pub fn all(project: &Project, wording: &'static dyn Wording) -> Result<Vec<Self>> {
         let repo = repo_of(project)?;
-        let entries = fs::read_dir(repo.records_dir()).into_iter().flatten().flatten();
-        let mut dirs: Vec<_> = entries
-            .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
-            .map(|entry| entry.path())
-            .collect();
-        dirs.sort();
-        Ok(dirs
-            .into_iter()
-            .map(|dir| Self { repo: repo.clone(), spec: String::new(), dir, chosen: None, wording })
-            .collect())
+        let loops = identity::loop_dirs(&repo).into_iter().map(|dir| Self {
+            repo: repo.clone(),
+            spec: identity::spec_of(&dir).unwrap_or_default(),
+            dir,
+            chosen: None,
+            wording,
+        });
+        Ok(loops.collect())
+    }
+
+    pub fn spec_file(&self) -> PathBuf {
+        self.repo.root.join(&self.spec)
+    }
+
+    /// Whether the two are handles for the same runs.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.dir == other.dir
+    }
+
+    /// Each of its runs whose log can be read, oldest first.
+    pub fn runs(&self) -> Vec<RunStatus> {
+        let mut numbers = self.run_numbers();
+        numbers.sort();
+        let status_of = |number| Self { chosen: Some(number), ..self.clone() }.recorded_status().ok().flatten();
+        numbers.into_iter().filter_map(status_of).collect()
+    }
+
+    /// Brings up to date what changes between two of a run's events: its time, its spend and its phase.
+    pub fn refresh(&self, status: &mut RunStatus) {
+        let (runner, heartbeat) = Lock::observe(&self.dir);
+        let heartbeat = heartbeat.filter(|heartbeat| heartbeat.run == status.number);
+        let is_long_gone = runner == Liveness::Dead && (heartbeat.is_none() || status.history.ending.is_some());
+        let is_on_other_run = self.chosen.is_some() && heartbeat.is_none();
+        (status.runner, status.heartbeat) =
+            if is_long_gone || is_on_other_run { (Liveness::Idle, None) } else { (runner, heartbeat) };
+        status.waiting_notes = if self.chosen.is_some() { 0 } else { Inbox::of(&self.dir).notes().len() };
     }
 
     /// For looking at, or applying, the run of this number.
@@ -126,10 +170,18 @@ impl Loop {
         workspaces_dir().join(format!("{project}-{}-{number}", text::digest(self.dir.as_os_str().as_encoded_bytes())))
     }
 
+    fn workspace_of(&self, journal: &Journal) -> PathBuf {
+        self.workspace_dir(RunStatus::of(journal.log()).number)
+    }
+
     /// The chosen run, or else the latest, with its number.
     fn current(&self) -> Result<Option<(u64, Log)>> {
         let Some(number) = self.chosen.or_else(|| self.latest_number()) else { return Ok(None) };
-        let log = Log::read(&self.run_dir(number))?;
+        let mut log = Log::read(&self.run_dir(number))?;
+        // The spec may have been moved.
+        if !self.spec.is_empty() {
+            Arc::make_mut(&mut log.history).start.spec.clone_from(&self.spec);
+        }
         Ok(if log.is_empty() { None } else { Some((number, log)) })
     }
 
@@ -162,8 +214,8 @@ impl Loop {
 
     /// `None` if it has never run. A success is held against the checkout; [`RunStatus::outdated_for`] adds the spec.
     pub fn status(&self) -> Result<Option<RunStatus>> {
-        let Some((number, log)) = self.current()? else { return Ok(None) };
-        let mut status = self.with_runner(number, &log);
+        let Some((_, log)) = self.current()? else { return Ok(None) };
+        let mut status = self.with_runner(&log);
         if self.chosen.is_none()
             && let Some(success) = Success::of(&log)
         {
@@ -175,19 +227,12 @@ impl Loop {
 
     /// The run as its records have it, whatever has changed since. It starts no process.
     pub fn recorded_status(&self) -> Result<Option<RunStatus>> {
-        Ok(self.current()?.map(|(number, log)| self.with_runner(number, &log)))
+        Ok(self.current()?.map(|(_, log)| self.with_runner(&log)))
     }
 
-    fn with_runner(&self, number: u64, log: &Log) -> RunStatus {
+    fn with_runner(&self, log: &Log) -> RunStatus {
         let mut status = RunStatus::of(log);
-        let (runner, heartbeat) = Lock::observe(&self.dir);
-        let heartbeat = heartbeat.filter(|heartbeat| heartbeat.run == number);
-        let is_long_gone = runner == Liveness::Dead && (heartbeat.is_none() || log.history.ending.is_some());
-        let is_on_other_run = self.chosen.is_some() && heartbeat.is_none();
-        if !is_long_gone && !is_on_other_run {
-            status.runner = runner;
-            status.heartbeat = heartbeat;
-        }
+        self.refresh(&mut status);
         status
     }
 

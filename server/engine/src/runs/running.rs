@@ -1,5 +1,6 @@
 //! `run` and `step`: drives the loop or the queue, and tells the user how it ended.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -7,13 +8,15 @@ use loopspec_sandbox::{Exit, Job};
 use loopspec_spec::join;
 use loopspec_stacks::output;
 
-use super::Loop;
 use super::starting::Chosen;
+use super::{Loop, Selection};
 use crate::contract::Contract;
+use crate::live_log::LiveLog;
 use crate::observer::Observer;
-use crate::record::{Event, Heartbeat, Lock};
+use crate::record::{Event, Heartbeat, Lock, Reason};
 use crate::run::{Options, Order, Placement, Run, used_so_far};
 use crate::status::{NotifyProblem, RunStatus};
+use crate::steering::Steering;
 use crate::{driver, queue, text, unsandboxed};
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_mins(1);
@@ -21,15 +24,41 @@ const MAX_LISTED_EDITS: usize = 100;
 
 impl Loop {
     pub fn run(&self, contract: &Contract, options: &Options, observer: &dyn Observer) -> Result<RunStatus> {
-        let is_queue = contract.spec.has("queue");
-        ensure!(options.item.is_none() || is_queue, "`--item` is for a spec that has a `[queue]`");
+        ensure!(options.item.is_none() || contract.spec.has("queue"), "`--item` is for a spec that has a `[queue]`");
         let lock = Lock::acquire(&self.dir)?;
         self.hide_untracked_files_of_old_runs()?;
+        let steering = self.steering(contract);
         let chosen = self.choose_run(contract, options.fresh, &lock)?;
-        let looks_for_new_tasks = chosen.looks_for_new_tasks;
-        let order = self.order(contract, options);
-        let mut run = self.open(order, chosen, &lock, observer);
+        self.claim_records(contract)?;
+        let mut status = self.work_on(chosen, self.order(contract, options, &steering), &lock, observer)?;
+        let mut edited = None;
+        loop {
+            let current = edited.as_ref().unwrap_or(contract);
+            let is_told_to_stop = steering.is_asked_to_stop() || options.cancel.load(Ordering::Relaxed);
+            let is_over = status.reason().is_some_and(|reason| !reason.is_cap() && reason != Reason::ItemsFailed);
+            if options.single_step || options.without_agent || is_told_to_stop || is_over {
+                return Ok(status);
+            }
+            if !steering.has_edit(&self.repo.root, current) {
+                return Ok(status);
+            }
+            let Some(next) = steering.take_edit() else { return Ok(status) };
+            let mut chosen = self.resume()?;
+            let journal = &mut chosen.journal;
+            if journal.history().gates.approved_start.as_ref() == Some(&current.version) && next.runs_same_as(current) {
+                journal.note(Event::StartStillApproved { contract: next.version.clone() })?;
+            }
+            status = self.work_on(chosen, self.order(edited.insert(next), options, &steering), &lock, observer)?;
+        }
+    }
 
+    fn work_on(&self, chosen: Chosen, order: Order, lock: &Lock, observer: &dyn Observer) -> Result<RunStatus> {
+        let Order { contract, options, .. } = order;
+        let is_queue = contract.spec.has("queue");
+        let looks_for_new_tasks = chosen.looks_for_new_tasks;
+        let mut run = self.open(order, chosen, lock, observer);
+        run.context.supervisor.live = LiveLog::new(&run.journal.log().dir, None);
+        run.take_notes()?;
         let mut status = RunStatus::of(run.journal.log());
         if looks_for_new_tasks || driver::may_go_on(&run) {
             queue::ensure_same_shape(&run)?;
@@ -42,14 +71,24 @@ impl Loop {
         } else {
             status.was_already_finished = status.is_finished();
         }
+        status.waiting_notes = order.steering.inbox().notes().len();
         match options.item.and_then(|number| status.history.items.get(&number)) {
             Some(item) if item.branch.is_some() => Ok(RunStatus::of(&run.journal.log().of_item(item)?)),
             _ => Ok(status),
         }
     }
 
-    pub(super) fn order<'a>(&'a self, contract: &'a Contract, options: &'a Options) -> Order<'a> {
-        Order { contract, repo: &self.repo, wording: self.wording, options }
+    pub(super) fn steering(&self, contract: &Contract) -> Steering {
+        Steering::new(&self.dir, &self.repo.root, &self.spec, contract)
+    }
+
+    pub(super) fn order<'a>(
+        &'a self,
+        contract: &'a Contract,
+        options: &'a Options,
+        steering: &'a Steering,
+    ) -> Order<'a> {
+        Order { contract, repo: &self.repo, wording: self.wording, options, steering }
     }
 
     pub(super) fn open<'a>(
@@ -67,10 +106,17 @@ impl Loop {
         };
         let outputs_dir = &self.run_dir(number);
         let workspace_dir = &self.workspace_dir(number);
-        let mut context =
-            order.context(Placement { lock, observer, heartbeat, outputs_dir, workspace_dir, share: None });
+        let mut context = order.context(Placement {
+            lock,
+            observer,
+            heartbeat,
+            outputs_dir,
+            workspace_dir,
+            share: None,
+            live: LiveLog::default(),
+        });
         context.awaits_approval = order.contract.awaits_approval(journal.history().gates.approved_start.as_ref());
-        Run { listing, ..Run::new(context, journal, order.options) }
+        Run { listing, ..Run::new(context, journal, order) }
     }
 
     fn tell_user(&self, run: &Run, before: &Milestone) -> Result<RunStatus> {
@@ -79,7 +125,7 @@ impl Loop {
         if now.questions > 0 {
             // `STATUS.md` links to it.
             let mut patch = Vec::new();
-            self.write_diff(run.journal.log(), None, &mut patch)?;
+            self.write_diff(run.journal.log(), &Selection::default(), false, &mut patch)?;
             let patch = run.context.supervisor.secrets.redact(String::from_utf8_lossy(&patch).into_owned());
             std::fs::write(status.dir.join("result.diff"), patch)?;
         }

@@ -13,6 +13,7 @@ use crate::machine::workspaces_dir;
 use crate::paths::as_path;
 use crate::record::{Event, Lock, Log, Outcome, Question, Reason, Start};
 use crate::status::{Outdated, RunStatus};
+use crate::steering::Inbox;
 use crate::task_list::{PLAN, seen};
 use crate::workspace::Workspace;
 use crate::{os, text, untrusted};
@@ -39,7 +40,9 @@ impl Loop {
         let resume = |log, looks_for_new_tasks| {
             Ok(Chosen { number, journal: self.journal(log), listing: None, looks_for_new_tasks })
         };
-        let Some(success) = Success::of(&log) else { return resume(log, false) };
+        // A note that had to wait for a raised cap is about this run's result.
+        let has_notes = !Inbox::of(&self.dir).notes().is_empty();
+        let Some(success) = Success::of(&log).filter(|_| !has_notes) else { return resume(log, false) };
         match self.change_since(&success, contract)? {
             None => resume(log, false),
             Some(Outdated::TaskList) if !RunStatus::of(&log).has_unapplied_changes() => {
@@ -51,6 +54,12 @@ impl Loop {
             Some(Outdated::TaskList) if !success.has_checkout_changed(&self.repo)? => resume(log, true),
             Some(_) => self.begin(contract, next_number),
         }
+    }
+
+    /// The run as it is, whatever has changed since.
+    pub(super) fn resume(&self) -> Result<Chosen> {
+        let (number, log) = self.current()?.context(Self::NEVER_RUN)?;
+        Ok(Chosen { number, journal: self.journal(log), listing: None, looks_for_new_tasks: false })
     }
 
     fn change_since(&self, success: &Success, contract: &Contract) -> Result<Option<Outdated>> {
@@ -158,6 +167,7 @@ pub(super) fn has_spent_nothing(log: &Log) -> bool {
     history.iterations == 0
         && history.spend.tokens == 0
         && history.draft.tries == 0
+        && history.notes.is_empty()
         && history.items.values().all(|item| item.branch.is_none() || item.ending.is_some())
         && !log.dir.join(PLAN).exists()
         && history.reason().is_none_or(|reason| reason.outcome() == Outcome::Blocked || reason == Reason::AlreadyDone)

@@ -27,6 +27,7 @@ pub fn detail(ending: &Ending) -> String {
 }
 
 fn explain(cause: &Cause, question: Option<&Question>) -> String {
+    let hint = if question.is_none() { " To go on, give it a hint with `loopspec tell`, and run again." } else { "" };
     match cause {
         Cause::Mended(check) => format!("`{check}` failed at the start, and passes now on a clean checkout."),
         Cause::Gained(Gain { check, before, now }) | Cause::Plateau(Gain { check, before, now }) => {
@@ -66,11 +67,15 @@ fn explain(cause: &Cause, question: Option<&Question>) -> String {
         }
 
         Cause::Capped(cap) => capped(*cap),
-        Cause::Oscillation => {
-            "The files are back in a state that they were in before, so the agent is going in circles.".into()
+        Cause::CappedSeveral(caps) => {
+            let (facts, keys): (Vec<_>, Vec<_>) = caps.iter().map(|cap| used_up(*cap)).unzip();
+            format!("{}. Raise `{}` to go on.", facts.join(". "), keys.join("` and `"))
         }
-        Cause::Drift(violation) => format!("The agent {}.", offence(violation)),
-        Cause::PrematureStop => "The agent reported `done` while checks fail.".into(),
+        Cause::Oscillation => {
+            format!("The files are back in a state that they were in before, so the agent is going in circles.{hint}")
+        }
+        Cause::Drift(violation) => format!("The agent {}.{hint}", offence(violation)),
+        Cause::PrematureStop => format!("The agent reported `done` while checks fail.{hint}"),
         Cause::Rejected => "You rejected it.".into(),
 
         Cause::StartUnapproved { unsandboxed } => gates::start(unsandboxed),
@@ -87,7 +92,8 @@ fn explain(cause: &Cause, question: Option<&Question>) -> String {
 
         Cause::AgentFailed { ending, times } => blocked::agent_failed(ending, *times),
         Cause::AgentBlocked { summary } => {
-            format!("The agent says that it needs a person: {}", summary.as_deref().unwrap_or("it gave no reason"))
+            let words = summary.as_deref().unwrap_or("it gave no reason");
+            format!("The agent says that it needs a person: {words}\nAnswer with `loopspec tell`, and run again.")
         }
         Cause::PresetUnusable(advice) | Cause::NoSandbox(advice) => advice.clone(),
         Cause::CheckCannotRun(check) => blocked::check_cannot_run(check),
@@ -138,7 +144,8 @@ fn weakness_words(weakness: Weakness) -> &'static str {
 
 fn capped(cap: Cap) -> String {
     let (what, key) = used_up(cap);
-    format!("{what}. Raise `{key}` to go on.")
+    let or_tell = if matches!(cap, Cap::Stalls(_)) { ", or give it a hint with `loopspec tell`," } else { "" };
+    format!("{what}. Raise `{key}`{or_tell} to go on.")
 }
 
 /// What happened, and the limit that led to it.

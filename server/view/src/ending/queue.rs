@@ -27,7 +27,8 @@ pub fn ended(done: usize, total: usize, end: &QueueEnd) -> String {
         }
         QueueEnd::Beyond(count) => format!("{tally}. Raise `max_items` to work on {count} more."),
         QueueEnd::Undone { item, check } => format!(
-            "`{}` passed for item {item}, and fails on the whole stack: a later item has undone it.\n{}",
+            "`{}` passed for item {item}, and fails on the whole stack: a later item or an update has undone it. To have \
+             that mended, use `loopspec tell --item {item} 'Make the check pass again.'` and run again.\n{}",
             check.name,
             CheckView::new(check).evidence(5)
         ),
