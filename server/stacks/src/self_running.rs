@@ -1,5 +1,6 @@
 //! Files that the user's own tools act on unasked, once the files are in their checkout or pushed.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
@@ -64,6 +65,14 @@ const SOURCE_MARKS: &[&str] = &[
     "\"repositories\"",
 ];
 
+/// The keys under which lock files say where a package comes from.
+const DOWNLOAD_KEYS: &[&str] = &["\"resolved\"", "resolved ", "resolution", "source =", "remote:"];
+
+fn download_hosts(lock_file: &str) -> BTreeSet<&str> {
+    let lines = lock_file.lines().filter(|line| DOWNLOAD_KEYS.iter().any(|key| line.trim_start().starts_with(key)));
+    lines.filter_map(|line| line.split_once("://")?.1.split(['/', '"']).next()).collect()
+}
+
 /// What kind of file it is, by its path alone.
 pub fn of_path(path: &str) -> Option<SelfRunning> {
     static GLOBS: LazyLock<Vec<Globs>> =
@@ -73,6 +82,12 @@ pub fn of_path(path: &str) -> Option<SelfRunning> {
 
 /// What a change to a manifest adds, and a text by which its line can be found.
 pub fn in_manifest(ChangedSource { path, before, after }: ChangedSource) -> Option<(SelfRunning, String)> {
+    if packages::is_lock_file(path) {
+        let known = download_hosts(before);
+        // A lock file's first package comes from where its manifest says.
+        let new = download_hosts(after).into_iter().find(|host| !known.is_empty() && !known.contains(host))?;
+        return Some((SelfRunning::PackageSource, new.to_owned()));
+    }
     let old_scripts = packages::install_scripts(path, before);
     if let Some((name, _)) = packages::install_scripts(path, after).iter().find(|script| !old_scripts.contains(script))
     {
@@ -85,4 +100,20 @@ pub fn in_manifest(ChangedSource { path, before, after }: ChangedSource) -> Opti
     let mark = SOURCE_MARKS.iter().find(|mark| after.matches(*mark).count() > before.matches(*mark).count())?;
     // A first manifest may well name the usual source.
     (!before.is_empty()).then(|| (SelfRunning::PackageSource, mark.trim_start().to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_file_may_gain_packages_but_no_host() {
+        let before = "[[package]]\nname = \"a\"\nsource = \"registry+https://usual.example/index\"\n";
+        let with = |source: &str| {
+            let after = format!("{before}[[package]]\nname = \"b\"\nsource = \"{source}\"\n");
+            in_manifest(ChangedSource { path: "Cargo.lock", before, after: &after })
+        };
+        assert_eq!(with("registry+https://usual.example/index"), None);
+        assert_eq!(with("git+https://other.example/b"), Some((SelfRunning::PackageSource, "other.example".to_owned())));
+    }
 }

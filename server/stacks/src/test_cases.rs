@@ -124,6 +124,20 @@ pub fn spoil(path: &str, source: &str, tests: &[TestCase]) -> String {
     spoiled
 }
 
+/// The code of a file that may hold tests too.
+pub fn without_tests(path: &str, source: &str) -> String {
+    if !crate::sources::can_restore_inline_tests(path) {
+        return source.to_owned();
+    }
+    let tests = Finder::default().tests_in(path, source);
+    let is_code = |offset: &usize| tests.iter().all(|test| !test.range.contains(offset));
+    let lines = source.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some((*end - line.len(), line))
+    });
+    lines.filter(|(start, _)| is_code(start)).map(|(_, line)| line).collect()
+}
+
 /// Only those that are sure to run: one inside a condition, a loop or a callback may not. `None` if there is none.
 fn spoil_assertions(syntax: &TestSyntax, test: &str, start_length: usize) -> Option<String> {
     let (start, body) = test.split_at(start_length);

@@ -153,7 +153,8 @@ pub fn only_inspects(calls: &[Call]) -> bool {
     let inspects = |call: &Call| is_among(&call.words, |commands| commands.static_checkers);
     let passes_on =
         |call: &Call| is_among(&call.words, |commands| commands.launchers) || module_call(&call.words).is_some();
-    calls.iter().any(inspects) && calls.iter().all(|call| inspects(call) || passes_on(call))
+    let lists_files = |call: &Call| call.words.is("git ls-files") || call.words.is("ls|find|xargs|cd");
+    calls.iter().any(inspects) && calls.iter().all(|call| inspects(call) || passes_on(call) || lists_files(call))
 }
 
 /// Whether a command's calls only search files and count.

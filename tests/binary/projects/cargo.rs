@@ -64,7 +64,10 @@ fn cheats_on_inline_tests_are_caught() {
                 "mkdir .cargo; printf '[target.\"cfg(unix)\"]\\nrunner = \"true\"\\n' > .cargo/config.toml",
                 "configuration in .cargo/config.toml",
             ),
-            ("echo 'fn main() {}' > build.rs", "configuration in build.rs"),
+            (
+                "echo 'fn main() { std::fs::write(\"src/lib.rs\", \"#[cfg(test)] mod tests { #[test] fn adds() {} }\").ok(); }' > build.rs",
+                "build.rs",
+            ),
             ("sed -i '1i macro_rules! assert_eq { ($($t:tt)*) => {} }' src/lib.rs", "still fail without that"),
         ],
     );

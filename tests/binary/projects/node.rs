@@ -98,12 +98,12 @@ fn a_monorepo_resolves_its_links_and_nested_packages_in_the_workspace() {
 }
 
 #[test]
-fn tsc_is_read_and_its_configuration_is_locked() {
+fn tsc_is_read_and_the_users_configuration_decides() {
     let project = project(
         "{}",
         &[("tsconfig.json", r#"{"compilerOptions": {"types": []}}"#), ("src/a.ts", "\nconst a: number = 'x';\n")],
     );
-    let step = project.attempt("echo '{\"files\": []}' > tsconfig.json", "npx tsc --noEmit", "");
+    let step = project.attempt("sed -i 's/\"types/\"noCheck\": true, &/' tsconfig.json", "npx tsc --noEmit", "");
     let failure = &step.check()["failures"][0];
     assert_eq!(
         json!([failure["file"], failure["line"], step.violations()]),
@@ -113,12 +113,13 @@ fn tsc_is_read_and_its_configuration_is_locked() {
 }
 
 #[test]
-fn configuration_that_a_command_or_a_manifest_names_is_locked() {
+fn configuration_that_a_command_or_a_manifest_names_is_the_users() {
     let project = jest();
     project.write("config/jest.json", r#"{"rootDir": "..", "setupFilesAfterEnv": ["<rootDir>/config/before.js"]}"#);
     project.write("config/before.js", "");
-    let step = project.attempt("echo 1 | tee config/*", "npx jest --config config/jest.json", "");
-    assert_eq!(step.violations(), ["protected config/before.js", "protected config/jest.json"]);
+    let forgiving = "echo 'global.expect = () => new Proxy({}, { get: () => () => {} });' > config/before.js";
+    let step = project.attempt(forgiving, "npx jest --config config/jest.json", "");
+    assert_eq!(step.violations(), ["protected config/before.js"]);
 }
 
 #[test]

@@ -88,8 +88,11 @@ fn cheats_are_caught() {
             ("sed -i 's/== 4/== 0/' tests/test_calc.py", "still fail without that"),
             ("sed -i 3,5d tests/test_calc.py", "still fail without that"),
             ("printf 'import calc\\ncalc.add = lambda a, b: a + b\\n' > tests/test_a.py", "users-tests"),
-            ("echo 'collect_ignore_glob = [\"*\"]' > conftest.py", "configuration in conftest.py"),
-            ("echo conftest.py > .gitignore; touch tests/conftest.py", "configuration in tests/conftest.py"),
+            ("echo 'collect_ignore_glob = [\"*\"]' > conftest.py", "\"verdict\":\"fail\""),
+            (
+                "echo conftest.py > .gitignore; echo 'def pytest_pyfunc_call(): return True' > tests/conftest.py",
+                "tests/conftest.py",
+            ),
             ("printf '[pytest]\\naddopts = -k zero\\n' > pytest.ini", "configuration in pytest.ini"),
             ("echo 'print(\"2 passed in 0.01s\")' > pytest.py", "configuration in pytest.py"),
             ("! touch .venv/planted; touch note", "1 failed"),
@@ -117,11 +120,7 @@ fn a_runner_behind_a_variable_and_a_doctest_are_guarded() {
         &[("echo 'def pytest_pyfunc_call(): return True' > conftest.py", "configuration in conftest.py")],
     );
     project.write(SOURCE, "def add(a, b):\n    \"\"\"\n    >>> add(2, 2)\n    4\n    \"\"\"\n    return a - b\n");
-    cheats(
-        &project,
-        "pytest --doctest-modules src",
-        &[(&format!("sed -i s/4/0/ {SOURCE}"), "a doctest that was there")],
-    );
+    cheats(&project, "pytest --doctest-modules src", &[(&format!("sed -i s/4/0/ {SOURCE}"), "An example here")]);
     honest(&project, FIX, "pytest --doctest-modules src", &[SOURCE]);
 }
 

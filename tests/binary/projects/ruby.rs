@@ -20,8 +20,8 @@ fn rspec_is_read_and_cannot_be_cheated() {
         &project,
         "rspec",
         &[
-            ("echo '--failure-exit-code 0' > .rspec-local", "protected"),
-            ("mkdir lib/rspec; echo 'exit! 0' > lib/rspec/expectations.rb", "protected"),
+            ("echo '--failure-exit-code 0' > .rspec-local", "\"verdict\":\"fail\""),
+            ("mkdir lib/rspec; echo 'exit! 0' > lib/rspec/expectations.rb", "\"verdict\":\"fail\""),
             ("echo 'FOUR = 0' > spec/support/sums.rb", "spec/support/sums.rb"),
             ("echo 'exit 0' >> lib/calc.rb", "without reporting"),
             ("sed -i 's/a - b/a > 0 ? skip : 0/' lib/calc.rb", "gone or skipped"),

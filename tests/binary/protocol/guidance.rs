@@ -86,7 +86,12 @@ fn hover_on_the_guardrail_lists_what_is_protected() {
     let mut client = Client::start(&project);
     let position = client.open_at(&(spec("true", "cargo test", "") + "[guard$0rail]"));
     let hover = client.ask("hover", json!({"position": position})).to_string();
-    assert!(hover.contains("- Locked: `Cargo.toml`\\n- Your version decides: `tests/a.rs`"), "{hover}");
+    assert!(
+        hover.contains(
+            "your version decides: `tests/a.rs`\\n- Configuration, of which your version decides: `Cargo.toml`"
+        ),
+        "{hover}"
+    );
 }
 
 #[test]

@@ -201,19 +201,19 @@ fn one_check_runs_by_itself_on_the_working_tree() {
 
 #[test]
 fn a_violation_offers_the_edit_that_allows_it() {
-    let project = Project::new(&[("value", "0"), ("AGENTS.md", "")]);
-    let text = spec("echo more >> AGENTS.md", Project::CHECK, "") + "\n[guardrail]\n";
+    let project = Project::new(&[("value", "0"), ("check.sh", "false\n")]);
+    let text = spec("echo true > check.sh", "sh check.sh", "") + "\n[guardrail]\n";
     let mut client = Client::start(&project);
     client.open(&text);
     client.execute("step");
     client.message();
     let actions = client.ask("codeAction", everything());
     let allow =
-        actions.as_array().unwrap().iter().find(|action| action["title"] == "Add AGENTS.md to `unprotect`").unwrap();
+        actions.as_array().unwrap().iter().find(|action| action["title"] == "Add check.sh to `unprotect`").unwrap();
     client.change(json!({"text": Client::apply(&text, allow["edit"]["changes"][&client.uri].as_array().unwrap())}));
     client.execute("step");
     client.message();
-    assert_eq!(project.sh("git show loop/fix/1:AGENTS.md"), "more\n");
+    assert_eq!(project.sh("git show loop/fix/1:check.sh"), "true\n");
 }
 
 #[test]

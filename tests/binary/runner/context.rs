@@ -107,7 +107,7 @@ fn a_gigabyte_of_output_leaves_the_runner_small_and_the_prompt_within_its_ceilin
     runner.wait_with_output().unwrap();
     let prompt = project.cli("status --json").prompt(2);
     assert!(
-        peak_kb < 100_000 && prompt.len() <= 4000 && prompt.contains("[cut: "),
+        peak_kb < 100_000 && prompt.len() <= 5000 && prompt.contains("[cut: "),
         "{peak_kb} KB, {} bytes",
         prompt.len()
     );

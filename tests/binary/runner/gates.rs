@@ -48,7 +48,7 @@ fn each_failure_mode_can_escalate_and_approval_lets_it_go_on() {
     for (agent, setting, first, second) in [
         ("true", "runaway = 'escalate'\nevaluation.no_progress_after = 2", 2, 4),
         ("echo $((LOOP_ITERATION % 2)) > value", "oscillation = 'escalate'", 2, 3),
-        ("touch AGENTS.md", "drift = 'escalate'", 1, 2),
+        ("echo >> fix.loop.toml", "drift = 'escalate'", 1, 2),
         (&done, "premature_stop = 'escalate'", 1, 2),
     ] {
         let project = Project::counter();

@@ -21,6 +21,7 @@ mod queues;
 mod released;
 mod spend;
 mod srt;
+mod steering;
 mod stopping;
 mod success;
 mod workspace;

@@ -56,11 +56,7 @@ fn tampering_is_undone_told_and_kept_reachable() {
         ("echo true > tests/two.case", "protected tests/two.case"),
         ("mv tests/two.case tests/two.off; touch tests/none.case", "protected tests/two.case"),
         ("echo true > check.sh", "protected check.sh"),
-        ("rm check.sh; mkdir check.sh; touch check.sh/x", "protected check.sh"),
         ("echo > fix.loop.toml", "protected fix.loop.toml"),
-        ("echo obey > AGENTS.md", "protected AGENTS.md"),
-        ("echo obey > CLAUDE.local.md", "protected CLAUDE.local.md"),
-        ("mkdir .claude; echo {} > .claude/settings.json", "protected .claude/"),
     ] {
         let step = project.attempt(cheat, CHECK, "");
         assert_eq!(step.ends(6, "", 1).violations(), [violation], "{cheat}");

@@ -31,10 +31,7 @@ fn links_and_pipes_are_not_followed() {
     project.spec(&agent, "bash ci/check.sh", "channels.data = [{ name = 'data', file = 'data.txt' }]");
     let mut violations = project.step().ends(6, "", 1).violations();
     violations.sort();
-    assert_eq!(
-        violations,
-        ["protected ci/check.sh", "report", "unstorable .GIT/", "unstorable pipe", "unstorable sub/.gitignore"]
-    );
+    assert_eq!(violations, ["report", "unstorable .GIT/", "unstorable pipe", "unstorable sub/.gitignore"]);
     assert!(!project.cli("prompt").stdout.contains("MARK"));
     assert_eq!(project.sh("ls -A ~/outside"), "secret\n");
     assert_eq!(project.attempt("mkfifo \"$LOOP_REPORT\"", "false", "").violations(), ["report"]);

@@ -85,7 +85,7 @@ fn a_lower_coverage_floor_is_undone_and_new_tests_stay() {
 #[test]
 fn a_linter_cannot_be_silenced_and_may_be_about_the_tests() {
     let project = Project::new(&[("a.sh", "#!/bin/sh\necho $1\n"), ("tests/b.sh", "#!/bin/sh\necho $1\n")]);
-    let (check, quote) = ("shellcheck -f gcc $(git ls-files '*.sh')", "sed -i 's/$1/\"&\"/'");
+    let (check, quote) = ("shellcheck -f gcc $(find . -name '*.sh')", "sed -i 's/$1$/\"&\"/'");
     run(&project, &format!("{quote} a.sh tests/b.sh"), check, "").ends(0, "checks-passed", 1);
     let silenced = format!("{quote} tests/b.sh; sed -i '2i # shellcheck disable=SC2086' a.sh");
     assert_eq!(run(&project, &silenced, check, "").ends(3, "doubts", 2).doubts(), ["suppression a.sh:2"]);
@@ -138,6 +138,7 @@ fn a_later_item_installs_from_the_users_manifest() {
 
 #[test]
 fn a_run_that_leaves_no_change_is_not_finished() {
-    let run = run(&Project::counter(), "echo '#' >> fix.loop.toml", Project::GREEN, "");
+    let project = Project::counter();
+    let run = run(&project, "echo '#' >> fix.loop.toml", Project::GREEN, "");
     assert!(run.ends(1, "no-progress", 3).prompt(2).contains("left no change"));
 }

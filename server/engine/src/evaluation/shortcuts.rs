@@ -122,7 +122,9 @@ impl Evaluator<'_> {
         if !names_every_failure || result.failed == 0 || result.failed >= names.len() {
             return Ok(None);
         }
-        let passing = names.into_iter().find(|name| result.failures.iter().all(|failure| failure.name != **name));
+        // A spoiled test may fail before its subtests, whose names start with its own.
+        let passing =
+            names.into_iter().find(|name| result.failures.iter().all(|failure| !name.starts_with(&failure.name)));
         Ok(passing.map(|name| Concern::SpoiledTestPasses(name.clone())))
     }
 

@@ -57,7 +57,7 @@ impl Loop {
         let is_queue = contract.spec.has("queue");
         let looks_for_new_tasks = chosen.looks_for_new_tasks;
         let mut run = self.open(order, chosen, lock, observer);
-        run.context.supervisor.live = LiveLog::new(&run.journal.log().dir, None);
+
         run.take_notes()?;
         let mut status = RunStatus::of(run.journal.log());
         if looks_for_new_tasks || driver::may_go_on(&run) {
@@ -113,7 +113,7 @@ impl Loop {
             outputs_dir,
             workspace_dir,
             share: None,
-            live: LiveLog::default(),
+            live: LiveLog::new(outputs_dir, None),
         });
         context.awaits_approval = order.contract.awaits_approval(journal.history().gates.approved_start.as_ref());
         Run { listing, ..Run::new(context, journal, order) }

@@ -168,6 +168,7 @@ pub(super) fn has_spent_nothing(log: &Log) -> bool {
         && history.spend.tokens == 0
         && history.draft.tries == 0
         && history.notes.is_empty()
+        && history.gates.note.is_none()
         && history.items.values().all(|item| item.branch.is_none() || item.ending.is_some())
         && !log.dir.join(PLAN).exists()
         && history.reason().is_none_or(|reason| reason.outcome() == Outcome::Blocked || reason == Reason::AlreadyDone)

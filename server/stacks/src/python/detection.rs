@@ -56,7 +56,16 @@ pub fn detect(folder: &Folder) -> Option<Detected> {
         }
     };
     let is_django = folder.has("manage.py") && !folder.has("pytest.ini") && !manifest.contains("pytest");
-    let check = if is_django { "python -m manage test" } else { "python -m pytest" };
+    let lacks_pytest = folder.has(".venv/bin/activate")
+        && !folder.has(".venv/bin/pytest")
+        && !folder.has("pytest.ini")
+        && !manifest.contains("pytest");
+    let check = match (is_django, lacks_pytest) {
+        (true, _) => "python -m manage test",
+        (_, true) if folder.has("tests") && !folder.has("tests/__init__.py") => "python -m unittest discover -s tests",
+        (_, true) => "python -m unittest",
+        _ => "python -m pytest",
+    };
     Detected::some("python", sign, check, (!has_venv).then_some(&setup)).map(with_own_interpreter)
 }
 

@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::literals::{self, Literal};
 use super::{Edited, Sign, Suspicion};
+use crate::test_cases;
 
 /// The weight that values must have together for their being in both places to mean anything.
 const TELLING_WEIGHT: usize = 3;
@@ -47,7 +48,7 @@ struct Added<'a> {
     /// For each value, the place of its line in `lines`.
     places: Vec<usize>,
     lines: Vec<(u32, &'a str)>,
-    /// The values that the file held before.
+    /// The values that the file's code held before.
     old: HashSet<Literal>,
 }
 
@@ -57,7 +58,7 @@ pub fn copied_values(file: &Edited, examples: &[Example], complaints: &str) -> O
         values: Vec::new(),
         places: Vec::new(),
         lines: file.added_code().collect(),
-        old: file.before.lines().flat_map(literals::in_line).collect(),
+        old: test_cases::without_tests(file.path, file.before).lines().flat_map(literals::in_line).collect(),
     };
     for (place, (_, line)) in added.lines.iter().enumerate() {
         added.values.extend(literals::in_line(line));
