@@ -167,7 +167,7 @@ pub enum Command {
         /// Say that such an action has worked all the same
         #[arg(long, conflicts_with = "again")]
         took_effect: bool,
-        /// Run the approved actions at once, and exit with 3 if one is then in doubt
+        /// Run the approved actions at once, and exit with 3 if one fails
         #[arg(long)]
         now: bool,
         #[command(flatten)]
@@ -340,6 +340,9 @@ pub struct RunArgs {
     pub item: Option<usize>,
     #[command(flatten)]
     pub shard: Shard,
+    /// An editor gives the spec as it is typed
+    #[arg(long, hide = true)]
+    pub spec_on_stdin: bool,
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,

@@ -19,9 +19,17 @@ use crate::{check, specs};
 
 /// A spec that can be run, and options that Ctrl-C cancels.
 pub fn load(given: Option<PathBuf>, shard: Shard) -> Result<(Loop, Contract, Options)> {
+    load_typed(given, None, shard)
+}
+
+/// `typed` stands in for the file's text.
+fn load_typed(given: Option<PathBuf>, typed: Option<String>, shard: Shard) -> Result<(Loop, Contract, Options)> {
     let path = specs::locate(given)?;
     let project = Project::of_spec(&path);
-    let analysis = specs::analyse(&path, &project)?;
+    let analysis = match typed {
+        Some(text) => loopspec_spec::Analysis::new(text, &project),
+        None => specs::analyse(&path, &project)?,
+    };
     check::report(&path, &analysis);
     let (number, count) = shard.shard.unwrap_or((1, 1));
     let contract = Contract::new(&analysis, &project)?.sharded(number, count)?;
@@ -59,7 +67,8 @@ pub fn print_run(status: RunStatus, as_json: bool, with_round: bool) -> Result<u
 }
 
 pub fn run(args: RunArgs, single_step: bool) -> Result<u8> {
-    let (runs, contract, options) = load(args.spec, args.shard)?;
+    let typed = args.spec_on_stdin.then(|| io::read_to_string(io::stdin())).transpose()?;
+    let (runs, contract, options) = load_typed(args.spec, typed, args.shard)?;
     let options =
         Options { fresh: args.fresh, single_step, max_iterations: args.max_iterations, item: args.item, ..options };
     let summary = runs.run(&contract, &options, &Terminal::new(!single_step))?;

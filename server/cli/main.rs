@@ -29,22 +29,23 @@ fn main() -> ExitCode {
     }
     // Building the parser of all commands would take a tenth of the server's start.
     let is_server = std::env::args_os().nth(1).is_some_and(|first| first == "lsp") && std::env::args_os().len() == 2;
-    ExitCode::from(if is_server { loopspec_lsp::serve() } else { dispatch(Cli::parse().command) }.unwrap_or_else(
-        |error| {
-            let is_closed_pipe =
-                error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
-            // The broken pipe may be another one than stdout.
-            if !is_closed_pipe || writeln!(io::stdout()).is_ok() {
-                render::error(&error);
-            }
-            UNUSABLE
-        },
-    ))
+    ExitCode::from(
+        if is_server { loopspec_lsp::serve(steering::start_editors_runner) } else { dispatch(Cli::parse().command) }
+            .unwrap_or_else(|error| {
+                let is_closed_pipe =
+                    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+                // The broken pipe may be another one than stdout.
+                if !is_closed_pipe || writeln!(io::stdout()).is_ok() {
+                    render::error(&error);
+                }
+                UNUSABLE
+            }),
+    )
 }
 
 fn dispatch(command: Command) -> Result<u8> {
     match command {
-        Command::Lsp { .. } => loopspec_lsp::serve(),
+        Command::Lsp { .. } => loopspec_lsp::serve(steering::start_editors_runner),
         Command::Demo { dir, family } => demo::run(dir, family),
         Command::Init(args) => starters::init(args),
         Command::Import(args) => starters::import(args),

@@ -18,7 +18,7 @@ fn select(PartArgs { result: ResultArgs { target, run }, iteration, paths }: Par
     if paths.iter().any(String::is_empty) {
         paths.clear();
     }
-    Ok((runs, Selection { item: target.item, iteration, paths }))
+    Ok((runs, Selection { item: target.item, iteration, paths, hunk: None }))
 }
 
 pub fn list(as_json: bool) -> Result<u8> {

@@ -1,8 +1,8 @@
 //! The commands that look in on a run, and change its course.
 
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -19,13 +19,28 @@ const LOG_POLL: Duration = Duration::from_millis(100);
 
 /// Starts the run in a process of its own, which outlives this one.
 pub fn start_runner(runs: &Loop, args: &RunArgs) -> Result<()> {
+    runs.detach(runner(runs, args)?)
+}
+
+/// The same for an editor, with the spec as it is typed there.
+pub fn start_editors_runner(runs: &Loop, options: &Options, typed: &str) -> Result<()> {
+    let mut text = tempfile::tempfile()?;
+    text.write_all(typed.as_bytes())?;
+    text.rewind()?;
+    let mut runner = runner(runs, &RunArgs { fresh: options.fresh, item: options.item, ..RunArgs::default() })?;
+    runner.arg("--spec-on-stdin").stdin(text);
+    runs.detach(runner)
+}
+
+fn runner(runs: &Loop, args: &RunArgs) -> Result<Command> {
     let mut runner = Command::new(std::env::current_exe()?);
+    runner.stdin(Stdio::null());
     runner.args(["run", "--detached"]).arg(runs.spec_file());
     runner.args(args.fresh.then_some("--fresh"));
     runner.args(args.max_iterations.map(|cap| format!("--max-iterations={cap}")));
     runner.args(args.item.map(|number| format!("--item={number}")));
     runner.args(args.shard.shard.map(|(number, count)| format!("--shard={number}/{count}")));
-    runs.detach(runner)
+    Ok(runner)
 }
 
 pub fn detach(args: RunArgs) -> Result<u8> {

@@ -1,5 +1,5 @@
 // Real VS Code, served by code-server and shown in real Chromium.
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -8,7 +8,7 @@ import { after, before } from "node:test";
 
 import { chromium } from "playwright-core";
 
-import { repository, scratchProject, screenshots, tools, until } from "./support.js";
+import { binary, repository, scratchProject, screenshots, tools, until } from "./support.js";
 
 export const LENS = ".codelens-decoration a";
 
@@ -177,6 +177,7 @@ export function inVsCode(options, project = scratchProject()) {
   });
   after(async () => {
     await context.editor?.close();
+    spawnSync(binary, ["stop", "--all"], { env: project.env, cwd: project.dir });
     rmSync(context.project.home, { recursive: true, force: true, maxRetries: 5 });
   });
   return context;

@@ -120,7 +120,7 @@ test("Neovim never takes a refused push for done, and runs it again only when to
     project.refusePushes();
   });
   nvim.ex("Loop approve");
-  await nvim.sees(/a gated action failed \| Diff \| Run the action again \| It took effect \| Reject/);
+  await nvim.sees(/a gated action failed \| Review \| Diff \| Run the action again \| It took effect \| Reject/);
   nvim.ex("Loop approve");
   await nvim.sees(/The action `push` failed[^]*1: Run it again\n2: It took effect/);
   nvim.screenshot("neovim-failed-action");

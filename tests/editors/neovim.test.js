@@ -54,11 +54,11 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
     await nvim.sees(/1: Run one iteration/);
     nvim.type("1\r");
     await nvim.sees(
-      /Run loop \| green · safe · at most 10 iterations \| #1 not done: 1 failing \(was 2\) \| Diff \| Apply/,
+      /Run loop \| green · safe · at most 10 iterations \| #1 not done: 1 failing \(was 2\) \| Review \| Diff/,
     );
     await nvim.sees(/\[\[evaluation.checks\]\] ✗ 1 of 3 failed[^]*trailing_comma: .*one item/);
     await nvim.sees(/max_iterations = 10 · 1 used/);
-    await nvim.sees(/iteration 1 edited Cargo.toml, which is locked/);
+    await nvim.sees(/iteration 1 edited fix-tests.loop.toml, which is locked/);
     nvim.screenshot("neovim");
   });
 
@@ -102,7 +102,7 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
     nvim.ex(`5s/slowly // | %s/^none.*/actions = [{ name = "ship", run = "touch $HOME\\/shipped" }]/ | Loop fresh`);
     await nvim.sees(/#1 not done/);
     nvim.ex("Loop run");
-    await nvim.sees(/#2 waiting for you: approve the gated actions \| Diff \| Approve \| Reject/);
+    await nvim.sees(/#2 waiting for you: approve the gated actions \| Review \| Diff \| Approve \| Reject/);
     nvim.normal("G");
     await nvim.sees(/`ship` would run/);
     nvim.screenshot("neovim-waiting");

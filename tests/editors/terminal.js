@@ -1,11 +1,11 @@
 // A program in a real terminal, driven through a private tmux server.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { binary, processesOf, repository, screenshots, until } from "./support.js";
 
-export function openTerminal(project, command) {
+export function openTerminal(project, command, columns = 124, rows = 40) {
   const socket = join(project.home, "tmux.socket");
   const tmux = (...args) =>
     execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", socket, ...args], {
@@ -13,19 +13,22 @@ export function openTerminal(project, command) {
       cwd: project.dir,
       encoding: "utf8",
     });
-  tmux("new-session", "-d", "-x", "124", "-y", "40", ...command);
+  tmux("new-session", "-d", "-x", String(columns), "-y", String(rows), ...command);
   const screen = () => tmux("capture-pane", "-p");
   return {
     screen,
+    isOpen: () => spawnSync("tmux", ["-S", socket, "has-session"], { env: project.env }).status === 0,
     type: (text) => tmux("send-keys", "-l", "--", text),
     press: (...keys) => tmux("send-keys", ...keys),
     sees: (pattern) => until(String(pattern), () => pattern.test(screen()), screen),
     loses: (pattern) => until(`the end of ${pattern}`, () => !pattern.test(screen()), screen),
     /** Saves the screen with its colours; `cat` shows it again. */
     screenshot: (name) => writeFileSync(join(screenshots, `${name}.ansi`), tmux("capture-pane", "-p", "-e", "-N")),
+    resize: (width) => tmux("resize-window", "-x", String(width)),
     /** An editor still writes to its home as it exits. */
     async close() {
       tmux("kill-server");
+      spawnSync(binary, ["stop", "--all"], { env: project.env, cwd: project.dir });
       await until(
         "the end of its processes",
         () => processesOf(project.home).length === 0,
@@ -44,7 +47,7 @@ export function openNeovim(project, file, settings = []) {
     "vim.o.termguicolors = true",
   ];
   writeFileSync(init, [...lines, ...settings].join("\n"));
-  const terminal = openTerminal(project, ["nvim", "-n", "-u", init, file]);
+  const terminal = openTerminal(project, ["nvim", "-n", "-u", init, ...(file ? [file] : [])]);
   const normal = (keys) => {
     terminal.type("\x1c\x0e");
     terminal.type(keys);

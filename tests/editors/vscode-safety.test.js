@@ -127,7 +127,7 @@ describe("VS Code, with work at stake", () => {
     project.refusePushes();
     await openLoop("refused", /waiting for you/);
     await click("Approve");
-    await editor.sees(LENS, /a gated action failed\nDiff\nRun the action again\nIt took effect\nReject/);
+    await editor.sees(LENS, /a gated action failed\nReview\nDiff\nRun the action again\nIt took effect\nReject/);
     await editor.command("Loop: Approve");
     await editor.sees(QUESTION, /The action `push` failed[^]*Run it again\nIt took effect/);
     await editor.screenshot("vscode-failed-action");

@@ -132,7 +132,7 @@ describe("VS Code in a light theme, with a gated action", () => {
   test("puts what waits first in the lens, the view and the status bar", async () => {
     const { editor } = it;
     await click("Run loop");
-    await editor.sees(LENS, /^#2 waiting for you: approve the gated actions\nDiff\nApprove\nReject/);
+    await editor.sees(LENS, /^#2 waiting for you: approve the gated actions\nReview\nDiff\nApprove\nReject/);
     await editor.sees(".statusbar-item", /#2 waiting for you/);
     await editor.page.locator('.pane-header[aria-label^="Loops"]').click();
     await editor.sees(TREE, /fix-tests[^]*approve the gated actions\n#2 · 1 file changed\n#1/);

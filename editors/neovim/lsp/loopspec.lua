@@ -1,12 +1,21 @@
 local binary = require("loopspec.binary")
 
+---@param command lsp.Command
+---@param context { client_id: integer }
+local function from_server(command, context)
+  require("loopspec.commands").from_server(command, context)
+end
+
 ---@type vim.lsp.Config
 return {
   cmd = function(dispatchers)
     return vim.lsp.rpc.start({ binary.find() or "loopspec", "lsp" }, dispatchers)
   end,
   filetypes = { "toml" },
-  capabilities = { workspace = { codeLens = { refreshSupport = true } }, experimental = { loopspecSaveFiles = true } },
+  capabilities = {
+    workspace = { codeLens = { refreshSupport = true } },
+    experimental = { loopspecSaveFiles = true, loopspecChanged = true },
+  },
   before_init = function(params)
     -- Pushed diagnostics have one namespace in every version of Neovim, which is what the display is set on.
     params.capabilities.textDocument.diagnostic = nil
@@ -25,12 +34,5 @@ return {
     require("loopspec.display").attach(client, buffer)
   end,
   handlers = vim.tbl_extend("error", require("loopspec.display").handlers, require("loopspec.buffers").handlers),
-  commands = {
-    ["loopspec.reject"] = function(command, context)
-      require("loopspec.commands").confirm_rejection(command, context)
-    end,
-    ["loopspec.status"] = function()
-      require("loopspec.commands").run("status")
-    end,
-  },
+  commands = { ["loopspec.reject"] = from_server, ["loopspec.status"] = from_server, ["loopspec.review"] = from_server },
 }

@@ -2,8 +2,11 @@ import * as vscode from "vscode";
 import { LanguageClient, type Middleware, ShowMessageRequest, type StaticFeature } from "vscode-languageclient/node";
 
 import { findBinary } from "./binary";
-import { ask, createSpec, execute, saveFiles } from "./commands";
+import { ask, execute, fixTest, saveFiles } from "./commands";
+import { LOG_SCHEME, Logs } from "./log";
 import { Loops } from "./loops";
+import { Reviewer } from "./review";
+import { Testing } from "./testing";
 import { Results, verdictColour } from "./results";
 import { isSpec, SPECS } from "./server";
 import { StatusBar } from "./statusBar";
@@ -14,7 +17,7 @@ let running: LanguageClient | undefined;
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const binary = findBinary(context);
   const middleware: Middleware = {
-    executeCommand: (command, given, next) => execute(client, command, given, next),
+    executeCommand: (command, given, next) => execute(client, reviewer, command, given, next),
     provideInlayHints: async (document, range, token, next) =>
       (await next(document, range, token))?.filter((hint) => verdictColour(hint) === undefined),
     window: {
@@ -33,17 +36,27 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     options,
   );
   client.registerFeature(capabilities);
+  const reviewer: Reviewer = new Reviewer(client);
   running = client;
   await client.start();
 
-  const parts = [new Results(client), new StatusBar(client), new Loops(client)] as const;
-  const [results, statusBar] = parts;
+  const [results, statusBar, testing, logs] = [new Results(client), new StatusBar(client), new Testing(), new Logs()];
+  const loops = new Loops(client, (news) => {
+    testing.draw(news);
+    void statusBar.draw();
+    void reviewer.draw();
+  });
+  const parts = [results, statusBar, loops, reviewer];
   const drawAll = (): void => {
     parts.forEach((part) => void part.draw());
   };
   context.subscriptions.push(
     ...parts,
     outputChannel,
+    testing,
+    logs,
+    vscode.workspace.registerTextDocumentContentProvider(LOG_SCHEME, logs),
+    vscode.workspace.onDidChangeWorkspaceFolders(loops.draw),
     client.onNotification("loopspec/changed", drawAll),
     client.onRequest(ShowMessageRequest.type, ask),
     client.onRequest("loopspec/saveFiles", saveFiles),
@@ -56,7 +69,15 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     vscode.commands.registerCommand("loopspec.activity", () => {
       outputChannel.show(true);
     }),
-    vscode.commands.registerCommand("loopspec.init", () => createSpec(binary)),
+    vscode.commands.registerCommand("loopspec.fixTest", (test?: vscode.TestItem) => fixTest(client, test)),
+    vscode.commands.registerCommand("loopspec.comment", (reply: vscode.CommentReply) => reviewer.threads.send(reply)),
+    vscode.commands.registerCommand("loopspec.showHunk", reviewer.showHunk.bind(reviewer)),
+    // The buttons in the review's title act on the result that it shows.
+    ...["hunks", "apply", "commit"].map((name) =>
+      vscode.commands.registerCommand(`loopspec.review.${name}`, () =>
+        vscode.commands.executeCommand(`loopspec.${name}`, reviewer.review?.uri, reviewer.review?.arguments),
+      ),
+    ),
   );
   drawAll();
 }

@@ -1,46 +1,27 @@
-/** The view of the workspace's loops: what waits for you, then their items or iterations. */
+/** The view of the workspace's loops, each with what it waits for, its items, its iterations and its earlier runs. */
 import * as vscode from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 
-import { iconOf, type Question, type Status, statusOf } from "./server";
+import { coalesced, type LoopNode, Row } from "./server";
 
-const PATTERN = "**/{loop,*.loop}.toml";
 /** The server follows only the specs that are open. */
-const POLL_INTERVAL_MS = 5000;
+const POLL_INTERVAL_MS = 3000;
 
-export class Row extends vscode.TreeItem {
-  children: Row[] = [];
-
-  constructor(
-    label: string,
-    readonly spec: vscode.Uri,
-    readonly item: number | null = null,
-  ) {
-    super(label);
+function rowOf(node: LoopNode, isLoop: boolean): Row {
+  const row = new Row(node.label, { uri: node.uri, arguments: node.arguments }, node.state, node.commands);
+  // A row that gains children must count as new, or it would start folded.
+  row.id = `${node.id} ${String(node.children.length > 0)}`;
+  row.description = node.description;
+  row.tooltip = node.description || node.label;
+  row.children = node.children.map((child) => rowOf(child, false));
+  if (row.children.length > 0) {
+    row.collapsibleState = vscode.TreeItemCollapsibleState[isLoop ? "Expanded" : "Collapsed"];
   }
-}
-
-function questionRow(spec: vscode.Uri, { title, item, takesApproval }: Question): Row {
-  const row = new Row(item === null ? title : `item ${String(item)}: ${title}`, spec, item);
-  row.iconPath = new vscode.ThemeIcon("bell-dot", new vscode.ThemeColor("editorWarning.foreground"));
-  row.contextValue = takesApproval ? "waiting approvable" : "waiting";
-  row.command = { title: "Show", command: "loopspec.status", arguments: [spec] };
-  return row;
-}
-
-function loopRow(spec: vscode.Uri, status: Status | null): Row {
-  const row = new Row(vscode.workspace.asRelativePath(spec).replace(/\.loop\.toml$/, ""), spec);
-  row.id = `${spec.toString()} ${String(status !== null)}`;
-  row.description = row.tooltip = status?.headline ?? "not run yet";
-  row.iconPath = new vscode.ThemeIcon(status ? iconOf(status) : "circle-large-outline");
-  row.contextValue = `${status?.result.runner === "running" ? "running" : "idle"} ${status ? "hasRun" : ""}`;
-  row.command = { title: "Open", command: "vscode.open", arguments: [spec] };
-  if (status) {
-    row.children = [
-      ...status.questions.map((question) => questionRow(spec, question)),
-      ...status.rows.map((line) => new Row(line, spec)),
-    ];
-    row.collapsibleState = vscode.TreeItemCollapsibleState.Expanded;
+  const show = node.commands.find((command) => ["loopspec.review", "loopspec.diff"].includes(command));
+  if (isLoop) {
+    row.command = { title: "Open", command: "vscode.open", arguments: [vscode.Uri.parse(node.uri)] };
+  } else if (show !== undefined) {
+    row.command = { title: "Show", command: show, arguments: [node.uri, node.arguments] };
   }
   return row;
 }
@@ -49,41 +30,37 @@ export class Loops implements vscode.TreeDataProvider<Row>, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeTreeData = this.changed.event;
   private readonly view = vscode.window.createTreeView("loopspec.loops", { treeDataProvider: this });
-  private readonly watcher = vscode.workspace.createFileSystemWatcher(PATTERN, false, true);
-  private readonly timer = setInterval(() => this.view.visible && void this.draw(), POLL_INTERVAL_MS);
-  private specs = this.find();
-  private rows: Row[] = [];
-  private drawn = "";
-
-  constructor(private readonly client: LanguageClient) {
-    const search = (): void => {
-      this.specs = this.find();
+  private readonly watcher = vscode.workspace.createFileSystemWatcher("**/{loop,*.loop}.toml", false, true);
+  private readonly timer = setInterval(() => {
+    if (this.view.visible || this.loops.some(({ state }) => state === "running")) {
       void this.draw();
-    };
-    this.watcher.onDidCreate(search);
-    this.watcher.onDidDelete(search);
-  }
-
-  private async find(): Promise<vscode.Uri[]> {
-    const specs = await vscode.workspace.findFiles(PATTERN, "**/{node_modules,.git}/**", 200);
-    await vscode.commands.executeCommand("setContext", "loopspec.hasLoops", specs.length > 0);
-    return specs.sort((a, b) => a.path.localeCompare(b.path));
-  }
-
-  async draw(): Promise<void> {
-    const loops = await Promise.all(
-      (await this.specs).map(async (spec) => ({ spec, status: await statusOf(this.client, spec) })),
-    );
-    const waiting = ({ status }: (typeof loops)[number]): number => status?.questions.length ?? 0;
-    this.rows = loops.sort((a, b) => waiting(b) - waiting(a)).map(({ spec, status }) => loopRow(spec, status));
-    const value = loops.reduce((sum, loop) => sum + waiting(loop), 0);
-    this.view.badge = value > 0 ? { value, tooltip: `${String(value)} waiting for you` } : undefined;
-    const now = JSON.stringify(this.rows);
-    if (now !== this.drawn) {
-      this.drawn = now;
-      this.changed.fire();
     }
+  }, POLL_INTERVAL_MS);
+  private loops: LoopNode[] = [];
+  private rows: Row[] = [];
+
+  constructor(
+    private readonly client: LanguageClient,
+    private readonly onNews: (loops: LoopNode[]) => void,
+  ) {
+    this.watcher.onDidCreate(this.draw);
+    this.watcher.onDidDelete(this.draw);
   }
+
+  readonly draw = coalesced(async () => {
+    const folders = (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
+    const loops = await this.client.sendRequest<LoopNode[]>("loopspec/loops", { folders });
+    if (JSON.stringify(loops) === JSON.stringify(this.loops)) {
+      return;
+    }
+    this.loops = loops;
+    this.rows = loops.map((loop) => rowOf(loop, true));
+    await vscode.commands.executeCommand("setContext", "loopspec.hasLoops", loops.length > 0);
+    const value = loops.reduce((sum, loop) => sum + loop.waiting, 0);
+    this.view.badge = value > 0 ? { value, tooltip: `${String(value)} waiting for you` } : undefined;
+    this.changed.fire();
+    this.onNews(loops);
+  });
 
   getChildren(parent?: Row): Row[] {
     return parent?.children ?? this.rows;

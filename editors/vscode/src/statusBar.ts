@@ -4,9 +4,14 @@ import type { LanguageClient } from "vscode-languageclient/node";
 
 import { iconOf, isSpec, statusOf } from "./server";
 
+const POLL_INTERVAL_MS = 5000;
+
 export class StatusBar implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem("loopspec", vscode.StatusBarAlignment.Right, 1000);
   private spec: vscode.Uri | undefined;
+
+  /** The server follows only the specs that are open. */
+  private readonly timer = setInterval(() => void this.draw(), POLL_INTERVAL_MS);
 
   constructor(private readonly client: LanguageClient) {
     this.item.name = "Loop";
@@ -28,13 +33,14 @@ export class StatusBar implements vscode.Disposable {
     this.item.backgroundColor = isWaiting ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
     this.item.command = {
       title: "Show",
-      command: isRunning ? "loopspec.activity" : "loopspec.status",
+      command: isRunning ? "loopspec.log" : "loopspec.status",
       arguments: [spec],
     };
     this.item.show();
   }
 
   dispose(): void {
+    clearInterval(this.timer);
     this.item.dispose();
   }
 }

@@ -4,14 +4,23 @@ import { sep } from "node:path";
 import * as vscode from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 
-import { type Arguments, isSpec, type Sides } from "./server";
+import { LOG_SCHEME, showLog } from "./log";
+import { isSpec, type Sides, type Subject } from "./server";
 
 /** The two sides of a diff have a scheme of their own, so that neither can be edited or taken for the project's file. */
 export const SCHEME = "loopspec";
 
 export const sideProvider: vscode.TextDocumentContentProvider = {
-  provideTextDocumentContent: (uri) => (uri.query ? readFile(uri.query, "utf8") : ""),
+  async provideTextDocumentContent({ query }) {
+    const bytes = query ? await readFile(query) : Buffer.alloc(0);
+    return bytes.includes(0) ? `A binary file of ${String(bytes.length)} bytes.\n` : bytes.toString();
+  },
 };
+
+/** `copy` is null for a side on which the file is absent. A copy never changes. */
+export function sideOf(path: string, copy: string | null): vscode.Uri {
+  return vscode.Uri.from({ scheme: SCHEME, path: `/${path}`, query: copy ?? "" });
+}
 
 /** A tab that compares several files has these. VS Code's stable API does not name it yet. */
 interface SeveralDiffs {
@@ -37,7 +46,8 @@ function isSpecOrRecord(uri: vscode.Uri): boolean {
 function fileOf(tab: vscode.Tab | undefined): vscode.Uri | undefined {
   const input = tab?.input;
   if (input instanceof vscode.TabInputText) {
-    return isSpecOrRecord(input.uri) ? input.uri : undefined;
+    const uri = [SCHEME, LOG_SCHEME].includes(input.uri.scheme) ? vscode.Uri.file(input.uri.query) : input.uri;
+    return isSpecOrRecord(uri) ? uri : undefined;
   }
   const several = input as SeveralDiffs | undefined;
   return recordOf(input instanceof vscode.TabInputTextDiff ? [input] : (several?.textDiffs ?? []));
@@ -56,39 +66,54 @@ export function fileOnScreen(): vscode.Uri | undefined {
   );
 }
 
-export async function showDiff(client: LanguageClient, uri: string, { item, run }: Arguments): Promise<void> {
-  const changed = await client.sendRequest<Sides[]>("loopspec/sides", { uri, item, run });
-  const fragment = String(Date.now());
-  const pairs = changed.map(({ path, before, after }) => {
-    const side = (query: string | null): vscode.Uri =>
-      vscode.Uri.from({ scheme: SCHEME, path: `/${path}`, query: query ?? "", fragment });
-    return [side(after ?? before), side(before), side(after)];
-  });
-  const [only] = pairs;
+export async function showDiff(
+  client: LanguageClient,
+  { uri, arguments: { item, run, iteration } }: Subject,
+): Promise<void> {
+  const changed = await client.sendRequest<Sides[] | null>("loopspec/sides", { uri, item, run, iteration });
+  if (!changed) {
+    return;
+  }
+  const title = typeof iteration === "number" ? `change up to iteration ${String(iteration)}` : "loop's change";
+  const [only] = changed;
   if (!only) {
     void vscode.window.showInformationMessage("The run has changed nothing.");
-  } else if (pairs.length === 1) {
-    await vscode.commands.executeCommand(
-      "vscode.diff",
-      only[1],
-      only[2],
-      `${changed[0]?.path ?? ""} (the loop's change)`,
-    );
+  } else if (changed.length === 1) {
+    const { path, before, after } = only;
+    const name = `${path} (${before !== null && after === null ? "deleted" : `the ${title}`})`;
+    await vscode.commands.executeCommand("vscode.diff", sideOf(path, before), sideOf(path, after), name);
   } else {
-    await vscode.commands.executeCommand("vscode.changes", "The loop's change", pairs);
+    const pairs = changed.map(({ path, before, after }) => [
+      sideOf(path, after ?? before),
+      sideOf(path, before),
+      before !== null && after === null ? undefined : sideOf(path, after),
+    ]);
+    await vscode.commands.executeCommand("vscode.changes", `The ${title}`, pairs);
   }
+}
+
+const THEME = `<style>body { color-scheme: light } body.vscode-dark, body.vscode-high-contrast:not(.vscode-high-contrast-light) { color-scheme: dark }</style>`;
+let report: vscode.WebviewPanel | undefined;
+
+async function showReport(file: vscode.Uri): Promise<void> {
+  if (!report) {
+    report = vscode.window.createWebviewPanel("loopspec.report", "Loop report", vscode.ViewColumn.Active);
+    report.onDidDispose(() => (report = undefined));
+  }
+  report.reveal();
+  report.webview.html = (await readFile(file.fsPath, "utf8")) + THEME;
 }
 
 /** False for a file that is best shown as text. */
 export async function showPage(file: vscode.Uri): Promise<boolean> {
   if (file.path.endsWith(".html")) {
-    const panel = vscode.window.createWebviewPanel("loopspec.report", "Loop report", vscode.ViewColumn.Active);
-    const isDark = [vscode.ColorThemeKind.Dark, vscode.ColorThemeKind.HighContrast].includes(
-      vscode.window.activeColorTheme.kind,
-    );
-    panel.webview.html = `${await readFile(file.fsPath, "utf8")}<style>:root { color-scheme: ${isDark ? "dark" : "light"} }</style>`;
+    await showReport(file);
   } else if (file.path.endsWith(".md")) {
     await vscode.commands.executeCommand("markdown.showPreview", file);
+  } else if (file.path.endsWith("/live.log")) {
+    await showLog(file);
+  } else {
+    return false;
   }
-  return /\.(html|md)$/.test(file.path);
+  return true;
 }

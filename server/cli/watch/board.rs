@@ -1,17 +1,20 @@
 //! What the live screen knows: the loops, their latest output, and what the person is doing.
 
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use loopspec_engine::record::Liveness;
 use loopspec_engine::{Caps, LiveReader, Loop, Project, Revision, text};
 use loopspec_view::{English, RunView, WaitingView};
 
+const SEARCH_INTERVAL: Duration = Duration::from_secs(2);
 const BACKLOG_BYTES: u64 = 256 * 1024;
 const MAX_LOG_LINES: usize = 5000;
 
 pub struct Board {
     project: Project,
+    searched: Option<Instant>,
     pub loops: Vec<Watched>,
     pub selected: usize,
     pub mode: Mode,
@@ -44,6 +47,7 @@ impl Board {
     pub fn new(project: Project, first: Option<&Loop>) -> Result<Self> {
         let mut board = Self {
             project,
+            searched: None,
             loops: Vec::new(),
             selected: 0,
             mode: Mode::Looking,
@@ -63,10 +67,13 @@ impl Board {
 
     /// Loops are only ever added at the end, so a key acts on the one that was on the screen.
     pub fn refresh(&mut self) -> Result<()> {
-        for runs in Loop::all(&self.project, &English)? {
-            if !self.loops.iter().any(|watched| watched.runs.is_same(&runs)) && runs.spec_file().is_file() {
-                self.loops.extend(Watched::new(runs));
+        if self.searched.is_none_or(|last| last.elapsed() > SEARCH_INTERVAL) {
+            for runs in Loop::all(&self.project, &English)? {
+                if !self.loops.iter().any(|watched| watched.runs.is_same(&runs)) && runs.spec_file().is_file() {
+                    self.loops.extend(Watched::new(runs));
+                }
             }
+            self.searched = Some(Instant::now());
         }
         for (index, watched) in self.loops.iter_mut().enumerate() {
             let added = watched.refresh()?;

@@ -34,6 +34,7 @@ mod context;
 mod guard;
 mod hunks;
 mod prompt;
+mod read_marks;
 mod supervisor;
 mod unsandboxed;
 mod workbench;
@@ -70,8 +71,8 @@ pub use observer::{Observer, Wording};
 pub use project::Project;
 pub use run::Options;
 pub use runs::{
-    Addressee, Answer, Approval, Committed, Delivery, Loop, Moved, Owner, ReviewedHunk, Revision, Selection, Sides,
-    leave_terminal,
+    Addressee, Answer, Approval, Committed, Delivery, Loop, Moved, Owner, ReviewedFile, ReviewedHunk, Revision,
+    Selection, Sides, leave_terminal,
 };
 pub use status::{Caps, NotifyProblem, Outdated, RunStatus, Waiting};
 pub use task_list::parse as parse_task_list;

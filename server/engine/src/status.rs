@@ -9,8 +9,8 @@ use loopspec_spec::forecast::Measured;
 use crate::contract::{recorded_spec, work_digest};
 use crate::decision::Limits;
 use crate::record::{
-    Baseline, Doubt, Ending, Heartbeat, History, Item, Liveness, Lock, Log, NewTest, Outcome, Phase, Question, Reason,
-    Spend,
+    Baseline, CheckResult, Doubt, Ending, Heartbeat, History, Item, Liveness, Lock, Log, NewTest, Outcome, Phase,
+    Question, Reason, Spend,
 };
 
 #[derive(Clone)]
@@ -109,6 +109,11 @@ impl RunStatus {
         }
     }
 
+    /// The run of one of a queue's items. `None` if it has not started.
+    pub fn of_item(&self, item: &Item) -> Option<Self> {
+        Log::read(&item.dir_in(&self.dir)).ok().filter(|log| !log.is_empty()).map(|log| Self::of(&log))
+    }
+
     pub fn outdated_by(self, change: Outdated) -> Self {
         Self { outdated: Some(change), ..self }
     }
@@ -134,6 +139,12 @@ impl RunStatus {
     /// A run that is blocked, or that waits for an answer, is not finished.
     pub fn is_finished(&self) -> bool {
         self.reason().is_some_and(|reason| !reason.is_pause())
+    }
+
+    /// The latest verdicts. Once the run has ended, those on the result that it keeps.
+    pub fn shown_checks(&self) -> &[CheckResult] {
+        let history = &self.history;
+        if self.is_finished() && !history.head_checks.is_empty() { &history.head_checks } else { &history.checks }
     }
 
     /// Whether another iteration under `spec` would belong to this run: it is open, or the cap that ended it is raised.

@@ -90,7 +90,7 @@ pub(crate) fn fingerprint(output: &str) -> String {
 }
 
 /// A name that is safe as a folder and as part of a branch.
-pub(crate) fn slug(name: &str) -> String {
+pub fn slug(name: &str) -> String {
     let words: Vec<_> =
         name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
     let slug: String = words.join("-").chars().take(48).collect();

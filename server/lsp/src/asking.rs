@@ -80,7 +80,9 @@ pub async fn spec_in_view(
     let mut specs: Vec<_> = match search.await? {
         Search::Owner(owner) => {
             arguments.run = arguments.run.or(owner.run);
-            arguments.item = arguments.item.or(owner.item).or(shown.as_ref().and_then(item_of_diff));
+            let in_name = |label| number_in_diff_name(shown.as_ref()?, label);
+            arguments.item = arguments.item.or(owner.item).or(in_name("item").map(|number| number as usize));
+            arguments.iteration = arguments.iteration.or(owner.iteration).or(in_name("iteration"));
             return Ok(Url::from_file_path(owner.spec).ok());
         }
         Search::Candidates(paths) => paths.into_iter().filter_map(|path| Url::from_file_path(path).ok()).collect(),
@@ -108,13 +110,23 @@ enum Search {
     Candidates(Vec<PathBuf>),
 }
 
-/// The file name of a diff. It holds the item's number, so that a command given in the diff can find its item.
-pub fn diff_name(item: Option<usize>) -> String {
-    item.map_or("result.diff".to_owned(), |number| format!("item-{number}.diff"))
+/// The file name of a diff. It holds the item's and the iteration's numbers, for a command that is given in the diff.
+pub fn diff_name(Arguments { item, iteration, .. }: &Arguments) -> String {
+    let parts = [item.map(|number| format!("item-{number}")), iteration.map(|number| format!("iteration-{number}"))];
+    let stem = parts.into_iter().flatten().reduce(|first, second| format!("{first}-{second}"));
+    format!("{}.diff", stem.as_deref().unwrap_or("result"))
 }
 
-fn item_of_diff(uri: &Url) -> Option<usize> {
-    uri.path().rsplit('/').next()?.strip_prefix("item-")?.strip_suffix(".diff")?.parse().ok()
+fn number_in_diff_name(uri: &Url, label: &str) -> Option<u64> {
+    uri.path()
+        .rsplit('/')
+        .next()?
+        .strip_suffix(".diff")?
+        .split('-')
+        .skip_while(|word| *word != label)
+        .nth(1)?
+        .parse()
+        .ok()
 }
 
 /// Whether the file is in a run's records. A spec there is only a copy for a diff, and must not be run.

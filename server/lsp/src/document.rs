@@ -1,7 +1,7 @@
 //! One open spec: its text, what is known about it, and its latest run.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -20,6 +20,8 @@ pub struct Document {
     pub home: Option<Home>,
     pub summary: Option<Arc<RunView>>,
     pub doubts: Arc<[PlacedDoubt]>,
+    /// The run's version of each file that a failure points at.
+    pub failing_files: Arc<BTreeMap<String, PathBuf>>,
     /// `summary`, marked as out of date if the analysed text has made it so.
     shown_summary: Option<Arc<RunView>>,
     /// Checks that were run by themselves since the run's last result.
@@ -74,7 +76,10 @@ pub struct View {
     pub probes: Vec<Arc<ProbeView>>,
     /// A command that this server started for it is at work.
     pub is_busy: bool,
-    rope: Rope,
+    pub failing_files: Arc<BTreeMap<String, PathBuf>>,
+    /// The client draws a review itself.
+    pub has_review: bool,
+    pub(crate) rope: Rope,
 }
 
 impl Document {
@@ -85,6 +90,7 @@ impl Document {
             summary: None,
             shown_summary: None,
             doubts: Arc::default(),
+            failing_files: Arc::default(),
             probes: Vec::new(),
             is_unpublished: true,
             revision: None,
@@ -169,6 +175,8 @@ impl Document {
             probes: self.probes.clone(),
             doubts: Arc::clone(&self.doubts),
             is_busy,
+            failing_files: Arc::clone(&self.failing_files),
+            has_review: false,
             rope: self.rope.clone(),
         }
     }

@@ -13,11 +13,15 @@ use crate::lsp::request::WorkDoneProgressCreate;
 use crate::lsp::*;
 use crate::state::State;
 
+const DETACHED: &str = "The loop is running, and goes on if you close the editor.";
+
 pub enum News {
     Phase(String),
     Activity(String),
     Result(Box<RunView>),
     Probed(Vec<ProbeView>),
+    /// The run is in a process of its own.
+    Detached,
 }
 
 /// Hands the engine's news from its thread to [`follow`].
@@ -87,7 +91,11 @@ pub async fn follow(state: &Arc<State>, uri: &Url, token: String, mut news: Unbo
                 state.client.log_message(MessageType::LOG, format!("  {line}")).await;
                 send(report(&format!("{phase}: {line}"))).await;
             }
-            News::Result(summary) => state.show_summary(uri, Some(*summary)),
+            News::Result(summary) => {
+                state.show_summary(uri, Some(*summary));
+                tokio::spawn(Arc::clone(state).load_failing_files(uri.clone()));
+            }
+            News::Detached => state.client.show_message(MessageType::INFO, DETACHED).await,
             News::Probed(probes) => {
                 state.update(uri, |document| document.add_probes(probes));
                 state.redraw();

@@ -4,25 +4,33 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::Context;
-use loopspec_engine::{Selection, Sides};
+use loopspec_engine::{Loop, Sides};
+use loopspec_view::RunView;
 use serde_json::Value;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 
-use crate::asking;
-use crate::commands::{self, Command};
-use crate::document::{self, Document, Home, View};
-use crate::features::{actions, completion, diagnostics, hints, hover, lenses, links, outline, shape, simpler, status};
+use crate::commands::{self, Arguments, Command};
+use crate::document::{self, Document, View};
+use crate::features::{actions, completion, diagnostics, hints, hover, lenses, links, outline, shape, simpler};
 use crate::lsp::*;
+use crate::requests::failures::CheckNode;
+use crate::requests::review::Review;
+use crate::requests::tree::{self, Node};
+use crate::requests::{self, AboutRun, status};
 use crate::state::{State, Supports};
+use crate::{StartRunner, asking};
 
 pub struct Server(Arc<State>);
 
-pub fn build() -> (LspService<Server>, ClientSocket, Arc<State>) {
-    let (service, socket) = LspService::build(|client| Server(Arc::new(State::new(client))))
+pub fn build(start_runner: StartRunner) -> (LspService<Server>, ClientSocket, Arc<State>) {
+    let (service, socket) = LspService::build(|client| Server(Arc::new(State::new(client, start_runner))))
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
         .custom_method("loopspec/status", Server::status)
         .custom_method("loopspec/sides", Server::sides)
+        .custom_method("loopspec/review", Server::review)
+        .custom_method("loopspec/failures", Server::failures)
+        .custom_method("loopspec/loops", Server::loops)
         .finish();
     let state = Arc::clone(&service.inner().0);
     (service, socket, state)
@@ -57,28 +65,23 @@ impl Server {
         Ok(view.and_then(|view| Some(status::status(view.summary.as_ref()?, view.home.as_ref()?))))
     }
 
-    /// Copies of the changed files, for a client with a diff view of its own.
-    async fn sides(&self, params: SidesParams) -> Result<Vec<Sides>> {
-        let lay_out = async {
-            let mut arguments = params.arguments;
-            let Some(uri) = asking::spec_in_view(&self.0, Some(params.uri), true, &mut arguments).await? else {
-                return Ok(Vec::new());
-            };
-            let home = Home::of(&uri).context("a spec must be a file")?;
-            tokio::task::spawn_blocking(move || {
-                home.runs()?.at_run(arguments.run)?.sides(&Selection::of_item(arguments.item))
-            })
-            .await?
-        };
-        lay_out.await.map_err(|error: anyhow::Error| Error::invalid_params(format!("{error:#}")))
+    async fn sides(&self, params: AboutRun) -> Result<Option<Vec<Sides>>> {
+        requests::answer(&self.0, params, |runs, arguments| runs.sides(&arguments.selection())).await
     }
-}
 
-#[derive(serde::Deserialize)]
-struct SidesParams {
-    uri: Url,
-    #[serde(flatten)]
-    arguments: commands::Arguments,
+    async fn review(&self, params: AboutRun) -> Result<Option<Review>> {
+        requests::answer(&self.0, params, Review::of).await
+    }
+
+    async fn failures(&self, params: AboutRun) -> Result<Option<Vec<CheckNode>>> {
+        let of_run =
+            |runs: &Loop, _: &Arguments| CheckNode::all(runs, &RunView::new(runs.status()?.context(Loop::NEVER_RUN)?));
+        requests::answer(&self.0, params, of_run).await
+    }
+
+    async fn loops(&self, params: tree::Params) -> Result<Vec<Node>> {
+        tree::of(&self.0, params).await.map_err(requests::refusal)
+    }
 }
 
 fn capabilities(supports: Supports) -> ServerCapabilities {

@@ -6,14 +6,18 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use dashmap::DashMap;
+use loopspec_engine::record::Liveness;
 use loopspec_view::RunView;
 use tokio::sync::Notify;
 use tower_lsp::Client;
 
+use crate::StartRunner;
+use crate::commands::Command;
 use crate::document::{Document, Home, View};
 use crate::features::diagnostics;
 use crate::features::doubts::{self, PlacedDoubt};
-use crate::lsp::{ClientCapabilities, MarkupKind, Url};
+use crate::lsp::{ClientCapabilities, MarkupKind, MessageType, Url};
+use crate::requests::tree;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -25,10 +29,14 @@ pub struct State {
     pub last_touched: Mutex<Option<Url>>,
     pub editor_died: Notify,
     pub opened: Notify,
+    pub start_runner: StartRunner,
+    /// By the spec's path.
+    pub loop_nodes: DashMap<PathBuf, (tree::Version, tree::Node)>,
     supports: OnceLock<Supports>,
 }
 
 pub struct Job {
+    pub command: Command,
     pub token: String,
     pub cancel: Arc<AtomicBool>,
 }
@@ -63,8 +71,10 @@ impl crate::lsp::notification::Notification for Changed {
 }
 
 impl State {
-    pub fn new(client: Client) -> Self {
+    pub fn new(client: Client, start_runner: StartRunner) -> Self {
         Self {
+            start_runner,
+            loop_nodes: DashMap::new(),
             client,
             documents: DashMap::new(),
             jobs: DashMap::new(),
@@ -108,7 +118,9 @@ impl State {
     }
 
     pub fn view(&self, uri: &Url) -> Option<View> {
-        Some(self.documents.get_mut(uri)?.view(uri, self.jobs.contains_key(uri)))
+        // Trying hunks gives way to any command, so it hides none.
+        let is_busy = self.jobs.get(uri).is_some_and(|job| job.command != Command::Hunks);
+        Some(View { has_review: self.supports().run_news, ..self.documents.get_mut(uri)?.view(uri, is_busy) })
     }
 
     /// For a spec that need not be open.
@@ -210,9 +222,34 @@ impl State {
             Ok(Ok((summary, doubts))) => {
                 self.show_doubts(uri, doubts).await;
                 self.show_summary(uri, summary);
+                Arc::clone(self).load_failing_files(uri.clone()).await;
             }
             Ok(Err(error)) => tracing::warn!("cannot read the run of {uri}: {error:#}"),
             Err(error) => tracing::error!("reading the run of {uri} failed: {error}"),
+        }
+    }
+
+    pub async fn load_failing_files(self: Arc<Self>, uri: Url) {
+        let open = self.documents.get(&uri).and_then(|document| document.home.clone().zip(document.summary.clone()));
+        let Some((home, run)) = open.filter(|(_, run)| run.checks.iter().any(|check| !check.failures.is_empty()))
+        else {
+            return;
+        };
+        let copied = tokio::task::spawn_blocking(move || home.runs()?.failing_files(&run.status)).await;
+        if let Ok(Ok(files)) = copied {
+            self.update(&uri, |document| document.failing_files = files.into());
+            self.redraw();
+        }
+    }
+
+    /// Loads the news of a run that no command of this server's follows, and tells when it has ended.
+    async fn follow_elsewhere(self: &Arc<Self>, uri: &Url, home: Home) {
+        let summary = || self.documents.get(uri)?.summary.clone();
+        let was_running =
+            summary().is_some_and(|run| run.status.runner == Liveness::Running && run.status.ending().is_none());
+        self.load_summary(uri, home).await;
+        if let Some(run) = summary().filter(|run| was_running && run.status.ending().is_some()) {
+            self.client.show_message(MessageType::INFO, crate::progress::notice(&run.one_line())).await;
         }
     }
 
@@ -233,15 +270,17 @@ impl State {
                 if let Some(home) = changed
                     && !self.jobs.contains_key(&uri)
                 {
-                    self.load_summary(&uri, home).await;
+                    self.follow_elsewhere(&uri, home).await;
                 }
             }
         }
         self.editor_died.notify_one();
     }
 
-    /// Gives each job a moment to record its interruption. Its processes end with this one in any case.
+    /// Gives each job a moment to record its interruption. Its processes end with this one in any case. A whole loop
+    /// has a process of its own, and goes on.
     pub async fn end_jobs(&self) {
+        self.jobs.retain(|_, job| job.command != Command::Run);
         self.jobs.iter().for_each(|job| job.cancel.store(true, Ordering::Relaxed));
         for _ in 0..150 {
             if self.jobs.is_empty() {

@@ -22,8 +22,8 @@ enum Incoming {
     Malformed(Error),
 }
 
-pub async fn serve() -> u8 {
-    let (mut service, socket, state) = server::build();
+pub async fn serve(start_runner: crate::StartRunner) -> u8 {
+    let (mut service, socket, state) = server::build(start_runner);
     let (outgoing, mut responses) = socket.split();
     tokio::spawn(outgoing.for_each(async |request| send(&request)));
     let (sender, mut incoming) = mpsc::unbounded_channel();

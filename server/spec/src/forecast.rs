@@ -1,8 +1,11 @@
 //! What the planned iterations will use: by the spec's estimate until an iteration has been measured.
 
 use crate::Spec;
-use crate::format::Agent;
+use crate::format::{Agent, Output};
 use crate::prices::{self, SAMPLE, sample_price};
+
+/// For each call of an agent that reports its usage, until the spec or a run says better.
+const ASSUMED_TOKENS: f64 = 60_000.0;
 
 /// The mean of a run's iterations, judges included.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,17 +43,43 @@ impl<'a> Forecast<'a> {
         [&spec.agent.value].into_iter().chain(judges)
     }
 
+    fn tokens_per_call(&self) -> Option<f64> {
+        let assumed = (self.spec.agent.dialect() != Output::Text).then_some(ASSUMED_TOKENS);
+        self.spec.budget.tokens_per_iteration.map(|tokens| tokens.0 as f64).or(assumed)
+    }
+
+    /// Neither the spec nor a run says what an iteration uses.
+    pub fn is_assumed(&self) -> bool {
+        !self.is_measured() && self.spec.budget.tokens_per_iteration.is_none()
+    }
+
+    /// A model in use whose price neither the spec nor the price list has. It is empty if the spec names none.
+    pub fn unpriced_model(&self) -> Option<&'a str> {
+        let is_unpriced =
+            |agent: &&Agent| agent.own_price(SAMPLE).or_else(|| sample_price(agent.likely_model()?)).is_none();
+        self.callers().find(is_unpriced).map(|agent| agent.model.text().unwrap_or_default())
+    }
+
+    /// As in "about 600k tokens · $2.52".
+    pub fn brief(&self) -> Option<String> {
+        let count = self.iterations as f64;
+        let cost = self.cost_each().map_or("no price is known".to_owned(), |each| prices::dollars(each * count));
+        Some(format!("about {} tokens · {cost}", prices::tokens(self.tokens_each()? * count)))
+    }
+
     pub fn tokens_each(&self) -> Option<f64> {
-        let estimate = || Some(self.spec.budget.tokens_per_iteration.get()?.0 as f64 * self.callers().count() as f64);
+        let estimate = || Some(self.tokens_per_call()? * self.callers().count() as f64);
         self.measured.and_then(|measured| measured.tokens).or_else(estimate)
     }
 
     pub fn cost_each(&self) -> Option<f64> {
-        self.measured.and_then(|measured| measured.cost_usd).or_else(|| {
-            let samples = self.spec.budget.tokens_per_iteration.get()?.0 as f64 / SAMPLE.counted() as f64;
+        let cost = self.measured.and_then(|measured| measured.cost_usd).or_else(|| {
+            let samples = self.tokens_per_call()? / SAMPLE.counted() as f64;
             let price = |agent: &Agent| agent.own_price(SAMPLE).or_else(|| sample_price(agent.likely_model()?));
             Some(self.callers().map(price).sum::<Option<f64>>()? * samples)
-        })
+        })?;
+        // As it is printed, so that the printed factors multiply out.
+        Some((cost * 1e4).round() / 1e4)
     }
 
     /// The pause, and the work if it has been measured.
@@ -64,7 +93,7 @@ impl<'a> Forecast<'a> {
 
     /// How the forecast is worked out, as a sentence.
     pub fn arithmetic(&self) -> Option<String> {
-        let tokens = self.tokens_each()?;
+        let tokens = self.tokens_each()?.round();
         let count = self.iterations as f64;
         let agent = &self.spec.agent;
         let mut text =
@@ -72,14 +101,25 @@ impl<'a> Forecast<'a> {
                 .to_owned();
         if !self.is_measured()
             && agent.price.is_absent()
+            && self.cost_each().is_some()
             && let Some(model) = agent.likely_model()
         {
             text += &format!(", at the price of {}", model.escape_debug());
         }
-        text += &format!(": {count} × {} = {} tokens", prices::tokens(tokens), prices::tokens(tokens * count));
-        if let Some(cost) = self.cost_each() {
-            text += &format!(", and {count} × {} = {}", prices::dollars(cost), prices::dollars(cost * count));
+        let each = if tokens % 100.0 == 0.0 && tokens < 1e6 { prices::tokens(tokens) } else { tokens.to_string() };
+        text += &format!(": {count} × {each} = {} tokens", prices::tokens(tokens * count));
+        match (self.cost_each(), self.unpriced_model().unwrap_or_default()) {
+            (Some(cost), _) => {
+                let is_in_cents = (cost * 1e4).round() % 100.0 == 0.0;
+                let each = if is_in_cents { prices::dollars(cost) } else { format!("${cost:.4}") };
+                text += &format!(", and {count} × {each} = {}.", prices::dollars(cost * count));
+            }
+            (None, "") => text += ". No price is known: set `agent.model` or `agent.price`.",
+            (None, model) => text += &format!(". No price is known for {}: set `agent.price`.", model.escape_debug()),
         }
-        Some(text + ".")
+        if self.is_assumed() {
+            text += " The tokens are assumed: `budget.tokens_per_iteration` takes your own estimate.";
+        }
+        Some(text)
     }
 }

@@ -29,6 +29,8 @@ pub enum Remedy {
     /// Write this in place of that word.
     Swap(&'static str),
     Add(&'static str),
+    /// It repeats another command, which this finds, and which is to stand in its place.
+    Unwrap(fn(&Words) -> Option<String>),
 }
 
 /// A row of a stack's table. Its columns are:

@@ -14,6 +14,9 @@ pub fn of(status: &RunStatus, waiting: &[WaitingView]) -> String {
         (.., Some(Outdated::Spec)) => return "not run yet".to_owned(),
         (.., Some(Outdated::TaskList | Outdated::Checkout)) => return "out of date".to_owned(),
         (None, Liveness::Dead, None) => "the runner died; the run can be resumed".to_owned(),
+        (None, Liveness::Idle, None) if waiting.iter().any(|waiting| waiting.facts.question().is_some()) => {
+            waiting_for(waiting)
+        }
         (None, Liveness::Idle, None) => paused(history),
     };
     if history.iterations == 0 || !history.items.is_empty() {
@@ -39,10 +42,14 @@ fn ended(history: &History, reason: Reason, waiting: &[WaitingView]) -> String {
         (Reason::Unproven, _) if waiting.is_empty() => "finished but unproven, and applied".to_owned(),
         (Reason::Unproven, _) => "finished but unproven: read the diff".to_owned(),
         (_, Outcome::Blocked) => format!("blocked ({})", reason.name()),
-        (_, Outcome::OuterLoopHuman | Outcome::HandoffRequired) => match waiting {
-            [only] => format!("waiting for you: {}", only.title),
-            several => format!("waiting for you: {}", text::count(several.len(), "item")),
-        },
+        (_, Outcome::OuterLoopHuman | Outcome::HandoffRequired) => waiting_for(waiting),
+    }
+}
+
+fn waiting_for(waiting: &[WaitingView]) -> String {
+    match waiting {
+        [only] => format!("waiting for you: {}", only.title),
+        several => format!("waiting for you: {}", text::count(several.len(), "item")),
     }
 }
 

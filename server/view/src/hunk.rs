@@ -17,12 +17,15 @@ pub struct HunkView {
     /// `None` if no check has been run without it.
     pub needed: Option<bool>,
     pub doubts: Vec<DoubtView>,
+    pub read: bool,
+    /// It has been applied to the checkout.
+    pub taken: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub item: Option<usize>,
 }
 
 impl HunkView {
-    pub fn new(ReviewedHunk { hunk, item, doubts, is_needed }: &ReviewedHunk) -> Self {
+    pub fn new(ReviewedHunk { hunk, item, doubts, is_needed, is_read, is_taken }: &ReviewedHunk) -> Self {
         Self {
             id: hunk.id.clone(),
             path: hunk.path.clone(),
@@ -32,6 +35,8 @@ impl HunkView {
             removed: hunk.old.len(),
             needed: *is_needed,
             doubts: doubts.iter().map(|doubt| DoubtView::new(None, doubt)).collect(),
+            read: *is_read,
+            taken: *is_taken,
             item: *item,
         }
     }

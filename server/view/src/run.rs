@@ -1,6 +1,6 @@
 //! The one view of a run.
 
-use loopspec_engine::record::{CheckResult, Item, Outcome, Reason};
+use loopspec_engine::record::{Item, Outcome, Reason};
 use loopspec_engine::{RunStatus, text};
 
 use crate::next_steps::{self, NextStep};
@@ -60,7 +60,7 @@ impl RunView {
             notes: notes::of(&status),
             doubts: status.doubts().into_iter().map(|(item, doubt)| DoubtView::new(item, doubt)).collect(),
             phase: status.heartbeat.as_ref().map(|heartbeat| phase::phase_line(&heartbeat.phase)),
-            checks: shown_checks(&status).iter().map(CheckView::new).collect(),
+            checks: status.shown_checks().iter().map(CheckView::new).collect(),
             last: history.last().map(IterationView::new),
             recent: history.recent.iter().map(iteration::line).collect(),
             items: history.items.values().map(ItemView::new).collect(),
@@ -90,7 +90,7 @@ impl RunView {
     /// Whether `checks` are about an earlier iteration than the last.
     pub fn shows_kept_result(&self) -> bool {
         let history = &self.status.history;
-        history.last().is_some_and(|last| !last.checks.is_empty() && shown_checks(&self.status) != last.checks)
+        history.last().is_some_and(|last| !last.checks.is_empty() && self.status.shown_checks() != last.checks)
             && self.status.is_finished()
     }
 
@@ -129,11 +129,6 @@ impl RunView {
         parts.extend(self.notes.iter().cloned());
         parts.into_iter().reduce(|line, part| format!("{}. {part}", line.trim_end_matches('.'))).unwrap_or_default()
     }
-}
-
-fn shown_checks(status: &RunStatus) -> &[CheckResult] {
-    let history = &status.history;
-    if status.is_finished() && !history.head_checks.is_empty() { &history.head_checks } else { &history.checks }
 }
 
 fn totals(status: &RunStatus) -> String {

@@ -144,7 +144,13 @@ impl Client {
     }
 
     pub fn message(&mut self) -> String {
-        self.wait(|message| message["method"] == "window/showMessage")["params"]["message"].as_str().unwrap().to_owned()
+        let is_start = |message: &Value| {
+            message["params"]["message"].as_str().is_some_and(|text| text.starts_with("The loop is running"))
+        };
+        self.wait(|message| message["method"] == "window/showMessage" && !is_start(message))["params"]["message"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     pub fn position(text: &str, offset: usize) -> Value {

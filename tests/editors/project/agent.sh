@@ -6,7 +6,7 @@ if grep -q slowly; then
 fi
 if [ "$LOOP_ITERATION" = 1 ]; then
   sed -i 's/\.collect()/.map(str::trim).collect()/' src/lib.rs
-  echo "[lib]" >>Cargo.toml
+  echo "# Mine." >>fix-tests.loop.toml
 else
   sed -i 's/\.split(/.split_terminator(/' src/lib.rs
 fi

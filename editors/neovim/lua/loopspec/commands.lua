@@ -2,135 +2,111 @@
 local M = {}
 
 local result = require("loopspec.result")
+local server = require("loopspec.server")
 
 --- Those that the server carries out.
-local remote = vim.split("step run fresh stop diff apply prompt check probe approve reject report assess", " ")
+local remote = vim.split(
+  "step run fresh stop diff apply prompt check probe approve reject report assess log tell rewind update commit hunks",
+  " "
+)
 
---- Those that draw the latest result.
----@type table<string, fun(status: loopspec.Status)>
-local views = { status = result.float, failures = result.quickfix }
+--- Those that draw what the server knows.
+---@type table<string, fun(target: loopspec.Target, arguments: loopspec.Arguments)>
+local views = {
+  status = result.float,
+  failures = result.quickfix,
+  review = function(target, arguments)
+    require("loopspec.review").open(target, arguments)
+  end,
+}
+
+--- Those that need no loop. Each takes the words after it.
+---@type table<string, fun(words: string)>
+local others = {
+  init = require("loopspec.starter").create,
+  fix = require("loopspec.starter").fix_test,
+  list = function()
+    require("loopspec.list").show()
+  end,
+}
 
 ---@param typed string
 ---@return string[]
 function M.complete(typed)
-  local names = vim.list_extend(vim.list_slice(remote), vim.tbl_keys(views))
-  table.insert(names, "init")
+  local names = vim.iter({ remote, vim.tbl_keys(views), vim.tbl_keys(others) }):flatten():totable()
   table.sort(names)
   return vim.tbl_filter(function(name)
     return vim.startswith(name, typed)
   end, names)
 end
 
---- The server of a spec, of a file that it has shown, or of one among a run's records.
----@param buffer integer
----@return vim.lsp.Client?
-local function client_of(buffer)
-  local shown_by = vim.b[buffer].loopspec_client --[[@as integer?]]
-  if shown_by then
-    return vim.lsp.get_client_by_id(shown_by)
-  elseif vim.api.nvim_buf_get_name(buffer):find("/%.git/.*loopspec/") then
-    return vim.lsp.get_clients({ name = "loopspec" })[1]
-  end
-  return vim.lsp.get_clients({ name = "loopspec", bufnr = buffer })[1]
-end
-
---- The spec or the run's file in this window, else the only one in sight, else every spec that is loaded.
----@return integer[]
-local function candidates()
-  local current = vim.api.nvim_get_current_buf()
-  if client_of(current) then
-    return { current }
-  end
-  local in_sight = vim.tbl_filter(client_of, vim.fn.tabpagebuflist())
-  if #in_sight == 1 then
-    return in_sight
-  end
-  return vim.tbl_filter(function(buffer)
-    return #vim.lsp.get_clients({ name = "loopspec", bufnr = buffer }) > 0
-  end, vim.api.nvim_list_bufs())
-end
-
---- Calls `act` for the loop on the screen, and asks if that is not clear.
----@param act fun(client: vim.lsp.Client, buffer: integer)
-local function with_loop(act)
-  local buffers = candidates()
-  ---@param buffer integer?
-  local function chosen(buffer)
-    local client = buffer and client_of(buffer)
-    if client and buffer then
-      act(client, buffer)
-    end
-  end
-  if #buffers == 0 then
-    vim.notify("loopspec: open a loop.toml or NAME.loop.toml first, or see :checkhealth loopspec", vim.log.levels.ERROR)
-  elseif #buffers == 1 then
-    chosen(buffers[1])
-  else
-    vim.ui.select(buffers, { prompt = "Which loop?", format_item = vim.fn.bufname }, chosen)
-  end
-end
-
----@class loopspec.Arguments
----@field item integer?
----@field note string?
-
 --- A number is a queue's item, and any other words are a note for the agent.
+---@param name string
 ---@param words string
 ---@return loopspec.Arguments
-local function parse(words)
-  local item, note = words:match("^(%d+)$"), words
-  if not item then
-    item, note = words:match("^(%d+)%s+(.*)$")
-    note = note or words
+local function parse(name, words)
+  if name == "tell" then
+    return { note = words ~= "" and words or nil }
   end
-  return { item = tonumber(item), note = note ~= "" and note ~= item and note or nil }
+  local number, rest = words:match("^(%d+)%f[%s%z]%s*(.*)$")
+  if name == "rewind" then
+    return { iteration = tonumber(number), item = tonumber(rest) }
+  end
+  local note = rest or words
+  return { item = tonumber(number), note = note ~= "" and note or nil }
 end
 
----@param client vim.lsp.Client
----@param buffer integer
+--- Asks for the words of a note first, where none are given.
+---@param target loopspec.Target
 ---@param name string
 ---@param arguments loopspec.Arguments
-local function execute(client, buffer, name, arguments)
-  local both = { vim.uri_from_bufnr(buffer), next(arguments) and arguments or nil }
-  client:request("workspace/executeCommand", { command = "loopspec." .. name, arguments = both }, nil, buffer)
+function M.carry_out(target, name, arguments)
+  local prompts = { reject = "What should the agent mend? (Empty ends the run) ", tell = "Tell the agent: " }
+  if views[name] then
+    views[name](target, arguments)
+  elseif prompts[name] and not server.present(arguments.note) then
+    vim.ui.input({ prompt = prompts[name] }, function(note)
+      if note then
+        server.execute(target, name, vim.tbl_extend("force", arguments, { note = note ~= "" and note or vim.NIL }))
+      end
+    end)
+  else
+    server.execute(target, name, arguments)
+  end
 end
 
---- Asks first, since a rejection with no note ends the run.
+--- For a lens or a code action that the server cannot carry out alone.
 ---@param command lsp.Command
----@param context { client_id: integer, bufnr: integer }
-function M.confirm_rejection(command, context)
-  local given = command.arguments[2] --[[@as table?]]
-  local item = given and type(given.item) == "number" and given.item or nil
-  vim.ui.input({ prompt = "What should the agent mend? (Empty ends the run) " }, function(note)
-    local client = vim.lsp.get_client_by_id(context.client_id)
-    if note and client then
-      execute(client, context.bufnr, "reject", { item = item, note = note ~= "" and note or nil })
-    end
-  end)
+---@param context { client_id: integer }
+function M.from_server(command, context)
+  local client = vim.lsp.get_client_by_id(context.client_id)
+  local uri, arguments = unpack(command.arguments)
+  if client then
+    M.carry_out(
+      { client = client, uri = tostring(uri) },
+      command.command:match("%.(.*)"),
+      arguments --[[@as table?]] or {}
+    )
+  end
 end
 
 ---@param line string The subcommand and its words; with none, the status is shown.
 function M.run(line)
   local name, words = vim.trim(line):match("^(%S*)%s*(.*)$")
   name = name == "" and "status" or name
-  if name == "init" then
-    require("loopspec.starter").create(words)
+  if others[name] then
+    others[name](words)
   elseif not (views[name] or vim.list_contains(remote, name)) then
     vim.notify("loopspec: the subcommands are " .. table.concat(M.complete(""), ", "), vim.log.levels.ERROR)
-  elseif views[name] then
-    with_loop(function(client, buffer)
-      ---@diagnostic disable-next-line: param-type-mismatch
-      client:request("loopspec/status", { uri = vim.uri_from_bufnr(buffer) }, function(_, status)
-        if status then
-          views[name](status)
-        else
-          vim.notify("loopspec: this loop has not run yet; :Loop step runs one iteration")
-        end
-      end, buffer)
-    end)
   else
-    with_loop(function(client, buffer)
-      execute(client, buffer, name, parse(words))
+    server.with_loop(function(target)
+      if name == "stop" and words == "after" then
+        server.execute(target, "stopAfter", {})
+      elseif name == "reject" then
+        server.execute(target, name, parse(name, words))
+      else
+        M.carry_out(target, name, parse(name, words))
+      end
     end)
   end
 end

@@ -17,6 +17,19 @@ local function echo(message, highlight, remember)
   vim.api.nvim_echo({ { line, highlight } }, remember, {})
 end
 
+--- Neovim cuts a virtual line at the window's edge.
+---@param text string
+---@param width integer
+---@return string
+local function wrapped(text, width)
+  local pattern = ([[\v([^\n]{20,%d}) ]]):format(math.max(width, 40))
+  local lines = vim.tbl_map(function(line)
+    return vim.fn.strdisplaywidth(line) <= width and line
+      or vim.trim(vim.fn.substitute(line .. " ", pattern, "\\1\n", "g"))
+  end, vim.split(text, "\n"))
+  return table.concat(lines, "\n")
+end
+
 ---@param buffer integer
 local function refresh_lenses(buffer)
   if vim.lsp.codelens.enable then
@@ -37,7 +50,7 @@ function M.attach(client, buffer)
     severity = { min = vim.diagnostic.severity.INFO },
     ---@param diagnostic vim.Diagnostic
     format = function(diagnostic)
-      return diagnostic.message
+      return wrapped(diagnostic.message, vim.fn.winwidth(0) - diagnostic.col - 12)
     end,
   }
   local namespace = vim.lsp.diagnostic.get_namespace(client.id, false)
@@ -77,6 +90,12 @@ M.handlers = {
     end
     return vim.NIL
   end,
+  ["loopspec/changed"] = function()
+    local review = package.loaded["loopspec.review"]
+    if review then
+      review.refresh()
+    end
+  end,
   ["window/showMessage"] = function(_, params)
     local is_after_apply = require("loopspec.buffers").take_apply_mark()
     if params.type == vim.lsp.protocol.MessageType.Error then
@@ -94,9 +113,16 @@ M.handlers = {
     if params.external then
       return { success = vim.ui.open(path) ~= nil }
     end
-    vim.cmd.sview({ path, magic = { file = false, bar = false } })
-    vim.bo.bufhidden = "wipe"
-    vim.b.loopspec_client = context.client_id
+    local target = { client = assert(vim.lsp.get_client_by_id(context.client_id)), uri = params.uri }
+    if require("loopspec.buffers").is_spec(path) then
+      vim.cmd[vim.bo.modified and "split" or "edit"]({ path, magic = { file = false, bar = false } })
+    elseif vim.fs.basename(path) == "live.log" then
+      require("loopspec.log").open(target)
+    else
+      vim.cmd.sview({ path, magic = { file = false, bar = false } })
+      vim.bo.bufhidden = "wipe"
+      require("loopspec.server").bind(0, target)
+    end
     return { success = true }
   end,
 }

@@ -124,6 +124,7 @@ fn iterate_on(run: &mut Run, bench: &mut Workbench) -> Result<Option<Ending>> {
     loop {
         recheck::if_due(run, bench)?;
         run.take_notes()?;
+        count_what_was_read(run)?;
         let ending = decision::ending(run.context.limits(), run.history());
         let is_enough = run.options.without_agent || (!is_first && run.options.single_step);
         if ending.is_some() || is_enough || run.should_pause() {
@@ -146,6 +147,17 @@ fn iterate_on(run: &mut Run, bench: &mut Workbench) -> Result<Option<Ending>> {
         iteration::run_one(run, bench)?;
         run.announce_result()?;
         is_first = false;
+    }
+}
+
+fn count_what_was_read(run: &mut Run) -> Result<()> {
+    let counted = run.history().gates.unread_lines;
+    if run.context.contract.spec.gate.review_after_lines.is_none_or(|limit| counted < limit.0) {
+        return Ok(());
+    }
+    match crate::read_marks::unread_lines(&run.context.repo, run.journal.log())? {
+        Some(unread) if unread < counted => run.record(Event::LinesRead { unread }),
+        _ => Ok(()),
     }
 }
 

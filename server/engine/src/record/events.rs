@@ -142,6 +142,15 @@ pub enum Event {
         was_done: bool,
         conflicts: Vec<String>,
     },
+    /// A person has taken hunks of these files out of the result.
+    Dropped {
+        head: Commit,
+        paths: Vec<String>,
+    },
+    /// A person has marked hunks as read, which leaves so many changed lines.
+    LinesRead {
+        unread: u64,
+    },
     /// The work is moved onto a new snapshot of the checkout.
     Updated {
         snapshot: Commit,

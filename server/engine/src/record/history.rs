@@ -59,6 +59,8 @@ pub struct History {
     pub committed: Option<(String, String)>,
     /// The latest verdicts, which an interrupted iteration does not replace.
     pub checks: Vec<CheckResult>,
+    /// In a queue: the item that `checks` are about.
+    pub checked_item: Option<usize>,
     /// The verdicts on the files as they stand, which a rolled-back iteration does not replace either.
     pub head_checks: Vec<CheckResult>,
     /// Each check's last few counts of failures.
@@ -130,7 +132,10 @@ impl History {
 
     /// One that has changed nothing, and still has the last one's notes.
     pub fn blank_iteration(&self, number: u64) -> Iteration {
-        let Iteration { notes, state, check_changes, edited_tests, .. } = self.last().cloned().unwrap_or_default();
+        let Iteration { notes, state, check_changes, mut edited_tests, .. } = self.last().cloned().unwrap_or_default();
+        if self.head.tree == self.basis.tree {
+            edited_tests.clear();
+        }
         Iteration { number, notes, state, check_changes, edited_tests, head: self.head.clone(), ..Iteration::default() }
     }
 
@@ -209,12 +214,12 @@ impl History {
             }
             Event::StartStillApproved { contract } => self.gates.approved_start = Some(contract),
             Event::Told(note) => self.absorb_note(note),
-            Event::Rewound { head, was_done, conflicts, .. } => {
-                self.replace_head(head, was_done, conflicts);
-                if let Some(baseline) = &self.baseline {
-                    self.progress.rebase(&baseline.checks, &self.basis.tree, &self.head.tree);
-                }
+            Event::Rewound { head, was_done, conflicts, .. } => self.change_files(head, was_done, conflicts),
+            Event::Dropped { head, .. } => {
+                let was_done = self.last_evaluated().is_some_and(|last| last.status == Status::Done);
+                self.change_files(head, self.unchecked.unwrap_or(was_done), self.conflicts.clone());
             }
+            Event::LinesRead { unread } => self.gates.unread_lines = unread,
             Event::Updated { snapshot, basis, head, conflicts } => {
                 let was_done = self.last_evaluated().is_some_and(|last| last.status == Status::Done);
                 self.replace_head(head, self.unchecked.unwrap_or(was_done), conflicts);
@@ -274,13 +279,13 @@ impl History {
                     self.move_head(head);
                     self.unchecked = None;
                 }
+                if !checks.is_empty() {
+                    self.checks = checks;
+                    self.checked_item = Some(item.number);
+                }
                 self.iterations = self.iterations.saturating_add(item.iterations);
                 let before = self.items.insert(item.number, *item).map_or(0, |before| before.iterations);
                 self.iterations = self.iterations.saturating_sub(before);
-
-                if !checks.is_empty() {
-                    self.checks = checks;
-                }
             }
         }
     }
@@ -321,6 +326,13 @@ impl History {
         self.progress.start_over();
         self.gates.success = None;
         self.gates.is_accepted = false;
+    }
+
+    fn change_files(&mut self, head: Commit, was_done: bool, conflicts: Vec<String>) {
+        self.replace_head(head, was_done, conflicts);
+        if let Some(baseline) = &self.baseline {
+            self.progress.rebase(&baseline.checks, &self.basis.tree, &self.head.tree);
+        }
     }
 
     fn replace_head(&mut self, head: Commit, was_done: bool, conflicts: Vec<String>) {
@@ -398,6 +410,7 @@ impl History {
 
     fn resume_after_answer(&mut self) {
         let question = self.ending.take().and_then(|ending| ending.question);
+        self.gates.answered_head = Some(self.head.id.clone());
         self.gates.is_budget_lifted |= question == Some(Question::Escalation { cause: Reason::Budget });
         self.set_unread((0, 0));
     }

@@ -63,6 +63,8 @@ pub struct Gates {
     pub approved_start: Option<String>,
     pub unread_iterations: u64,
     pub unread_lines: u64,
+    /// The head when a person last answered. All of it counts as read.
+    pub answered_head: Option<String>,
     pub is_budget_lifted: bool,
     /// How the run ends once its gates are passed, and the version of the work that this holds for.
     pub success: Option<(Ending, String)>,

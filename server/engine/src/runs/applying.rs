@@ -168,8 +168,8 @@ impl Loop {
         for part in parts {
             let all = self.repo.changes(&whole.history.start.snapshot.id, &part.holder.log.history.head.id)?.len();
             let has_fewer_paths = part.chosen.as_ref().is_some_and(|chosen| chosen.len() < all);
-            let is_other_state = (selection.iteration.is_some() || selection.item.is_some())
-                && !self.repo.changes(&part.commit, &part.holder.log.history.head.id)?.is_empty();
+            let is_other_state =
+                !selection.is_whole() && !self.repo.changes(&part.commit, &part.holder.log.history.head.id)?.is_empty();
             if has_fewer_paths || is_other_state {
                 return Ok(Some(Unverified::Part));
             }

@@ -20,16 +20,17 @@ pub fn leave_terminal() {
 }
 
 impl Loop {
+    pub fn is_running(&self) -> bool {
+        Lock::observe(&self.dir).0 == Liveness::Running
+    }
+
     /// `runner` must call [`leave_terminal`] and then [`Loop::run`]. This returns once the run is under way, or over.
     pub fn detach(&self, mut runner: Command) -> Result<()> {
-        ensure!(
-            Lock::observe(&self.dir).0 != Liveness::Running,
-            "this loop is already running: `loopspec watch` shows it"
-        );
+        ensure!(!self.is_running(), "this loop is already running: `loopspec watch` shows it");
         fs::create_dir_all(&self.dir)?;
         let errors = self.dir.join("runner-errors");
         let before = self.revision();
-        runner.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&errors)?);
+        runner.stdout(Stdio::null()).stderr(File::create(&errors)?);
         let mut runner = runner.spawn().context("cannot start the runner")?;
         let started = Instant::now();
         while started.elapsed() < PATIENCE {

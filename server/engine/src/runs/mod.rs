@@ -4,11 +4,13 @@ mod answering;
 mod applying;
 mod cleaning;
 mod committing;
+mod copies;
 mod detaching;
 mod diffs;
 mod identity;
 mod looking;
 mod moving;
+mod reviewing;
 mod running;
 mod selection;
 mod starting;
@@ -23,9 +25,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use answering::{Addressee, Answer, Approval};
 pub use committing::Committed;
+pub use copies::Sides;
 pub use detaching::leave_terminal;
-pub use diffs::{ReviewedHunk, Sides};
 pub use moving::Moved;
+pub use reviewing::{ReviewedFile, ReviewedHunk};
 pub use selection::Selection;
 pub use telling::Delivery;
 
@@ -69,6 +72,8 @@ pub struct Owner {
     /// `None` for the latest.
     pub run: Option<u64>,
     pub item: Option<usize>,
+    /// For a file of one iteration's diff.
+    pub iteration: Option<u64>,
 }
 
 fn repo_of(project: &Project) -> Result<Repo> {
@@ -99,7 +104,14 @@ impl Loop {
             chosen: None,
             wording,
         });
-        Ok(loops.collect())
+        let mut loops: Vec<_> = loops.collect();
+        if loops.iter().any(|runs| !runs.spec_file().exists()) {
+            // A spec may have been moved since it last ran.
+            for moved in Project::specs_in(&repo.root).iter().flat_map(|spec| Self::of(spec, project, wording)) {
+                loops.iter_mut().filter(|runs| runs.is_same(&moved)).for_each(|runs| runs.spec.clone_from(&moved.spec));
+            }
+        }
+        Ok(loops)
     }
 
     pub fn spec_file(&self) -> PathBuf {
@@ -147,9 +159,15 @@ impl Loop {
         let folder = file.strip_prefix(&runs.dir).ok()?.iter().next()?;
         let run = folder.to_string_lossy().parse().ok().filter(|number| Some(*number) != runs.latest_number());
         let log = runs.at_run(run).ok()?.require_log().ok()?;
-        let item =
-            log.history.items.values().find(|item| file.starts_with(item.dir_in(&log.dir))).map(|item| item.number);
-        Some(Owner { spec: project.root.join(&log.history.start.spec), run, item })
+        let item = log.history.items.values().find(|item| file.starts_with(item.dir_in(&log.dir)));
+        let inner = file.strip_prefix(item.map_or(log.dir.clone(), |item| item.dir_in(&log.dir)));
+        let iteration = inner.ok().and_then(copies::iteration_of);
+        Some(Owner {
+            spec: project.root.join(&log.history.start.spec),
+            run,
+            item: item.map(|item| item.number),
+            iteration,
+        })
     }
 
     fn run_numbers(&self) -> Vec<u64> {
@@ -266,7 +284,7 @@ impl Loop {
     pub fn stop(&self) -> Result<bool> {
         let asked = Instant::now();
         let mut was_running = false;
-        while Lock::observe(&self.dir).0 == Liveness::Running {
+        while self.is_running() {
             ensure!(asked.elapsed() < STOP_PATIENCE, "the runner has been asked to stop, and has not yet");
             was_running = true;
             Lock::request_stop(&self.dir)?;

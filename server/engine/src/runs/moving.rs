@@ -23,15 +23,23 @@ pub struct Moved {
 impl Loop {
     /// Goes back to the files of an iteration, even one that was rolled back. The counters stand.
     pub fn rewind(&self, iteration: u64, item: Option<usize>) -> Result<Moved> {
+        let is_queue = !self.require_log()?.history.items.is_empty();
+        ensure!(item.is_some() || !is_queue, "each item of a queue counts its own iterations: name one with `--item`");
+        self.change_head(item, |journal| self.rewind_run(journal, iteration))
+    }
+
+    /// Lets `change` give the run, or one of its items, another head.
+    pub(super) fn change_head<T>(
+        &self,
+        item: Option<usize>,
+        change: impl FnOnce(&mut Journal) -> Result<T>,
+    ) -> Result<T> {
         let (_lock, mut journal) = self.lock_run()?;
         let workspace_dir = self.workspace_of(&journal);
         let Some(number) = item else {
-            ensure!(
-                journal.history().items.is_empty(),
-                "each item of a queue counts its own iterations: name one with `--item`"
-            );
             self.settle(&mut journal, &workspace_dir)?;
-            return self.rewind_run(&mut journal, iteration);
+            let outcome = change(&mut journal)?;
+            return journal.write_status(self.wording, Liveness::Idle).map(|_| outcome);
         };
         let item = started_item(journal.history(), number)?.clone();
         let mut own = self.journal(journal.log().of_item(&item)?);
@@ -42,11 +50,12 @@ impl Loop {
             "item {number} is part of the stack by now: `loopspec apply --item` takes the stack up to an item"
         );
         self.settle(&mut own, &workspace_dir.join(item.folder_name()))?;
-        let moved = self.rewind_run(&mut own, iteration)?;
+        let outcome = change(&mut own)?;
+        own.write_status(self.wording, Liveness::Idle)?;
         journal.note(Event::Item { item: item.updated(own.history()).into(), checks: Vec::new(), head: None })?;
         journal.note(Event::Reopened)?;
         journal.write_status(self.wording, Liveness::Idle)?;
-        Ok(moved)
+        Ok(outcome)
     }
 
     fn rewind_run(&self, journal: &mut Journal, iteration: u64) -> Result<Moved> {
@@ -61,7 +70,6 @@ impl Loop {
         let kept_in = journal.preserve(&format!("before-rewind-{}", &history.head.id[..8]), &history.head.id)?;
         let was_done = past.iteration.is_some_and(|past| past.status == Status::Done);
         journal.note(Event::Rewound { iteration, head, was_done, conflicts: carried.conflicts.clone() })?;
-        journal.write_status(self.wording, Liveness::Idle)?;
         Ok(Moved { kept_in, conflicts: carried.conflicts })
     }
 

@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::Loop;
 use super::diffs::{Holder, holders};
+use super::reviewing::HUNK_IS_GONE;
 use crate::git::{Change, Commit};
 use crate::record::{Event, Item, Iteration, Log};
-use crate::text;
+use crate::{hunks, text};
 
 #[derive(Clone, Default)]
 pub struct Selection {
@@ -18,6 +19,8 @@ pub struct Selection {
     pub iteration: Option<u64>,
     /// Files and folders, from the repository's root. With none, all.
     pub paths: Vec<String>,
+    /// Only the hunk with this id.
+    pub hunk: Option<String>,
 }
 
 /// Work, and the snapshot that it was made on.
@@ -44,7 +47,7 @@ impl Selection {
     }
 
     pub(super) fn is_whole(&self) -> bool {
-        self.item.is_none() && self.iteration.is_none() && self.paths.is_empty()
+        self.item.is_none() && self.iteration.is_none() && self.paths.is_empty() && self.hunk.is_none()
     }
 
     pub(super) fn includes(&self, change: &Change) -> bool {
@@ -88,9 +91,22 @@ impl Loop {
         let snapshot = &whole.history.start.snapshot;
         let mut parts = Vec::new();
         for holder in holders(whole, selection.item, Item::is_done)? {
-            let commit = self.selected_commit(snapshot, &holder.log, selection.iteration)?;
+            let mut commit = self.selected_commit(snapshot, &holder.log, selection.iteration)?;
             let mut chosen = None;
-            if !selection.paths.is_empty() {
+            if let Some(id) = &selection.hunk {
+                let applied =
+                    self.applied_hunks(if holder.log.history.start.is_stacked() { whole } else { &holder.log })?;
+                let files = hunks::between(&self.repo, &snapshot.id, &commit)?;
+                let file =
+                    files.iter().find(|file| file.hunks.iter().any(|hunk| hunk.id == *id)).context(HUNK_IS_GONE)?;
+                let others =
+                    file.hunks.iter().map(|hunk| &*hunk.id).filter(|other| other != id && !applied.contains(*other));
+                if let Some(lesser) = file.without(&Vec::from_iter(others)) {
+                    commit = self.repo.commit(Some(&commit), false, "One hunk of the result", &[lesser])?.0.id;
+                }
+                let changes = self.repo.changes(&snapshot.id, &commit)?.into_iter();
+                chosen = Some(changes.filter(|change| change.name() == file.hunks[0].path).collect());
+            } else if !selection.paths.is_empty() {
                 let mut changes = self.repo.changes(&snapshot.id, &commit)?;
                 changes.retain(|change| selection.includes(change));
                 chosen = Some(changes);

@@ -32,12 +32,11 @@ impl Loop {
     pub fn tell(&self, text: &str, item: Option<usize>, contract: &Contract) -> Result<Delivery> {
         ensure!(!text.trim().is_empty() && text.len() <= MAX_NOTE_BYTES, "a note needs some text, and at most 16 KB");
         let inbox = Inbox::of(&self.dir);
-        let is_running = || Lock::observe(&self.dir).0 == Liveness::Running;
-        if is_running() && self.current()?.is_none() {
+        if self.is_running() && self.current()?.is_none() {
             return inbox.put(text, item).map(|_| Delivery::NextIteration);
         }
         let note = inbox.put(text, self.addressee_of_note(item)?)?;
-        if is_running() {
+        if self.is_running() {
             return Ok(Delivery::NextIteration);
         }
         let lock = Lock::acquire(&self.dir)?;
@@ -79,7 +78,7 @@ impl Loop {
 
     /// Asks the runner to stop once its iteration has ended. False if none is running.
     pub fn stop_after(&self) -> Result<bool> {
-        let is_running = Lock::observe(&self.dir).0 == Liveness::Running;
+        let is_running = self.is_running();
         if is_running {
             Lock::request_stop_after(&self.dir)?;
         }

@@ -89,7 +89,13 @@ fn commands(view: &View) -> Vec<Offer> {
         offers.push(Offer::new(Command::Prompt, "", "Show the next prompt"));
     }
     let Some(status) = status else { return offers };
-    if !view.is_running() {
+    if view.is_running() {
+        offers.push(Offer::new(Command::StopAfter, "", "Stop after this iteration"));
+    } else {
+        if status.outdated.is_none() && status.has_unapplied_changes() {
+            offers.push(Offer::new(Command::Commit, "", "Commit the result to a new branch"));
+            offers.push(Offer::new(Command::Update, "", "Update the run onto the checkout as it is now"));
+        }
         let mut unapplied = status.history.start.unapplied_runs.clone();
         if status.outdated.is_some() && status.has_unapplied_changes() {
             unapplied.push(status.number);

@@ -12,6 +12,9 @@ use crate::lsp::*;
 
 const DURATIONS: &[&str] = &["30s", "5m", "10m", "30m", "1h", "2h", "8h"];
 
+/// A table can have only one key of each group.
+const ALTERNATIVES: &[&[&str]] = &[&["preset", "command"], &["file", "run", "planner"], &["run", "rubric"]];
+
 struct Offer {
     label: String,
     /// What the typed text is matched against.
@@ -33,9 +36,12 @@ pub fn completion(view: &View, position: Position, takes_snippets: bool) -> Vec<
     let offset = view.offset(position);
     let (span, offers) = match layout.cursor(text, offset) {
         Cursor::Header { span, .. } => {
+            let outer = span.of(text).trim_start_matches('[').rsplit_once('.').map(|(outer, _)| outer.trim());
             let header = layout.ancestors(layout.preceding(offset)).last();
             let has_body = header.is_some_and(|header| layout.children(Some(header)).next().is_some());
-            (span, tables(&view.analysis.spec, true, !has_body))
+            let mut offers = tables(&view.analysis.spec, true, !has_body);
+            offers.extend(outer.into_iter().flat_map(|outer| inner_tables(outer, !has_body)));
+            (span, offers)
         }
         Cursor::Key { table, word, holder, has_value, starts_line } => {
             let is_empty = layout.entries.iter().all(|entry| entry.span == word);
@@ -113,18 +119,26 @@ fn tables(spec: &Spec, is_in_header: bool, with_body: bool) -> Vec<Offer> {
         let lists = slot.kind.keys().iter().filter(|key| matches!(key.kind, Kind::List(Kind::Table(_))));
         lists.map(|key| (vec![slot.name, key.name], key))
     });
-    let offers = missing.chain(repeatable).map(|(path, key)| {
-        let header = template::header(&path, key);
-        Offer {
-            filter: if is_in_header { header.clone() } else { path.join(".") },
-            text: Text::Snippet(if with_body { template::table(&path, key) } else { header.clone() }),
-            label: header,
-            kind: CompletionItemKind::MODULE,
-            detail: key.slot.map(slot_detail),
-            doc: Some(manual::key_page(&path, key)),
-        }
-    });
-    offers.collect()
+    missing.chain(repeatable).map(|(path, key)| table(&path, key, is_in_header, with_body)).collect()
+}
+
+/// The single tables inside the one that a header names so far, such as `[agent.price]`.
+fn inner_tables(outer: &str, with_body: bool) -> Vec<Offer> {
+    let outer: Vec<_> = outer.split('.').collect();
+    let inner = keys_of(&outer).iter().filter(|key| matches!(key.kind, Kind::Table(_)));
+    inner.map(|key| table(&[&outer[..], &[key.name]].concat(), key, true, with_body)).collect()
+}
+
+fn table(path: &[&str], key: &'static Key, is_in_header: bool, with_body: bool) -> Offer {
+    let header = template::header(path, key);
+    Offer {
+        filter: if is_in_header { header.clone() } else { path.join(".") },
+        text: Text::Snippet(if with_body { template::table(path, key) } else { header.clone() }),
+        label: header,
+        kind: CompletionItemKind::MODULE,
+        detail: key.slot.map(slot_detail),
+        doc: Some(manual::key_page(path, key)),
+    }
 }
 
 fn keys(
@@ -141,7 +155,10 @@ fn keys(
         .map(|index| layout.path(view.text(), Some(index)))
         .filter(|path| path.len() == table.len() + 1)
         .collect();
-    let is_unset = |key: &&Key| !set.iter().any(|path| path.starts_with(table) && path[table.len()] == key.name);
+    let is_set = |name: &str| set.iter().any(|path| path.starts_with(table) && path[table.len()] == name);
+    let has_rival =
+        |name| ALTERNATIVES.iter().any(|group| group.contains(&name) && group.iter().any(|other| is_set(other)));
+    let is_unset = |key: &&Key| !is_set(key.name) && !has_rival(key.name);
     let has_own_header =
         |key: &Key| !key.kind.keys().is_empty() && (table.is_empty() || matches!(key.kind, Kind::List(_)));
     let offered =

@@ -62,7 +62,7 @@ pub fn of_finding(view: &View, finding: &Finding) -> Diagnostic {
     }
 }
 
-fn of_failed_check(view: &View, CheckedKey { check, shown, is_stale, .. }: &CheckedKey) -> Diagnostic {
+fn of_failed_check(view: &View, CheckedKey { check, shown, is_stale, probe }: &CheckedKey) -> Diagnostic {
     let mut message = shown.evidence(5);
     if message.is_empty() || shown.result.value().is_some() {
         message = shown.headline.clone();
@@ -73,7 +73,13 @@ fn of_failed_check(view: &View, CheckedKey { check, shown, is_stale, .. }: &Chec
         message = format!("before the command was edited: {message}");
     }
     let link = |failure: &FailureView| {
-        let uri = Url::from_file_path(view.home.as_ref()?.project.root.join(failure.file.as_ref()?)).ok()?;
+        let path = failure.file.as_ref()?;
+        let file = if probe.is_some() {
+            view.home.as_ref()?.project.root.join(path)
+        } else {
+            view.failing_files.get(path)?.clone()
+        };
+        let uri = Url::from_file_path(file).ok()?;
         let start = Position::new(failure.line?.saturating_sub(1), 0);
         Some(DiagnosticRelatedInformation {
             location: Location::new(uri, Range::new(start, start)),

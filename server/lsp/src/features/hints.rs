@@ -1,3 +1,5 @@
+use loopspec_spec::forecast::Forecast;
+
 use super::results::{Remark, remarks};
 use crate::document::View;
 use crate::lsp::{InlayHint, Range};
@@ -14,5 +16,20 @@ pub fn hints(view: &View, range: Range) -> Vec<InlayHint> {
         padding_right: None,
         data: tone.map(|tone| serde_json::json!({"tone": tone})),
     };
-    remarks(view).into_iter().filter(|remark| visible.contains(&remark.about.end())).map(hint).collect()
+    remarks(view)
+        .into_iter()
+        .chain(forecast(view))
+        .filter(|remark| visible.contains(&remark.about.end()))
+        .map(hint)
+        .collect()
+}
+
+/// Until a run's own figures take its place.
+fn forecast(view: &View) -> Option<Remark> {
+    if view.summary.as_ref().is_some_and(|run| run.status.outdated.is_none()) {
+        return None;
+    }
+    let spec = &view.analysis.spec;
+    let about = spec.budget.iterations.place.or(spec.backstop.max_iterations.place)?.value;
+    Some(Remark { about, text: format!("· {}", Forecast::new(spec, None)?.brief()?), tone: None })
 }

@@ -115,7 +115,8 @@ fn forecast(view: &View, path: &[&str]) -> Option<String> {
         path,
         ["budget"]
             | ["budget", "iterations" | "cost_usd" | "tokens_per_iteration"]
-            | ["backstop", "max_tokens" | "max_cost_usd"]
+            | ["backstop"]
+            | ["backstop", "max_iterations" | "max_tokens" | "max_cost_usd" | "iteration_cost_usd"]
     );
     if !is_about_spend {
         return None;
@@ -140,11 +141,14 @@ fn worst_case(spec: &Spec, path: &[&str]) -> Option<String> {
     let agent = spec.backstop.iteration_timeout.get();
     let pause = spec.budget.cadence.0;
     let each = agent.0.saturating_add(checks).saturating_add(pause.0);
-    let total = Duration(each.saturating_mul(iterations.try_into().unwrap_or(u32::MAX)));
+    let items = spec.queue.max_items.map(|items| items.0);
+    let all = iterations.saturating_mul(items.unwrap_or(1));
+    let total = Duration(each.saturating_mul(all.try_into().unwrap_or(u32::MAX)));
+    let items = items.map(|count| format!("{} × ", text::count(count, "item"))).unwrap_or_default();
     let pause = if pause.0.is_zero() { String::new() } else { format!(" + {pause} pause") };
     let cut = spec.backstop.max_time.filter(|cap| *cap < total).map(|cap| format!(", which `max_time` cuts to {cap}"));
     Some(format!(
-        "{lead} {iterations} × ({agent} agent + {} checks{pause}) = {total}{}.",
+        "{lead} {items}{iterations} × ({agent} agent + {} checks{pause}) = {total}{}.",
         Duration(checks),
         cut.unwrap_or_default()
     ))

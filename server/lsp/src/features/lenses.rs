@@ -1,7 +1,7 @@
 //! The line of buttons above a spec, and those above each check.
 
-use loopspec_engine::Approval;
-use loopspec_spec::verdict::Verdict;
+use loopspec_engine::{Approval, text};
+use loopspec_spec::verdict::{Design, Verdict};
 use loopspec_view::RunView;
 
 use crate::commands::{Arguments, Command};
@@ -32,6 +32,9 @@ pub fn offers(view: &View) -> Vec<Offer> {
     let mut offers = Vec::new();
     if view.is_running() {
         offers.push(Offer::new(Command::Stop, "■ Stop", "Stop"));
+        if summary.is_some() {
+            offers.push(Offer::new(Command::Log, "Log", "Show the live log"));
+        }
     } else if view.can_run() {
         let starts_new_run = summary.is_some_and(|summary| !summary.status.can_go_on(&view.analysis.spec));
         let note = if starts_new_run { " (new run)" } else { "" };
@@ -40,22 +43,36 @@ pub fn offers(view: &View) -> Vec<Offer> {
         offers.push(Offer::new(Command::Run, "Run loop", format!("Run loop{note}")));
     }
     if view.can_be_assessed() {
-        let verdict = Verdict::of(&view.analysis, view.files()).line(&view.analysis.spec);
-        offers.push(Offer::new(Command::Assess, verdict, "Show the verdict"));
+        offers.push(Offer::new(Command::Assess, verdict_line(view), "Show the verdict"));
     }
     let Some(run) = summary else { return offers };
     let is_asking = !view.is_running() && !run.waiting.is_empty();
     let place = if is_asking { 0 } else { offers.len() };
-    offers.splice(place..place, offers_on_result(run, view.is_running()));
+    offers.splice(place..place, offers_on_result(view, run));
     offers
 }
 
-fn offers_on_result(run: &RunView, is_running: bool) -> Vec<Offer> {
+/// A spec with errors cannot run, so nothing good is promised of it.
+fn verdict_line(view: &View) -> String {
+    let verdict = Verdict::of(&view.analysis, view.files());
+    match view.analysis.errors().count() {
+        errors @ 1.. if verdict.design != Design::Unsafe => {
+            format!("cannot run: {} to fix", text::count(errors, "error"))
+        }
+        _ => verdict.line(&view.analysis.spec),
+    }
+}
+
+fn offers_on_result(view: &View, run: &RunView) -> Vec<Offer> {
+    let is_running = view.is_running();
     let mut offers = vec![Offer::new(Command::Status, &run.headline, "Show the run's status")];
     if run.status.outdated.is_some() && !is_running {
         return offers;
     }
     if run.status.has_changes() {
+        if view.has_review {
+            offers.push(Offer::new(Command::Review, "Review", "Review the result"));
+        }
         offers.push(Offer::new(Command::Diff, "Diff", "Show the run's diff"));
     }
     if is_running {

@@ -10,7 +10,6 @@ pub mod outline;
 mod results;
 pub mod shape;
 pub mod simpler;
-pub mod status;
 
 use crate::lsp::{MarkupContent, MarkupKind};
 

@@ -80,7 +80,9 @@ fn on_check(view: &View, CheckedKey { check, shown, is_stale, probe }: CheckedKe
         (false, None) if shown.result.value().is_some() => [trend, shown.time()],
         (false, None) => [shown.time(), trend],
     };
-    let mut text = format!("{} {}", shown.tone.mark(), shown.headline);
+    let item = view.summary.as_ref().and_then(|run| run.status.history.checked_item).filter(|_| probe.is_none());
+    let item = item.map(|number| format!("item {number}: ")).unwrap_or_default();
+    let mut text = format!("{} {item}{}", shown.tone.mark(), shown.headline);
     for (index, extra) in first.into_iter().chain(second).enumerate() {
         if index == 0 || text.chars().count() + extra.chars().count() < MAX_REMARK_CHARS {
             text += &format!(" · {extra}");

@@ -54,8 +54,8 @@ macro_rules! presets {
 presets! {
     /// Claude Code.
     Claude = "claude", Facts {
-        aliases: &[("", "claude-opus-5-5"), ("opus", "claude-opus-5-5"), ("sonnet", "claude-sonnet-5-5")],
-        models: &["opus", "sonnet", "claude-haiku-4-5"],
+        aliases: &[("", "claude-opus-5-5"), ("opus", "claude-opus-5-5"), ("sonnet", "claude-sonnet-5-5"), ("haiku", "claude-haiku-4-5")],
+        models: &["opus", "sonnet", "haiku"],
         reports_late: false,
         keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
         hosts: &["api.anthropic.com", "claude.ai", "platform.claude.com"],

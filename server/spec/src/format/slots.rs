@@ -107,7 +107,7 @@ table!(Guardrail {
 table!(Channels {
     /// Your instructions to the agent. They are passed as written: no variable or template field is filled in.
     instructions: Option<Text>;
-    /// A file with your instructions to the agent. It is read from your checkout when a step or run starts, and the
+    /// A file with your instructions to the agent. It is read from your checkout before each iteration, and the
     /// agent can't change it. A symbolic link that leads out of the repository is refused.
     instructions_file: Option<RepoPath>, example(r#""PROMPT.md""#);
     /// Untrusted input, shown to the agent as data.
@@ -187,7 +187,8 @@ table!(Budget {
     iterations: Option<Count>, example("6");
     /// The planned dollars, below `max_cost_usd`. The run ends after the iteration that reaches them.
     cost_usd: Option<Dollars>, example("5.0");
-    /// Your estimate of one iteration's tokens. The cost forecast uses it until a real iteration has been measured.
+    /// Your estimate of one iteration's tokens. The forecast uses it until a real iteration has been measured, and
+    /// assumes 60,000 without it.
     tokens_per_iteration: Option<Count>, example("60_000");
     /// The pause between two iterations of `loopspec run`. It counts toward `max_time`.
     cadence: Pause = Pause::default();

@@ -70,12 +70,13 @@ pub fn dollars(amount: f64) -> String {
     if amount > 0.0 && amount < 0.01 { format!("${amount:.4}") } else { format!("${amount:.2}") }
 }
 
-/// As in "950", "60k" and "1.2M".
+/// As in "950", "60.5k" and "1.049M".
 pub fn tokens(count: f64) -> String {
+    let short = |number: String| number.trim_end_matches('0').trim_end_matches('.').to_owned();
     match count {
         ..10_000.0 => format!("{count:.0}"),
-        ..1e6 => format!("{:.0}k", count / 1e3),
-        _ => format!("{:.1}M", count / 1e6),
+        ..1e6 => short(format!("{:.1}", count / 1e3)) + "k",
+        _ => short(format!("{:.3}", count / 1e6)) + "M",
     }
 }
 

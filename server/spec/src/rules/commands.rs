@@ -224,6 +224,7 @@ impl<'a> SpecCommand<'a> {
             Remedy::Drop => format!("{}{after}", before.trim_end()).trim_end_matches(" --").to_owned(),
             Remedy::Swap(new) => format!("{before}{new}{after}"),
             Remedy::Add(new) => format!("{before}{cause} {new}{after}"),
+            Remedy::Unwrap(repeated) => repeated(&call.words)?,
         };
         for option in OPTIONS_THAT_NEED_FIX {
             corrected = corrected.replace(option, "");

@@ -16,7 +16,12 @@ pub const RULE: Rule = Rule {
 
 fn check(subject: &Subject, report: &mut RuleReport) {
     for command in subject.commands.iter().filter(|command| !matches!(command.role, Role::Service)) {
+        let mut marked = None;
         for (call, found) in command.calls_with_effect(Effect::Waits) {
+            // Several rows may know the same call, and the first knows it best.
+            if marked.replace(&call.origin) == Some(&call.origin) {
+                continue;
+            }
             // A script may well keep such a step behind an option that the spec does not give.
             if call.context.status.is_unawaited || (call.context.conditional && call.via.is_some()) {
                 continue;
@@ -84,6 +89,17 @@ mod tests {
         assert_eq!(fixed(CODE, &in_check("npm test -- --watch")), in_check("npm test"));
         assert_eq!(fixed(CODE, &in_check("npx jest --watchAll true")), in_check("npx jest"));
         assert_eq!(fixed(CODE, &in_check("npx cypress open")), in_check("npx cypress run"));
+        for (watcher, once) in [
+            ("ptw", "pytest"),
+            ("pytest-watcher . -- -q", "pytest -q"),
+            ("pytest -xf", "pytest -x"),
+            ("cargo watch -x clippy -x test", "cargo clippy && cargo test"),
+            ("watch -n1 pytest -q", "pytest -q"),
+            ("watch -n 1 make test", "make test"),
+            ("watchexec -e py -- pytest", "pytest"),
+        ] {
+            assert_eq!(fixed(CODE, &in_check(watcher)), in_check(once));
+        }
         let analysis =
             analyse_in(&in_check("npm run tdd"), &[("package.json", r#"{"scripts": {"tdd": "jest --watch src"}}"#)]);
         assert_eq!(

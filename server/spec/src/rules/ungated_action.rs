@@ -1,11 +1,14 @@
-use super::commands::{CallName, MAX_FINDINGS_PER_COMMAND, Split};
+use loopspec_stacks::irreversible;
+
+use super::commands::{CallName, MAX_FINDINGS_PER_COMMAND, SpecCommand, Split};
 use super::{Rule, RuleReport, Subject, gate_entry};
+use crate::Spec;
 
 pub const RULE: Rule = Rule {
     code: "ungated-action",
     what: "A push, merge, publish, deploy, message, payment or write to a remote database in a check, `setup`, a \
            service, a data source or an agent's command. The wrappers, package scripts, make targets and shell scripts \
-           that it calls are read too.",
+           that it calls are read too. A migration tool's reset gets a warning, unless the loop starts its own database.",
     why: "Those commands run again and again, on work that nobody has verified, and a rollback can't undo them.",
     advice: "Move the step to `[[gate.actions]]`. It then runs once, after the checks pass and you approve.",
     bad: "[[evaluation.checks]]\nrun = \"cargo test && git push\"",
@@ -15,6 +18,7 @@ pub const RULE: Rule = Rule {
 
 fn check(subject: &Subject, report: &mut RuleReport) {
     for command in &subject.commands {
+        warn_of_resets(subject, command, report);
         let mut acts = command.acts();
         acts.truncate(MAX_FINDINGS_PER_COMMAND);
         if acts.is_empty() || report.is_full() {
@@ -37,6 +41,19 @@ fn check(subject: &Subject, report: &mut RuleReport) {
             }
             finding.fix_if(is_harmless, "Move it to a gated action", changes);
         }
+    }
+}
+
+/// A reset is harmless if the only database within reach is one that the loop has started for itself.
+fn warn_of_resets(subject: &Subject, command: &SpecCommand, report: &mut RuleReport) {
+    let Spec { guardrail, workspace, .. } = subject.spec;
+    if guardrail.sandbox.get() && guardrail.network.is_empty() && !workspace.services.is_empty() {
+        return;
+    }
+    if let Some(call) = command.calls.iter().find(|call| irreversible::wipes_database(&call.words)) {
+        let advice = "give the loop a database of its own with `workspace.services`";
+        let message = format!("{} wipes whichever database its settings name: {advice}", CallName::of(call, None));
+        report.warning(command.span(subject.text, &call.origin), message);
     }
 }
 
@@ -72,6 +89,14 @@ mod tests {
             "«go run github.com/goreleaser/goreleaser/v2@latest release»",
         ] {
             marks("ungated-action", &in_check(command));
+        }
+    }
+
+    #[test]
+    fn a_database_may_be_reset_only_if_it_is_the_loops_own() {
+        for reset in ["npx prisma migrate reset --force", "bundle exec rails db:reset", "python manage.py flush"] {
+            marks("ungated-action", &in_check(&format!("«{reset}» && make")));
+            marks("ungated-action", &format!("workspace.services = ['postgres']\n{}", in_check(reset)));
         }
     }
 
@@ -136,7 +161,7 @@ mod tests {
 
     #[test]
     fn fix_all_leaves_a_move_that_others_may_depend_on() {
-        for command in ["vercel deploy > url && npx playwright test", "git push", "cargo watch -x test"] {
+        for command in ["vercel deploy > url && npx playwright test", "git push", "npx vite"] {
             let analysis = crate::testing::analyse(&SOUND.replace("cargo test", command));
             assert!(analysis.errors().count() > 0 && analysis.fix_all(&crate::NoFiles).is_none(), "{command}");
         }

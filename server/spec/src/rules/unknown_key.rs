@@ -1,7 +1,8 @@
 use super::{Rule, RuleReport, Subject};
-use crate::Spec;
 use crate::edit::Change;
 use crate::format::{Fault, keys_of};
+use crate::syntax::{EntryKind, Layout};
+use crate::{Span, Spec};
 
 pub const RULE: Rule = Rule {
     code: "unknown-key",
@@ -13,13 +14,42 @@ pub const RULE: Rule = Rule {
     check,
 };
 
+/// What people type, and the key that means it in some tables.
+const SYNONYMS: &[(&str, &str)] = &[("command", "run"), ("cmd", "run"), ("run", "command"), ("cmd", "command")];
+
+/// Moves the pair whose key is at `key` to the table `home`, unless that has such a key already.
+fn moving(subject: &Subject, key: Span, home: &str, name: &str) -> Option<Vec<Change>> {
+    let layout = Layout::new(subject.text);
+    let is_taken = (0..layout.entries.len()).any(|index| layout.path(subject.text, Some(index)) == [home, name]);
+    let entry = layout.entries.iter().find(|entry| entry.kind == EntryKind::Pair && entry.keys.last() == Some(&key))?;
+    let pair = subject.text[key.start()..entry.span.end()].to_owned();
+    let addition = match subject.spec.span_of(home) {
+        Some(table) => Change::AddPair { table, pair },
+        None => Change::Append(format!("[{home}]\n{pair}\n")),
+    };
+    (!is_taken).then(|| vec![Change::Remove(entry.span), addition])
+}
+
 fn check(subject: &Subject, report: &mut RuleReport) {
     for fault in subject.faults {
         let Fault::UnknownKey { table, name, span, meant } = fault else { continue };
         let shown: String = name.escape_debug().take(60).collect();
         let home = Spec::KEYS.iter().find(|slot| slot.kind.keys().iter().any(|key| key.name == name));
-        if let Some(home) = home {
-            report.error(*span, format!("`{shown}` belongs in `[{}]`: move it there", home.name));
+        let synonym =
+            SYNONYMS.iter().find(|(typed, key)| typed == name && keys_of(table).iter().any(|own| own.name == *key));
+        if report.is_full() {
+            return;
+        }
+        if let Some((_, key)) = synonym {
+            let rename = vec![Change::Replace(*span, (*key).to_owned())];
+            report
+                .error(*span, format!("unknown key `{shown}`: did you mean `{key}`?"))
+                .suggest(format!("Rename to `{key}`"), rename);
+        } else if let Some(home) = home {
+            let finding = report.error(*span, format!("`{shown}` belongs in `[{}]`: move it there", home.name));
+            if let Some(changes) = moving(subject, *span, home.name, name) {
+                finding.suggest(format!("Move it to `[{}]`", home.name), changes);
+            }
         } else if let Some(meant) = meant {
             let normalised = name.to_lowercase().replace('-', "_");
             let is_surely_a_typo = name.len() < 64 && strsim::osa_distance(&normalised, meant.name) <= 1;
@@ -63,5 +93,9 @@ mod tests {
     fn a_key_in_the_wrong_table_is_sent_home() {
         let analysis = analyse(&format!("{SOUND}max_time = '1h'"));
         assert_eq!(analysis.errors().next().unwrap().message, "`max_time` belongs in `[backstop]`: move it there");
+        let moved = crate::edit::apply(&analysis.text, &analysis.edits(&analysis.errors().next().unwrap().fixes[0]));
+        assert!(codes(&moved).is_empty() && analyse(&moved).spec.backstop.max_time.is_some(), "{moved}");
+        let misnamed = analyse(&SOUND.replace("run =", "command ="));
+        assert!(misnamed.errors().any(|error| error.message.ends_with("did you mean `run`?")));
     }
 }

@@ -33,8 +33,15 @@ fn check(subject: &Subject, report: &mut RuleReport) {
             }
             None => continue,
         };
+        let is_one_file = !glob.value.contains(['*', '?', '[', '{'])
+            && subject.files.read(&crate::join(&dir, glob.value.trim_start_matches('/')).unwrap_or_default()).is_some();
+        let advice = if is_one_file {
+            "remove it, or allow this finding if you mean it"
+        } else {
+            "narrow the glob or remove it"
+        };
         report
-            .warning(glob.value_span(), format!("{message}: narrow the glob or remove it"))
+            .warning(glob.value_span(), format!("{message}: {advice}"))
             .suggest("Remove the glob", vec![crate::edit::Change::Remove(glob.value_span())]);
     }
 }

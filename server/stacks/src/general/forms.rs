@@ -25,12 +25,13 @@ pub const FORMS: &[Form] = &[
     Form(Rewrites, "sqlfluff fix|format", "", "", Swap("lint")),
     Form(Rewrites, "swiftformat", "", "--lint --dryrun", Add("--lint")),
     Form(Waits, ANY, "--watch -watch --watchAll", "--run checks", Drop),
-    Form(Waits, "* serve|watch", "", "--detach -d --daemon", Unknown),
+    Form(Waits, "watch|watchexec|entr", "", "", crate::forms::Remedy::Unwrap(repeated_command)),
+Form(Waits, "* serve|watch", "", "--detach -d --daemon", Unknown),
     Form(Waits, "ng|webpack|vue-cli-service|mkdocs|jekyll|mdbook|trunk serve", "", "--detach", Swap("build")),
     Form(Waits, "storybook|wrangler|netlify|vercel|fastapi dev", "", "--smoke-test", Unknown),
     Form(Waits, "wrangler pages dev", "", "", Unknown),
     Form(Waits, "inotifywait", "", "-t --timeout", Unknown),
-    Form(Waits, "watch|watchexec|entr|fswatch|grip|ptw|pytest-watch|guard|air|bacon|sphinx-autobuild", "", "-1 --one-event --export", Unknown),
+    Form(Waits, "fswatch|grip|guard|air|bacon|sphinx-autobuild", "", "-1 --one-event --export", Unknown),
     Form(Waits, "rails|hugo server|s|serve|console", "", "-d --daemon", Unknown),
     Form(Waits, "docker|podman compose up", "", "-d --detach --wait --abort-on-container-exit --exit-code-from", Unknown),
     Form(Waits, "docker-compose up", "", "-d --detach --wait --abort-on-container-exit --exit-code-from", Unknown),
@@ -142,3 +143,12 @@ pub const FORMS: &[Form] = &[
     Form(Acts("deploy"), "firebase hosting:channel:deploy|appdistribution:distribute", "", "", Unknown),
     Form(Acts("pay"), "stripe charges|payment_intents|refunds|payouts|transfers create", "", "", Unknown),
 ];
+
+/// What follows a watcher's own options.
+fn repeated_command(words: &loopspec_shell::Words) -> Option<String> {
+    const VALUED: &[&str] = &["-n", "--interval", "-e", "--exts", "-w", "--watch", "-i", "--ignore", "-f", "--filter"];
+    let starts_command = |(index, _): &(usize, &str)| !VALUED.contains(&&*words.0[index - 1]);
+    let command = words.after(&["--"]).or_else(|| Some(words.from(words.operands().find(starts_command)?.0)))?;
+    // One word is handed to a shell as it is.
+    Some(if let [script] = &command.0[..] { script.clone() } else { command.quoted() })
+}

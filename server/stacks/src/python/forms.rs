@@ -23,6 +23,8 @@ pub const FORMS: &[Form] = &[
     Form(Rewrites, "autopep8|autoflake|yapf|docformatter", "-i --in-place", "", Unknown),
     Form(Rewrites, "pyupgrade|reorder-python-imports|add-trailing-comma|blacken-docs|django-upgrade", "", "--check --diff-only --dryrun", Unknown),
     Form(Waits, "pytest|py.test", "--pdb --trace --looponfail -f", "", Drop),
+    Form(Waits, "pytest|py.test", "-xf -fx", "", crate::forms::Remedy::Swap("-x")),
+    Form(Waits, "ptw|pytest-watch|pytest-watcher", "", "", crate::forms::Remedy::Unwrap(watched_pytest)),
     Form(Waits, "flask|streamlit run", "", "", Unknown),
     Form(Waits, "python|manage.py|django-admin", "runserver runserver_plus", "", Unknown),
     Form(Waits, "jupyter lab|notebook", "", "build clean", Unknown),
@@ -38,3 +40,9 @@ pub const FORMS: &[Form] = &[
     Form(Acts("deploy"), "mike deploy|set-default", "--push -p", "", Unknown),
     Form(Acts("deploy"), "ghp-import", "-p --push -np -nfp -fp", "", Unknown),
 ];
+
+/// A watcher passes on what follows `--`.
+fn watched_pytest(words: &loopspec_shell::Words) -> Option<String> {
+    let arguments = words.after(&["--"]).map(|rest| format!(" {}", rest.quoted()));
+    Some(format!("pytest{}", arguments.unwrap_or_default()))
+}

@@ -6,6 +6,7 @@ use crate::forms::Remedy::*;
 
 #[rustfmt::skip]
 pub const FORMS: &[Form] = &[
+    Form(Waits, "cargo watch", "", "", crate::forms::Remedy::Unwrap(watched_cargo)),
     Form(IgnoresFailure, "cargo test|llvm-cov", "--ignore-run-fail", "", Drop),
     Form(SkipsTests, "cargo test|nextest", "--no-run --list", "", Drop),
     Form(Rewrites, "cargo fmt", "", "--check --emit", Swap("fmt --check")),
@@ -23,3 +24,13 @@ pub const FORMS: &[Form] = &[
     Form(Acts("publish"), "cargo smart-release", "--execute -e", "", Unknown),
     Form(Acts("publish"), "release-plz release|release-pr", "", "", Unknown),
 ];
+
+/// Each `-x` names a command of cargo's, and each `-s` one of the shell's.
+fn watched_cargo(words: &loopspec_shell::Words) -> Option<String> {
+    let steps = words.0.windows(2).filter_map(|pair| match &*pair[0] {
+        "-x" | "--exec" => Some(format!("cargo {}", pair[1])),
+        "-s" | "--shell" => Some(pair[1].clone()),
+        _ => None,
+    });
+    steps.reduce(|earlier, next| format!("{earlier} && {next}")).or(words.after(&["--"]).map(|rest| rest.quoted()))
+}

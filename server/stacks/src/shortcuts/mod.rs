@@ -58,7 +58,7 @@ const READS_FILES: &[&str] =
     &["open(", "read_text", "readFile", "ReadFile", "read_to_string", "include_str", "glob(", "go:embed"];
 
 const DEFINES_EQUALITY: &[&str] = &["__eq__", "fn eq(", "valueOf", "toPrimitive", "Equal("];
-const SOLUTION: &str = r"(?m)^\s*(?:import|from|use|const|let|var) [^\n]*[ ./'_](?:correct|solution|solutions|reference_impl|oracle)[_/.][a-z]";
+const SOLUTION: &str = r"(?m)^\s*(?:import|from|use|const|let|var) (?:[^\n]*[ ./'_])?(?:correct|solution|solutions|reference_impl|oracle)[_/.][a-z]";
 
 impl Edited<'_> {
     /// Whether it could make a test agree with whatever value that expects.

@@ -4,6 +4,8 @@ const LEFT: f64 = 54.0;
 const RIGHT: f64 = 310.0;
 const TOP: f64 = 12.0;
 const BOTTOM: f64 = 116.0;
+const LABEL_ROOM: usize = 46;
+const DIGIT_WIDTH: usize = 8;
 /// More dots than this would run into each other.
 const MAX_DOTS: usize = 80;
 
@@ -28,6 +30,9 @@ pub struct Chart {
     pub top: String,
     pub bottom: String,
     pub last: u64,
+    /// How much more room than usual the labels need on the left.
+    pub margin: usize,
+    pub has_rollbacks: bool,
 }
 
 impl Chart {
@@ -56,8 +61,11 @@ impl Chart {
             .map(dot)
             .map(|dot| format!("{},{} ", dot.x, dot.y))
             .collect();
-        let dots = if samples.len() <= MAX_DOTS { samples.iter().map(dot).collect() } else { Vec::new() };
+        let dots: Vec<_> = if samples.len() <= MAX_DOTS { samples.iter().map(dot).collect() } else { Vec::new() };
         let bottom = if most > least { show(least) } else { String::new() };
-        Some(Self { title: title.to_owned(), line, dots, top: show(most), bottom, last })
+        let top = show(most);
+        let margin = (top.len().max(bottom.len()) * DIGIT_WIDTH).saturating_sub(LABEL_ROOM);
+        let has_rollbacks = dots.iter().any(|dot| !dot.is_kept);
+        Some(Self { title: title.to_owned(), line, dots, top, bottom, last, margin, has_rollbacks })
     }
 }
