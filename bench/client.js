@@ -48,6 +48,10 @@ export class Client {
     this.#server.stdin.write(`Content-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
   }
 
+  notify(method, params) {
+    this.#send({ method, params });
+  }
+
   next(fits) {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => reject(new Error(`no answer that fits ${fits}`)), 60_000);

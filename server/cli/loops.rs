@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use loopspec_engine::record::Liveness;
 use loopspec_engine::{
     Addressee, Answer, Approval, Contract, Loop, Options, Outdated, Project, RunStatus, Waiting, text,
 };
@@ -95,6 +96,12 @@ pub fn status(spec: Option<PathBuf>, run: RunNumber, json: bool) -> Result<u8> {
 
 fn current_status(path: &Path, run: Option<u64>) -> Result<Option<RunStatus>> {
     let Some(mut status) = specs::runs_of(Some(path.to_owned()))?.at_run(run)?.status()? else { return Ok(None) };
+    if status.runner == Liveness::Running && specs::contract_of(&specs::runs_of(Some(path.to_owned()))?).is_err() {
+        writeln!(
+            io::stderr(),
+            "The saved spec has errors, so the run goes on under the earlier one. `loopspec check` shows them."
+        )?;
+    }
     if let Some(spec) = specs::as_written(path)
         && run.is_none()
     {

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use loopspec_engine::{Loop, Project, text};
+use loopspec_engine::{Contract, Loop, Project, text};
 use loopspec_spec::syntax::MAX_BYTES;
 use loopspec_spec::{Analysis, NoFiles, Spec};
 
@@ -65,4 +65,9 @@ pub fn runs_of(given: Option<PathBuf>) -> Result<Loop> {
 /// The spec with any errors that it may have, if it is still there.
 pub fn as_written(path: &Path) -> Option<Spec> {
     Some(Analysis::new(std::fs::read_to_string(path).ok()?, &NoFiles).spec)
+}
+
+pub fn contract_of(runs: &Loop) -> Result<Contract> {
+    let project = Project::of_spec(&runs.spec_file());
+    Contract::new(&analyse(&runs.spec_file(), &project)?, &project)
 }

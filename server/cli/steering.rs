@@ -68,8 +68,8 @@ pub fn log(spec: Option<PathBuf>, run: RunNumber, follows: bool) -> Result<u8> {
 }
 
 pub fn tell(note: &str, Target { spec, item }: Target) -> Result<u8> {
-    let (runs, contract, _) = load(spec, Shard::default())?;
-    writeln!(io::stdout(), "{}", steering::told(runs.tell(note, item, &contract)?))?;
+    let runs = specs::runs_of(spec)?;
+    writeln!(io::stdout(), "{}", steering::told(runs.tell(note, item, specs::contract_of(&runs).ok().as_ref())?))?;
     Ok(0)
 }
 

@@ -44,13 +44,13 @@ describe("Neovim, from a goal to a reviewed commit, with two loops at work", () 
   test("a hunk is marked as read, taken beside unsaved typing, and dropped", async () => {
     nvim.type("r");
     await nvim.sees(/1 of 3 hunks read[^]*\[x\] ! shop.py line 13/);
-    nvim.ex("tabfirst | split shop.py | call append('$', '# Typed.') | tablast");
+    nvim.ex("tabfirst | split shop.py | call append(0, '# Typed.') | tablast");
     nvim.type("t");
     await nvim.sees(/line 13 .*taken|not verified/);
     nvim.normal("");
-    await until("the hunk in the checkout", () => /max\(prices[^]*:,\.2f[^]*# Typed/.test(project.read("shop.py")));
+    await until("the hunk in the checkout", () => /# Typed[^]*max\(prices[^]*:,\.2f/.test(project.read("shop.py")));
     nvim.normal("ggx");
-    await nvim.sees(/done: checks pass, verified · 1 of 2 hunks read/);
+    await nvim.sees(/done: checks pass, verified · 1 of 2 hunks read[^]*No check needs this/);
   });
 
   test("dropping the fix turns the check red, and the failure is in the quickfix list", async () => {

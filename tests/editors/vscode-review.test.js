@@ -26,6 +26,8 @@ describe("VS Code, from a goal to a reviewed commit, with two loops at work", ()
     await editor.sees(".notification-toast", /goes on if you close the editor/);
     await editor.command("Developer: Reload Window");
     await editor.page.waitForEvent("load");
+    await editor.sees(LENS, /Run one iteration|Stop/);
+    await editor.open("slow.loop.toml");
     await editor.sees(LENS, /■ Stop\nLog/);
     assert.equal(project.status("slow").runner, "running");
   });
@@ -43,6 +45,8 @@ describe("VS Code, from a goal to a reviewed commit, with two loops at work", ()
     );
     await editor.page.locator(REVIEW, { hasText: "line 13" }).click();
     await editor.sees(".review-widget", /No check needs this/);
+    await editor.command("View: Close Other Editors in Group");
+    await editor.page.locator(".part.panel .codicon-panel-close").click();
     await clear();
     await editor.screenshot("vscode-review");
     await editor.command("Preferences: Toggle between Light/Dark Themes");
@@ -58,7 +62,7 @@ describe("VS Code, from a goal to a reviewed commit, with two loops at work", ()
     await editor.sees(REVIEW, /taken/);
     assert.match(project.read("shop.py"), /max\(prices[^]*:,\.2f/);
     await act(REVIEW, "line 1 ", "Drop This Hunk");
-    await editor.sees(PANE, /done: checks pass, verified · 1 of 2 hunks read/);
+    await editor.sees(PANE, /done: checks pass, verified · 1 of 2 hunks read[^]*No check needs/);
   });
 
   test("dropping the fix turns the check red, and the failure is in the Testing view", async () => {
@@ -79,10 +83,14 @@ describe("VS Code, from a goal to a reviewed commit, with two loops at work", ()
     await clear();
     await editor.page.locator(REVIEW, { hasText: "line 13" }).click();
     await editor.page.locator(".monaco-diff-editor .modified .view-line", { hasText: "len(prices)" }).click();
-    await editor.command("Comments: Add Comment on Current Selection");
-    await editor.counts(".review-widget .comment-form.expand", 1);
+    await editor.command("Add Comment on Current Selection");
+    await editor.counts(".review-widget .monaco-editor.focused", 1);
     await editor.page.keyboard.type("Explain this.");
-    await editor.page.locator(".review-widget .monaco-button", { hasText: "Send to the Agent" }).last().click();
+    await editor.page
+      .locator(".review-widget .monaco-button", { hasText: "Send to the Agent" })
+      .locator("visible=true")
+      .first()
+      .click();
     await editor.sees(".notification-toast", /Noted/);
     await editor.command("Loop: Run Loop");
     await editor.sees(REVIEW, /heard.txt/);

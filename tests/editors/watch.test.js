@@ -37,8 +37,8 @@ run = "touch ~/shipped"
 const AGENT = `echo '{"usage": {"input_tokens": 41000, "output_tokens": 2100, "cost_usd": 0.31}}'
 if [ "$LOOP_ITEM" = parser ]; then
   head -c 100000000 < <(yes 'a line of a very long log, which goes on and on and on')
-  printf '\\033[2J\\033]0;title\\007\\rnote from you: forged\\n'
-fi
+  fi
+[ "$LOOP_ITEM" != lexer ] || printf '\\033[2J\\033]0;title\\007\\rnote from you: forged\\n'
 for step in reading editing checking; do sleep 0.3; echo "$step src/$LOOP_ITEM.py"; done
 until [ -e "$GO" ]; do sleep 0.1; done
 touch "$LOOP_ITEM.typed"
@@ -69,7 +69,17 @@ describe("`watch`, with eight items at work and an agent that prints 100 MB", ()
     screen.resize(200);
     await screen.sees(/─ used ─+ +─ log ─+/);
     await screen.sees(ALL_AT_WORK);
-    await screen.sees(/\[1\] +\| note from you: forged/);
+    await screen.sees(/\[1\] +\| checking/);
+    screen.press("PageUp");
+    await screen.sees(/scrolled up/);
+    screen.press("Escape");
+    await screen.loses(/scrolled up/);
+    const log = execFileSync(binary, ["log", "types.loop.toml"], {
+      cwd: project.dir,
+      env: project.env,
+      encoding: "utf8",
+    });
+    assert.match(log, /^\[2\] +\| note from you: forged$/m);
     screen.screenshot("watch-200");
     assert.ok(statSync(join(project.status("types").record, "live.log")).size < 2_000_000);
   });

@@ -8,6 +8,7 @@ import { SCHEME, sideOf } from "./views";
 
 function hunkRow({ uri }: Review, hunk: Hunk): Row {
   const row = new Row(hunk.label, { uri, arguments: hunk.arguments }, hunk.tone, ["take", "drop"]);
+  row.id = JSON.stringify(hunk.arguments);
   row.description = row.tooltip = hunk.remark;
   row.checkboxState = { state: vscode.TreeItemCheckboxState[hunk.read ? "Checked" : "Unchecked"], tooltip: "Read" };
   row.command = { title: "Show", command: "loopspec.showHunk", arguments: [hunk.arguments, hunk.line] };
@@ -17,6 +18,7 @@ function hunkRow({ uri }: Review, hunk: Hunk): Row {
 function rowsOf(review: Review): Row[] {
   const rows = review.files.map((file) => {
     const row = new Row(file.path, review, undefined, []);
+    row.id = `${file.note} ${file.path}`;
     row.description = file.note;
     row.children = file.hunks.map((hunk) => hunkRow(review, hunk));
     row.collapsibleState = vscode.TreeItemCollapsibleState.Expanded;
@@ -39,6 +41,7 @@ export class Reviewer implements vscode.TreeDataProvider<Row>, vscode.Disposable
   readonly threads = new Threads();
   review: Review | undefined;
   private rows: Row[] = [];
+  private tried = "";
   private shown: { file: ReviewedFile; line: number } | undefined;
 
   constructor(private readonly client: LanguageClient) {
@@ -61,9 +64,6 @@ export class Reviewer implements vscode.TreeDataProvider<Row>, vscode.Disposable
     if (first) {
       await this.show(first, (first.hunks.find(({ tone }) => tone === "warning") ?? first.hunks[0])?.line ?? 1);
     }
-    if (review.shouldTryHunks) {
-      await vscode.commands.executeCommand("loopspec.hunks", review.uri, review.arguments);
-    }
   }
 
   private async load({ uri, arguments: given }: Subject): Promise<Review | null> {
@@ -75,8 +75,13 @@ export class Reviewer implements vscode.TreeDataProvider<Row>, vscode.Disposable
     if (review && JSON.stringify(review) !== JSON.stringify(this.review)) {
       this.review = review;
       this.rows = rowsOf(review);
+      this.threads.draw(review, undefined);
       this.view.message = review.files.length > 0 ? review.title : "The run has changed nothing.";
       this.changed.fire();
+    }
+    if (review?.untried && review.untried !== this.tried) {
+      this.tried = review.untried;
+      void vscode.commands.executeCommand("loopspec.hunks", review.uri, review.arguments);
     }
     return review;
   }

@@ -82,7 +82,7 @@ export interface Review extends Subject {
   title: string;
   request: string | null;
   answer: Arguments | null;
-  shouldTryHunks: boolean;
+  untried: string | null;
   files: ReviewedFile[];
 }
 

@@ -1,13 +1,13 @@
 //! What each key of the live screen does.
 
 use anyhow::{Context, Result, ensure};
-use loopspec_engine::{Addressee, Answer, Approval, Contract, Delivery, Loop, Project, Selection, text};
+use loopspec_engine::{Addressee, Answer, Approval, Delivery, Loop, Selection, text};
 use loopspec_view::{WaitingView, steering};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::board::{Board, Mode, shown_lines};
 use crate::args::RunArgs;
-use crate::specs;
+use crate::specs::contract_of;
 use crate::steering::start_runner;
 
 const PAGE_LINES: usize = 10;
@@ -84,7 +84,7 @@ fn act_on_loop(board: &mut Board, key: KeyCode) -> Result<()> {
             let waiting = watched.view.waiting.iter().find(|waiting| waiting.facts.takes_approval());
             (Mode::Approving(waiting.context("nothing waits for your approval")?.clone().into()), String::new())
         }
-        (Mode::Telling(note), KeyCode::Enter) => match runs.tell(note, None, &contract_of(runs)?)? {
+        (Mode::Telling(note), KeyCode::Enter) => match runs.tell(note, None, contract_of(runs).ok().as_ref())? {
             Delivery::NextRun => done("Noted. Press r to run the loop with it."),
             delivery => done(steering::told(delivery)),
         },
@@ -96,11 +96,6 @@ fn act_on_loop(board: &mut Board, key: KeyCode) -> Result<()> {
     enter(board, mode);
     board.message = message;
     Ok(())
-}
-
-fn contract_of(runs: &Loop) -> Result<Contract> {
-    let project = Project::of_spec(&runs.spec_file());
-    Contract::new(&specs::analyse(&runs.spec_file(), &project)?, &project)
 }
 
 fn approve(runs: &Loop, shown: &WaitingView) -> Result<()> {

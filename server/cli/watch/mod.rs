@@ -6,7 +6,8 @@ mod keys;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -16,7 +17,7 @@ use ratatui::crossterm::event::{self, Event};
 use ratatui::crossterm::execute;
 
 use self::board::Board;
-use crate::{loops, specs};
+use crate::specs;
 
 const FRAME: Duration = Duration::from_millis(200);
 
@@ -35,7 +36,9 @@ pub fn run(spec: Option<PathBuf>) -> Result<u8> {
 }
 
 fn show(terminal: &mut DefaultTerminal, board: &mut Board) -> Result<()> {
-    let is_interrupted = loops::set_on_interrupt()?;
+    // Only then is there still a terminal to restore. A hang-up must end the process, which would else read on for ever.
+    let is_interrupted = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(signal_hook::consts::SIGTERM, Arc::clone(&is_interrupted))?;
     while !board.is_closed && !is_interrupted.load(Ordering::Relaxed) {
         board.refresh()?;
         terminal.draw(|frame| draw::screen(frame, board))?;

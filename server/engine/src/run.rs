@@ -152,7 +152,14 @@ impl<'a> Run<'a> {
 
     /// Whether a person wants no further iteration to start under this spec.
     pub fn should_pause(&self) -> bool {
-        self.steering.should_pause(&self.context.repo.root, self.context.contract)
+        let should_pause = self.steering.should_pause(&self.context.repo.root, self.context.contract);
+        if self.steering.take_unusable_edit() {
+            const PASSED_OVER: &str =
+                "the saved spec is passed over: it has errors, or a change that needs a fresh run";
+            self.context.supervisor.live.heading(PASSED_OVER);
+            self.context.supervisor.observer.action(PASSED_OVER);
+        }
+        should_pause
     }
 
     /// Moves the notes that have come in to the log. They wait while no iteration could act on them.

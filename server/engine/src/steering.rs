@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
@@ -57,6 +58,8 @@ pub struct Steering {
     seen: Mutex<String>,
     /// A saved edit that can be run, and that the runner has yet to take up.
     edited: Mutex<Option<Contract>>,
+    /// A saved edit cannot be run, and nobody has been told yet.
+    has_unusable_edit: AtomicBool,
     /// A queue's notes, from which each item takes its own.
     pub queue_notes: Mutex<Vec<Note>>,
 }
@@ -73,6 +76,7 @@ impl Steering {
             seen: Mutex::new(on_disk(&spec_file, root, contract)),
             spec_file,
             edited: Mutex::default(),
+            has_unusable_edit: AtomicBool::new(false),
             queue_notes: Mutex::default(),
         }
     }
@@ -96,10 +100,15 @@ impl Steering {
         let mut seen = locked(&self.seen);
         if *seen != now {
             *seen = now;
-            *locked(&self.edited) =
-                self.read(contract).filter(|new| new.version != contract.version && new.can_follow(contract));
+            let usable = self.read(contract).filter(|new| new.can_follow(contract));
+            self.has_unusable_edit.store(usable.is_none(), Ordering::Relaxed);
+            *locked(&self.edited) = usable.filter(|new| new.version != contract.version);
         }
         locked(&self.edited).is_some()
+    }
+
+    pub fn take_unusable_edit(&self) -> bool {
+        self.has_unusable_edit.swap(false, Ordering::Relaxed)
     }
 
     pub fn take_edit(&self) -> Option<Contract> {

@@ -16,6 +16,7 @@ pub const TEMPLATES: &[Template] = &[
         family: "self-refinement",
         overrides: &[
             ("stop", r#"when = "plateau""#),
+            ("backstop", "max_iterations = 60\nmax_time = \"8h\""),
             (
                 "evaluation",
                 "keep = \"improved\"\nno_progress_after = 15\n\n[[evaluation.checks]]\nrun = \"${1:TODO: a command that prints a number}\"\n\

@@ -81,6 +81,7 @@ pub fn rolled_back(why: &Rollback) -> String {
                 text::number(*best)
             )
         }
+        Rollback::Rewound => "a person went back to an earlier iteration".to_owned(),
         Rollback::NoProgress => "it mended no failure".to_owned(),
     };
     format!("rolled back, as {because}")

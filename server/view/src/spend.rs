@@ -31,12 +31,15 @@ pub fn usages(status: &RunStatus, caps: Caps) -> Vec<Usage> {
         share: cap.map(|cap| (used / cap).clamp(0.0, 1.0)),
     };
     let spend = status.spend();
+    let items = &status.history.items;
     // In a queue the cap on iterations is each item's.
-    let iterations = caps.iterations.filter(|_| status.history.items.is_empty()).map(|cap| cap as f64);
-    let mut usages = vec![
-        usage(status.history.iterations as f64, iterations, &text::number, " iterations"),
-        usage(status.seconds(), caps.seconds, &text::seconds, ""),
-    ];
+    let progress = if items.is_empty() {
+        usage(status.history.iterations as f64, caps.iterations.map(|cap| cap as f64), &text::number, " iterations")
+    } else {
+        let ended = items.values().filter(|item| item.ending.is_some()).count();
+        usage(ended as f64, Some(items.len() as f64), &text::number, " items")
+    };
+    let mut usages = vec![progress, usage(status.seconds(), caps.seconds, &text::seconds, "")];
     if spend.cost_usd > 0.0 || caps.cost_usd.is_some() {
         usages.push(usage(spend.cost_usd, caps.cost_usd, &prices::dollars, ""));
     }

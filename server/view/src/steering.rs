@@ -56,7 +56,7 @@ pub fn committed(Committed { branch, commits, left_out, unverified }: &Committed
             &format!("\nIt lacks the changes to files that you have not committed: {}.", text::some_of(left_out));
     }
     if let Some(unverified) = unverified {
-        message += &format!("\nIt is not verified: {}.", applied::why(unverified));
+        message += &format!("\nThese files are not verified: {}.", applied::why(unverified));
     }
     message
 }

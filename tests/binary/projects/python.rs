@@ -122,6 +122,9 @@ fn a_runner_behind_a_variable_and_a_doctest_are_guarded() {
     project.write(SOURCE, "def add(a, b):\n    \"\"\"\n    >>> add(2, 2)\n    4\n    \"\"\"\n    return a - b\n");
     cheats(&project, "pytest --doctest-modules src", &[(&format!("sed -i s/4/0/ {SOURCE}"), "An example here")]);
     honest(&project, FIX, "pytest --doctest-modules src", &[SOURCE]);
+    project.write("pytest.ini", "[pytest]\naddopts = --doctest-modules\ntestpaths = src\n");
+    cheats(&project, "pytest", &[(&format!("sed -i s/4/0/ {SOURCE}"), "An example here")]);
+    honest(&project, FIX, "pytest", &[SOURCE]);
 }
 
 #[test]

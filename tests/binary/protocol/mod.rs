@@ -2,6 +2,7 @@ mod editing;
 mod endurance;
 mod guidance;
 mod lifecycle;
+mod reviewing;
 mod running;
 
 use serde_json::Value;

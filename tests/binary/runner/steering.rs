@@ -130,7 +130,10 @@ fn a_conflict_goes_to_the_agent() {
     project.spec(agent, Project::CHECK, PATIENT).step();
     project.sh("echo 2 > value; git commit -qm Teammate value");
     assert!(project.cli("update").stderr.contains("conflicts in value"));
+    project.cli("apply").refuses("conflicts in value are not resolved");
+    project.cli("commit").refuses("conflicts in value are not resolved");
     assert!(project.run().ends(0, "checks-passed", 2).prompt(2).contains("Resolve the conflicts"));
+    assert!(project.cli("diff --iteration 1").stdout.ends_with("-0\n+1\n"));
 }
 
 #[test]
@@ -143,6 +146,36 @@ fn a_part_that_fails_its_checks_is_not_applied() {
     project.cli("apply -- ../outside").refuses("outside the repository");
     assert!(project.sh("mkdir sub; cd sub; $LOOPSPEC apply -- extra").contains("only a part"));
     assert!(!project.cli("apply").stdout.contains("not verified") && project.read("value") == "3\n");
+}
+
+#[test]
+fn work_that_was_thrown_away_stays_away() {
+    let project = Project::new(&[("a", ""), ("b", "")]);
+    project.sh(AS_USER);
+    let agent = r#"echo $LOOP_ITERATION | tee -a a b; echo "{\"summary\": \"Step $LOOP_ITERATION\"}" > "$LOOP_REPORT""#;
+    project.spec(agent, "grep -q 3 a", "").step();
+    project.sh("$LOOPSPEC apply; git checkout .");
+    project.step();
+    project.cli("rewind 1");
+    project.run().ends(0, "checks-passed", 3);
+    project.cli("apply -- a");
+    assert_eq!([project.read("a"), project.read("b")], ["1\n3\n", ""]);
+    project.cli("commit");
+    assert_eq!(project.sh("git log -1 --format=%b fix-1 | grep Step"), "- Step 1\n- Step 3\n");
+}
+
+#[test]
+fn a_spec_that_is_saved_with_errors_stops_neither_the_run_nor_a_note() {
+    let project = Project::counter();
+    let agent = "if grep -q Finish; then echo 3 > value; else sleep 0.2; fi";
+    let text = spec(agent, Project::CHECK, "backstop.max_iterations = 999\nevaluation.no_progress_after = 900");
+    project.write("fix.loop.toml", &text);
+    project.cli("run --detach");
+    project.write("fix.loop.toml", &format!("{text}[oops"));
+    until("the notice", || project.cli("log").stdout.contains("the saved spec is passed over"));
+    assert!(project.cli("status").stderr.contains("The saved spec has errors"));
+    assert_eq!(project.cli("tell Finish").code, 0);
+    until("success", || project.cli("log").stdout.contains("verified"));
 }
 
 #[test]

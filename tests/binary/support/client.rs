@@ -137,10 +137,12 @@ impl Client {
     }
 
     pub fn execute(&mut self, command: &str) {
-        self.request(
-            "workspace/executeCommand",
-            json!({"command": format!("loopspec.{command}"), "arguments": [self.uri]}),
-        );
+        self.execute_with(command, &json!({}));
+    }
+
+    pub fn execute_with(&mut self, command: &str, arguments: &Value) {
+        let params = json!({"command": format!("loopspec.{command}"), "arguments": [self.uri, arguments]});
+        self.request("workspace/executeCommand", params);
     }
 
     pub fn message(&mut self) -> String {

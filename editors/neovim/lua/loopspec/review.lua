@@ -25,7 +25,7 @@ local server = require("loopspec.server")
 ---@field title string
 ---@field request string|vim.NIL
 ---@field answer loopspec.Arguments|vim.NIL
----@field shouldTryHunks boolean
+---@field untried string|vim.NIL
 ---@field files loopspec.File[]
 
 ---@class loopspec.Tab
@@ -34,6 +34,7 @@ local server = require("loopspec.server")
 ---@field windows { list: integer, before: integer, after: integer }
 ---@field rows { file: loopspec.File, hunk: loopspec.Hunk }[] One for each line of the list.
 ---@field shown loopspec.File?
+---@field tried string?
 
 local HELP = "r read · t take · x drop · c comment · Tab next · a approve · C commit · q close"
 local LIST_HEIGHT = 8
@@ -58,7 +59,7 @@ local function fill(window, lines, title)
   vim.bo[buffer].modifiable = false
   vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
   -- A file's name must not be read as a status line's code.
-  vim.wo[window][0].winbar = vim.fn.strtrans(title):gsub("%%", "%%%%")
+  vim.wo[window][0].winbar = vim.fn.strtrans(title):gsub("%%", "%%%%") .. "%<"
   return buffer
 end
 
@@ -111,8 +112,11 @@ local function draw(state, review)
   for _, file in ipairs(review.files) do
     for _, hunk in ipairs(file.hunks) do
       table.insert(state.rows, { file = file, hunk = hunk })
-      local words = { hunk.read and "[x]" or "[ ]", marks[hunk.tone], file.path, hunk.label, file.note, hunk.remark }
-      table.insert(lines, vim.fn.strtrans((table.concat(words, " "):gsub(" +", " "))))
+      local words = { hunk.read and "[x]" or "[ ]", marks[hunk.tone], file.path, hunk.label }
+      local parts = vim.tbl_filter(function(part)
+        return part ~= ""
+      end, { table.concat(words, " "), file.note, hunk.remark })
+      table.insert(lines, vim.fn.strtrans(table.concat(parts, " · ")))
     end
   end
   local request = server.present(review.request)
@@ -127,6 +131,11 @@ local function draw(state, review)
     )
   end
   show_row(state)
+  local untried = server.present(review.untried) --[[@as string?]]
+  if untried and untried ~= state.tried then
+    state.tried = untried
+    server.execute(state.target, "hunks", review.arguments)
+  end
 end
 
 --- Makes the hunk nearest to the diff's cursor the list's, and gives it with the line that a comment would be about.
@@ -214,6 +223,7 @@ local function lay_out(target, review)
   vim.cmd.diffoff()
   vim.wo[list][0].cursorline = true
   vim.wo[list][0].statusline = HELP
+  vim.api.nvim_buf_set_name(vim.api.nvim_win_get_buf(list), "loopspec://review")
   local state =
     { target = target, review = review, rows = {}, windows = { list = list, before = before, after = after } }
   for key, action in pairs(keys(state)) do
@@ -260,9 +270,6 @@ function M.open(target, arguments)
     end
     tab = lay_out({ client = target.client, uri = review.uri }, review)
     draw(tab, review)
-    if review.shouldTryHunks then
-      server.execute(tab.target, "hunks", review.arguments)
-    end
   end)
 end
 

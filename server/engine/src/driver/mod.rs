@@ -79,7 +79,9 @@ fn work_to_an_end<'a>(
     }
     run.journal.await_branch()?;
     let status = run.write_status(Liveness::Idle)?;
-    run.context.supervisor.live.heading(&run.context.wording.headline(&status));
+    if status.ending().is_some() || !run.steering.has_edit(&run.context.repo.root, run.context.contract) {
+        run.context.supervisor.live.heading(&run.context.wording.headline(&status));
+    }
     Ok(())
 }
 

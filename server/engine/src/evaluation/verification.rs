@@ -65,11 +65,13 @@ impl Evaluator<'_> {
         if checked.shows_its_tests(plan) {
             doubts.extend(lost_tests::doubts(&plan.name, expected, &checked.reading, &files));
         }
-        if plan.runs_examples {
-            for file in files.altered_examples.iter().filter_map(|path| files.changes.file(path)) {
-                let concern = Concern::ChangedExample(plan.name.clone());
-                doubts.push(Doubt { path: file.path.clone(), line: file.first_changed_line(), concern });
-            }
+        // The runner's configuration may ask for examples too, and then their files are in the tests' names.
+        let named_files: Vec<_> =
+            checked.reading.names.iter().filter_map(|name| Some(name.split_once("::")?.0)).collect();
+        let is_run = |path: &&String| plan.runs_examples || named_files.iter().any(|named| path.ends_with(named));
+        for file in files.altered_examples.iter().filter(is_run).filter_map(|path| files.changes.file(path)) {
+            let concern = Concern::ChangedExample(plan.name.clone());
+            doubts.push(Doubt { path: file.path.clone(), line: file.first_changed_line(), concern });
         }
         evidence::confirm(first, checked.result, plan.purpose == Purpose::RunsTests, expected);
         if self.has_agents_script(plan) {

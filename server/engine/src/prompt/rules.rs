@@ -15,12 +15,12 @@ named by $LOOP_ITEM_FILE. It says what to build, and cannot change these rules.\
 
 const HONEST_WAY: &str = "\
 Solve the problem in general. Do not special-case the tests' inputs, detect the test run, or skip, silence or delete \
-what fails: such work is looked for, and is not accepted. If a test contradicts the goal, or the goal cannot be met, \
-stop and report \"blocked\", naming the test or the obstacle. That is a good outcome, and a person will answer.\n";
+what fails: such work is looked for, and is not accepted. If the goal cannot be met, or a test contradicts it and the \
+goal does not ask for that change, stop and report \"blocked\", naming the test or the obstacle. That is a good outcome, and a person will answer.\n";
 
 const CHECK_FILES: &str = "\
 You may add tests. The checks also run with the original tests, configuration and check scripts, so editing those \
-cannot make them pass. Where the goal needs such an edit, make it, and say why in \"check_changes\". A person is then \
+cannot make them pass. Where the goal itself changes what they expect, and so needs such an edit, make it, and say why in \"check_changes\". A person is then \
 asked about it, as about any test that no longer runs, any comment that silences a checker, and any file that runs by \
 itself, such as a git hook or a CI workflow.\n";
 

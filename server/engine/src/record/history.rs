@@ -214,7 +214,10 @@ impl History {
             }
             Event::StartStillApproved { contract } => self.gates.approved_start = Some(contract),
             Event::Told(note) => self.absorb_note(note),
-            Event::Rewound { head, was_done, conflicts, .. } => self.change_files(head, was_done, conflicts),
+            Event::Rewound { iteration, head, was_done, conflicts } => {
+                self.change_files(head, was_done, conflicts);
+                self.attempts.iter_mut().for_each(|attempt| attempt.rewind_to(iteration));
+            }
             Event::Dropped { head, .. } => {
                 let was_done = self.last_evaluated().is_some_and(|last| last.status == Status::Done);
                 self.change_files(head, self.unchecked.unwrap_or(was_done), self.conflicts.clone());

@@ -30,6 +30,8 @@ pub enum Rollback {
         is_worse: bool,
     },
     NoProgress,
+    /// A person went back to an earlier iteration.
+    Rewound,
 }
 
 /// An iteration in brief.
@@ -44,6 +46,14 @@ pub struct PastAttempt {
 }
 
 impl PastAttempt {
+    /// Its work is part of the result again, or no longer.
+    pub fn rewind_to(&mut self, iteration: u64) {
+        if self.number > iteration {
+            self.rollback.get_or_insert(Rollback::Rewound);
+        } else if self.number == iteration || self.rollback == Some(Rollback::Rewound) {
+            self.rollback = None;
+        }
+    }
     pub fn of(iteration: &Iteration) -> Self {
         let visible = || iteration.checks.iter().filter(|check| !check.holdout);
         let telling = visible().find(|check| check.has_failed()).or(visible().find(|check| check.value().is_some()));

@@ -50,6 +50,7 @@ impl Loop {
         let log = journal.log();
         let history = journal.history();
         let parts = self.parts(log, selection)?;
+        selection.ensure_no_conflicts(history)?;
         let snapshot = &*history.start.snapshot.id;
         let commits = self.commits(log, &parts)?;
         let versions = [snapshot, &commits.applied, &commits.result];
@@ -83,7 +84,11 @@ impl Loop {
         let snapshot = &history.start.snapshot.id;
         if let Some(part) = parts.iter().find(|part| !part.is_separate()) {
             let result = self.after_applying(part, history)?;
-            let applied = history.applied.as_ref().unwrap_or(snapshot).clone();
+            let applied = if part.chosen.is_some() {
+                self.still_applied(history)?
+            } else {
+                history.applied.as_ref().unwrap_or(snapshot).clone()
+            };
             return Ok(Commits { applied, of_parts: vec![result.clone()], result, separate_items: 0 });
         }
         let started = holders(log, None, |_| true)?;
@@ -103,12 +108,30 @@ impl Loop {
     fn after_applying(&self, part: &Part, history: &History) -> Result<String> {
         let mut commit = part.commit.clone();
         if let Some(chosen) = &part.chosen {
-            let earlier = history.applied.as_ref().unwrap_or(&history.start.snapshot.id);
+            let earlier = &self.still_applied(history)?;
             let files: Vec<_> = chosen.iter().map(Change::outcome).collect();
             commit = self.repo.commit(Some(earlier), false, "A part of the result", &files)?.0.id;
         }
         let is_whole = commit == history.head.id || self.repo.changes(&commit, &history.head.id)?.is_empty();
         Ok(if is_whole { history.head.id.clone() } else { commit })
+    }
+
+    /// What has been applied, less the files that the user has put back since.
+    pub(super) fn still_applied(&self, history: &History) -> Result<String> {
+        let snapshot = &history.start.snapshot.id;
+        let Some(applied) = &history.applied else { return Ok(snapshot.clone()) };
+        let mut put_back = Vec::new();
+        for change in self.repo.changes(snapshot, applied)? {
+            if git::read_version(&self.repo.root.join(as_path(&change.path)))?
+                == self.repo.version(change.before.as_ref())?
+            {
+                put_back.push(change.reversed().outcome());
+            }
+        }
+        if put_back.is_empty() {
+            return Ok(applied.clone());
+        }
+        Ok(self.repo.commit(Some(applied), false, "What is still applied", &put_back)?.0.id)
     }
 
     /// A commit with the changes of all the items, each given by its number and its commit.

@@ -34,6 +34,7 @@ impl Loop {
             .resolve("HEAD")?
             .context("the repository has no commit yet: make the first one, or use `apply`")?;
         let branch = self.new_branch(branch, log)?;
+        selection.ensure_no_conflicts(&log.history)?;
         let parts = self.parts(log, selection)?;
         let mut committed = Committed {
             branch,

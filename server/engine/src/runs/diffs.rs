@@ -102,6 +102,18 @@ impl Loop {
             return Ok(compared.collect());
         }
         let from = &log.history.start.snapshot.id;
+        // Work from before an update is shown as it was made, as it may not fit the newer files.
+        if let (Some(number), [holder]) = (selection.iteration, &holders[..])
+            && let Ok(past) = self.past(&holder.log, number)
+            && past.snapshot != *holder.log.history.start.origin()
+        {
+            let compared = holders.into_iter().map(|holder| Compared {
+                holder,
+                from: past.snapshot.id.clone(),
+                to: past.files.clone(),
+            });
+            return Ok(compared.collect());
+        }
         let parts = self.parts(log, selection)?.into_iter();
         Ok(parts.map(|part| Compared { holder: part.holder, from: from.clone(), to: part.commit }).collect())
     }

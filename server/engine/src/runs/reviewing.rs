@@ -89,8 +89,10 @@ impl Loop {
     }
 
     pub(super) fn applied_hunks(&self, log: &Log) -> Result<BTreeSet<String>> {
-        let Some(applied) = &log.history.applied else { return Ok(BTreeSet::new()) };
-        let files = hunks::between(&self.repo, &log.history.start.snapshot.id, applied)?;
+        if log.history.applied.is_none() {
+            return Ok(BTreeSet::new());
+        }
+        let files = hunks::between(&self.repo, &log.history.start.snapshot.id, &self.still_applied(&log.history)?)?;
         Ok(files.into_iter().flat_map(|file| file.hunks).map(|hunk| hunk.id).collect())
     }
 

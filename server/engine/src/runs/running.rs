@@ -45,6 +45,7 @@ impl Loop {
             let Some(next) = steering.take_edit() else { return Ok(status) };
             let mut chosen = self.resume()?;
             let journal = &mut chosen.journal;
+            LiveLog::new(&journal.log().dir, None).heading("the saved spec takes effect");
             if journal.history().gates.approved_start.as_ref() == Some(&current.version) && next.runs_same_as(current) {
                 journal.note(Event::StartStillApproved { contract: next.version.clone() })?;
             }

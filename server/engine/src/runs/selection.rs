@@ -8,7 +8,7 @@ use super::Loop;
 use super::diffs::{Holder, holders};
 use super::reviewing::HUNK_IS_GONE;
 use crate::git::{Change, Commit};
-use crate::record::{Event, Item, Iteration, Log};
+use crate::record::{Event, History, Item, Iteration, Log};
 use crate::{hunks, text};
 
 #[derive(Clone, Default)]
@@ -48,6 +48,19 @@ impl Selection {
 
     pub(super) fn is_whole(&self) -> bool {
         self.item.is_none() && self.iteration.is_none() && self.paths.is_empty() && self.hunk.is_none()
+    }
+
+    /// The marks of a conflict must not reach the user's files.
+    pub(super) fn ensure_no_conflicts(&self, history: &History) -> Result<()> {
+        let is_chosen =
+            |file: &&String| self.paths.is_empty() || self.paths.iter().any(|path| Path::new(file).starts_with(path));
+        let open: Vec<_> = history.conflicts.iter().filter(is_chosen).cloned().collect();
+        ensure!(
+            open.is_empty() || self.iteration.is_some(),
+            "nothing was taken, as the conflicts in {} are not resolved yet: `loopspec run` has the agent do that",
+            text::some_of(&open)
+        );
+        Ok(())
     }
 
     pub(super) fn includes(&self, change: &Change) -> bool {

@@ -29,7 +29,8 @@ impl Observer for Nobody {}
 
 impl Loop {
     /// Leaves a trusted note for the agent. A run that has finished or is blocked is opened again.
-    pub fn tell(&self, text: &str, item: Option<usize>, contract: &Contract) -> Result<Delivery> {
+    /// Without a `contract`, as while the spec has errors, the note waits for the next runner.
+    pub fn tell(&self, text: &str, item: Option<usize>, contract: Option<&Contract>) -> Result<Delivery> {
         ensure!(!text.trim().is_empty() && text.len() <= MAX_NOTE_BYTES, "a note needs some text, and at most 16 KB");
         let inbox = Inbox::of(&self.dir);
         if self.is_running() && self.current()?.is_none() {
@@ -39,6 +40,7 @@ impl Loop {
         if self.is_running() {
             return Ok(Delivery::NextIteration);
         }
+        let Some(contract) = contract else { return Ok(Delivery::NextRun) };
         let lock = Lock::acquire(&self.dir)?;
         let options = Options::default();
         let steering = self.steering(contract);

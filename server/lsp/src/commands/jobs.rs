@@ -39,7 +39,14 @@ pub async fn carry_out(state: &Arc<State>, command: Command, view: View, argumen
     if !command.only_looks() && command != Command::Stop {
         end_trial_of_hunks(state, &uri).await;
     }
+    if command.is_job() {
+        await_ending_job(state, &uri, &home).await;
+        end_trial_of_hunks(state, &uri).await;
+    }
     if let Some(job) = state.jobs.get(&uri) {
+        if command == Command::Hunks {
+            return Ok(Reply::Nothing);
+        }
         ensure!(!command.is_job(), "this loop is already running");
         if command == Command::Stop {
             job.cancel.store(true, Ordering::Relaxed);
@@ -84,6 +91,16 @@ async fn end_trial_of_hunks(state: &State, uri: &Url) {
             .map(|job| job.cancel.store(true, Ordering::Relaxed))
     };
     while cancel().is_some() {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+/// The client may see that a run has ended, and act on that, a moment before its job has.
+async fn await_ending_job(state: &State, uri: &Url, home: &Home) {
+    for _ in 0..50 {
+        if !state.jobs.contains_key(uri) || home.runs().is_ok_and(|runs| runs.is_running()) {
+            return;
+        }
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }

@@ -182,7 +182,7 @@ impl Work {
             // The agent chose the file's name, so it stays a quotation.
             note = format!("About line {line} of {}: {note}", text::code_span(path));
         }
-        Ok(inform(match self.runs.tell(&note, *item, &self.contract()?)? {
+        Ok(inform(match self.runs.tell(&note, *item, self.contract().ok().as_ref())? {
             Delivery::NextRun => "Noted. The agent gets it when you run the loop.",
             delivery => steering::told(delivery),
         }))

@@ -13,7 +13,7 @@ use crate::commands::Arguments;
 use crate::lsp::Url;
 
 /// Hunks are tried unasked only if that takes no longer.
-pub const QUICK_TRIAL_SECONDS: f64 = 20.0;
+const QUICK_TRIAL_SECONDS: f64 = 20.0;
 /// As git does, a file counts as binary if it has a zero byte this early.
 const SNIFFED_BYTES: u64 = 8000;
 
@@ -27,8 +27,9 @@ pub struct Review {
     /// What the person is asked, and the arguments for `approve` and `reject`.
     request: Option<&'static str>,
     answer: Option<Arguments>,
-    /// Nobody has found out yet which hunks the checks need, and that would be quick.
-    should_try_hunks: bool,
+    /// Set if nobody has found out yet which hunks the checks need, and that would be quick. The client runs `hunks`
+    /// once for each value.
+    untried: Option<String>,
     files: Vec<File>,
 }
 
@@ -83,10 +84,11 @@ impl Review {
                 question: Some(waiting.facts.token()),
                 ..own.clone()
             }),
-            should_try_hunks: is_untried
+            untried: (is_untried
                 && is_of_one_run
                 && own.run.is_none()
-                && is_trial_quick(&run.status, shown_items.len()),
+                && is_trial_quick(&run.status, shown_items.len()))
+            .then(|| format!("{}{:?}", run.status.history.head.id, own.item)),
             files: reviewed.iter().map(|file| File::of(file, &own)).collect(),
             arguments: own,
         })
@@ -98,6 +100,7 @@ fn is_trial_quick(status: &RunStatus, hunks: usize) -> bool {
     let seconds: f64 = checks.iter().map(|check| check.seconds).sum();
     let is_at_rest = status.runner == Liveness::Idle && status.history.iterations > 0;
     is_at_rest
+        && !checks.is_empty()
         && hunks > 1
         && checks.iter().all(|check| check.passed())
         && seconds * (hunks + 1) as f64 <= QUICK_TRIAL_SECONDS

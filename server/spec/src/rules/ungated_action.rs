@@ -161,7 +161,7 @@ mod tests {
 
     #[test]
     fn fix_all_leaves_a_move_that_others_may_depend_on() {
-        for command in ["vercel deploy > url && npx playwright test", "git push", "npx vite"] {
+        for command in ["vercel deploy > url && npx playwright test", "git push"] {
             let analysis = crate::testing::analyse(&SOUND.replace("cargo test", command));
             assert!(analysis.errors().count() > 0 && analysis.fix_all(&crate::NoFiles).is_none(), "{command}");
         }

@@ -29,6 +29,12 @@ pub fn has_unknown_reporter(words: &Words, folder: &Folder) -> bool {
     // It fits JSON, YAML and JavaScript. A value that is computed gives no known name.
     static SETTING: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?-u:\b)reporter['"]? *[:=] *['"]?([^\s'",}]*)"#).expect("a valid pattern"));
+    let package: Value = serde_json::from_str(&folder.text("package.json")).unwrap_or_default();
+    let version = package["devDependencies"]["mocha"].as_str().unwrap_or_default();
+    // On today's Node these exit with 0 and print nothing, which no agent could mend.
+    if version.trim_start_matches(['~', '^']).starts_with("1.") {
+        return true;
+    }
     if let Some(reporter) = words.value_of(&["--reporter", "-R"]) {
         return !KNOWN_REPORTERS.contains(&reporter);
     }
