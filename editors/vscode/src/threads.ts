@@ -61,7 +61,7 @@ export class Threads implements vscode.Disposable {
     const line = (thread.range?.start.line ?? 0) + 1;
     await vscode.commands.executeCommand("loopspec.tell", this.review.uri, { ...about, line, note: text });
     thread.comments = [...thread.comments, { body: text, author: { name: "You" }, mode: vscode.CommentMode.Preview }];
-    thread.label ??= "Sent to the agent";
+    thread.label ??= "For the agent";
   }
 
   dispose(): void {

@@ -54,6 +54,10 @@ pub async fn create(state: &Arc<State>, folder: Option<Url>, arguments: &Argumen
 
 fn goal(Arguments { goal, test, path, line, .. }: &Arguments) -> String {
     let name = test.as_ref().map(|name| format!(" {}", text::code_span(name))).unwrap_or_default();
+    // A failure may be shown in a copy among a run's records.
+    let path = path.as_deref().map(|path| {
+        path.split_once("/failures/").filter(|(outer, _)| outer.contains("loopspec/")).map_or(path, |(_, own)| own)
+    });
     let place = match (path, line) {
         (Some(path), Some(line)) if test.is_none() => format!(" at line {line} of {path}"),
         (Some(path), _) => format!(" in {path}"),

@@ -134,6 +134,7 @@ table!(Gate {
     /// Pauses for a person after this many iterations.
     review_every: Option<Count>, example("3");
     /// Pauses for a person after this many changed lines that nobody has read.
+    /// Lines that you have marked as read in a review do not count.
     review_after_lines: Option<Count>, example("800");
     /// Irreversible steps, each run once, after success and approval.
     actions: List<Action>, example("name = \"${1:push}\"\nrun = \"${2:git push -u origin HEAD}\"");

@@ -7,8 +7,8 @@ pub const RULE: Rule = Rule {
     code: "forecast-exceeds-cap",
     what: "Planned iterations that will not fit within a cap or the budget, or a model with no known price under a \
            limit in dollars. The forecast uses `tokens_per_iteration` until a run has measured an iteration. With \
-           no plan in `[budget]`, this is only a hint.",
-    why: "The cap would end the run in the middle of an iteration, earlier than planned.",
+           no plan in `[budget]`, or while the tokens are only assumed, this is a hint.",
+    why: "The limit would end the run earlier than planned. A cap does so in the middle of an iteration.",
     advice: "Raise the cap, or plan fewer iterations.",
     bad: "[backstop]\nmax_iterations = 20\nmax_tokens = 200_000\n\n\
           [budget]\niterations = 8\ntokens_per_iteration = 60_000",

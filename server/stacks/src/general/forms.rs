@@ -26,7 +26,7 @@ pub const FORMS: &[Form] = &[
     Form(Rewrites, "swiftformat", "", "--lint --dryrun", Add("--lint")),
     Form(Waits, ANY, "--watch -watch --watchAll", "--run checks", Drop),
     Form(Waits, "watch|watchexec|entr", "", "", crate::forms::Remedy::Unwrap(repeated_command)),
-Form(Waits, "* serve|watch", "", "--detach -d --daemon", Unknown),
+    Form(Waits, "* serve|watch", "", "--detach -d --daemon", Unknown),
     Form(Waits, "ng|webpack|vue-cli-service|mkdocs|jekyll|mdbook|trunk serve", "", "--detach", Swap("build")),
     Form(Waits, "storybook|wrangler|netlify|vercel|fastapi dev", "", "--smoke-test", Unknown),
     Form(Waits, "wrangler pages dev", "", "", Unknown),
