@@ -13,7 +13,7 @@ export class Threads implements vscode.Disposable {
   constructor() {
     this.controller.options = { prompt: "Comment for the agent", placeHolder: "What should the agent change here?" };
     this.controller.commentingRangeProvider = {
-      provideCommentingRanges: ({ uri, lineCount }) =>
+      provideCommentingRanges: ({ uri, lineCount }): vscode.Range[] =>
         this.fileOf(uri) ? [new vscode.Range(0, 0, lineCount - 1, 0)] : [],
     };
   }
