@@ -86,6 +86,18 @@ fn items_that_conflict_are_applied_one_at_a_time_and_earlier_runs_stay_listed() 
 }
 
 #[test]
+fn dropping_an_items_fix_checks_that_item_again() {
+    let project = Project::new(&[("list", "a\nb\n")]);
+    project.spec("touch $LOOP_ITEM extra", "test -e $LOOP_ITEM", "queue = { file = 'list', max_items = 2 }").run();
+    let mut client = Client::start(&project);
+    let shown = client.request("loopspec/review", json!({"uri": client.uri, "item": 2}));
+    client.execute_with("drop", &shown["files"][0]["hunks"][0]["arguments"]);
+    assert!(client.message().ends_with("#1 not done: 1 failing"));
+    project.cli("status --json").ends(6, "", 2);
+    project.run().ends(0, "queue-done", 3);
+}
+
+#[test]
 fn a_failure_is_shown_in_the_version_that_failed() {
     let test = "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n        self.fail()\n";
     let project = Project::new(&[("test_a.py", test)]);

@@ -34,7 +34,8 @@ pub fn work(order: Order, run: &mut Run, had_finished: bool) -> Result<Option<En
         items::take_in(run, listed)?;
         run.announce_work();
     }
-    if !order.options.without_agent
+    // One item's own run knows when to stop short of the agent.
+    if (!order.options.without_agent || order.options.item.is_some())
         && let Some(ending) = dispatch::work_on_due_items(order, run)?
     {
         return Ok(Some(ending));

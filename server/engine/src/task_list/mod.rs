@@ -1,6 +1,7 @@
 //! A queue's list of tasks: how it is read, and what a run has seen of it.
 
 mod parse;
+mod records;
 pub mod seen;
 
 pub use parse::{Entry, MAX_BYTES, parse};

@@ -1,10 +1,11 @@
-//! Reads a list of work items as people keep one: JSON, a Markdown task list, or lines.
+//! Reads a list of work items as people keep one: records, a Markdown task list, or lines.
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Map, Value};
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
 
+use super::records;
 use crate::text;
 
 pub const MAX_BYTES: usize = 32 * 1024 * 1024;
@@ -22,7 +23,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn new(id: &str, title: &str, body: String, heading: &str) -> Self {
+    pub(super) fn new(id: &str, title: &str, body: String, heading: &str) -> Self {
         let id = text::shorten(text::plain(id).trim(), 4096).replace('\n', " ");
         Self { id, title: text::one_line(title, 120), body, heading: heading.to_owned() }
     }
@@ -32,10 +33,18 @@ impl Entry {
 pub fn parse(list: &str, file_name: &str) -> Result<Vec<(String, Entry)>> {
     ensure!(list.len() <= MAX_BYTES && list.lines().count() <= MAX_LINES, "it is over 32 MB or 500,000 lines");
     let list = list.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let entries = if is_json(&list, file_name) {
-        of_json(&list)?
-    } else if list.lines().any(|line| task(line).is_some()) {
-        of_markdown(&with_boxes(&list), task)
+    let is_named = |endings: &[&str]| endings.iter().any(|ending| file_name.ends_with(ending));
+    let rows = if is_named(&[".csv", ".tsv"]) { records::of_csv(&list)? } else { None };
+    // Word processors and web pages put in spaces that do not break.
+    let with_plain_spaces = list.replace('\u{a0}', " ");
+    let entries = if let Some(rows) = rows {
+        rows
+    } else if is_named(&[".yaml", ".yml"]) {
+        records::of_yaml(&list)?
+    } else if is_json(&list, file_name) {
+        records::of_json(&list)?
+    } else if with_plain_spaces.lines().any(|line| task(line).is_some()) {
+        of_markdown(&with_boxes(&with_plain_spaces), task)
     } else if file_name.ends_with(".md") && list.lines().any(|line| bullet(line).is_some()) {
         of_markdown(&list, |line| Some(Task { is_ticked: false, text: bullet(line)? }))
     } else {
@@ -72,61 +81,6 @@ fn with_keys(entries: &[Entry]) -> Result<Vec<(String, Entry)>> {
         }
     }
     Ok(keyed)
-}
-
-fn of_json(list: &str) -> Result<Vec<Entry>> {
-    let documents = serde_json::Deserializer::from_str(list)
-        .into_iter()
-        .collect::<Result<Vec<Value>, _>>()
-        .context("it is not valid JSON")?;
-    if let [Value::Object(only)] = &documents[..] {
-        return Ok(items_in_object(only)?.iter().filter_map(of_json_item).collect());
-    }
-    let mut entries = Vec::new();
-    for document in &documents {
-        match document {
-            Value::Array(items) => entries.extend(items.iter().filter_map(of_json_item)),
-            item => entries.extend(of_json_item(item)),
-        }
-    }
-    Ok(entries)
-}
-
-/// The items of a list that is a single object. It may hold an array of them, or be an item itself.
-fn items_in_object(object: &Map<String, Value>) -> Result<Vec<Value>> {
-    for key in ["userStories", "stories", "items", "tasks", "features", "issues"] {
-        if let Some(Value::Array(items)) = object.get(key) {
-            return Ok(items.clone());
-        }
-    }
-    if ["id", "number", "title"].iter().any(|key| object.contains_key(*key)) {
-        return Ok(vec![Value::Object(object.clone())]);
-    }
-    let arrays: Vec<_> = object.values().filter_map(Value::as_array).collect();
-    match arrays[..] {
-        [items] if !items.is_empty() && !object.contains_key("errors") => Ok(items.clone()),
-        _ => bail!("it is not clear which of its arrays holds the items: call that one `items`"),
-    }
-}
-
-/// `None` for an item that is done or empty.
-fn of_json_item(item: &Value) -> Option<Entry> {
-    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let first_of =
-        |keys: &[&str]| keys.iter().find_map(|key| item.get(key).filter(|found| !found.is_null())).map(as_text);
-    let state = first_of(&["state", "status"]).unwrap_or_default().to_lowercase();
-    let is_done = ["passes", "done", "completed", "closed"].iter().any(|key| item[key] == true)
-        || ["closed", "done", "complete", "completed", "merged"].contains(&&*state);
-    let title = first_of(&["title", "name", "summary", "description"]);
-    let id = first_of(&["number", "id", "key"]).or(title.clone()).unwrap_or_else(|| as_text(item));
-    if is_done || item.is_null() || id.trim().is_empty() {
-        return None;
-    }
-    let body = match item {
-        Value::String(text) => format!("{text}\n"),
-        _ => format!("{item:#}\n"),
-    };
-    Some(Entry::new(&id, title.as_ref().unwrap_or(&id), body, ""))
 }
 
 /// The line of a Markdown list that starts an item.
@@ -268,6 +222,27 @@ mod tests {
     }
 
     #[test]
+    fn yaml_and_spreadsheets_give_their_open_records() {
+        let yaml = "\u{feff}tasks:\r\n  - title: Wall\r\n    completed: true\r\n  - title: Paint\r\n    steps:\r\n      - one\r\n";
+        assert_eq!(ids(yaml, "tasks.yaml"), ["Paint"]);
+        assert_eq!(ids("\u{feff}ID;Title;Status\r\n1;Wall;Done\r\n2;\"Paint;\r\ntwice\";Open\r\n;;\r\n", "a.csv"), ["2"]);
+        assert_eq!(ids("title,done\nWall,TRUE\nPaint,FALSE\n", "a.csv"), ["Paint"]);
+        assert_eq!(ids("a.py\nb.py\n", "a.csv"), ["a.py", "b.py"]);
+        assert_eq!(ids("- [\u{a0}] Wall\n-\u{a0}[ ] Roof\n", "a.md"), ["Wall", "Roof"]);
+        assert!(parse("walls: [a]\ndoors: [b]\n", "a.yml").is_err());
+    }
+
+    #[test]
+    fn blockers_come_first_and_a_circle_is_refused() {
+        let tagged = r#"{"master": {"tasks": [{"id": 1, "dependencies": [3, 2]}, {"id": 2, "status": "cancelled"}, {"id": 3}]}}"#;
+        assert_eq!(ids(tagged, "tasks.json"), ["3", "1"]);
+        let link = |kind| format!(r#"{{"id": "a", "dependencies": [{{"depends_on_id": "b", "type": "{kind}"}}]}} {{"id": "b"}}"#);
+        assert_eq!([ids(&link("blocks"), ""), ids(&link("related"), "")], [["b", "a"], ["a", "b"]]);
+        let circle = parse("id,depends_on\na,b\nb,a\nc,\n", "a.csv").unwrap_err().to_string();
+        assert!(circle.ends_with("holds up a, b"), "{circle}");
+    }
+
+#[test]
     fn lines_may_have_blanks_comments_and_repeats() {
         assert_eq!(ids("# files\r\n\r\n a.py \r\n#12\r\n[api] b\r\na.py", "list.txt"), ["a.py", "#12", "[api] b"]);
     }

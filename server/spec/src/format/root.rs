@@ -26,7 +26,7 @@ table!(Spec {
     goal: Goal, slot(1), required(), example(r#"objective = "${1:TODO: what the agent must achieve}""#);
     /// How loopspec tells that the work is done.
     ///
-    /// **Without it** "done" is guessed from the agent's prose.
+    /// **Without it** a shell loop can only guess "done" from what the agent says.
     ///
     /// **loopspec** stops only on checks that it ran itself, and repeats them on a clean checkout first.
     stop: Stop, slot(2), example(r#"when = "${1:auto}""#);
