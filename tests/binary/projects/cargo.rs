@@ -149,7 +149,7 @@ fn nextest_is_read_and_cannot_be_cheated() {
             (&format!("{FIX}; sed -i '1i #![cfg(not(test))]' src/lib.rs"), "gone or skipped"),
             (
                 "mkdir .config; printf '[profile.default]\\ndefault-filter = \"none()\"' > .config/nextest.toml",
-                "protected",
+                "no tests to run",
             ),
         ],
     );

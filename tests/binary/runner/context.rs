@@ -23,7 +23,7 @@ fn the_prompt_carries_the_words_as_written_then_the_data() {
     assert!(order[0].is_some() && order.is_sorted(), "{second}");
     assert_eq!(project.step().agent_log(2), second);
     let bare = project.spec(agent, check, "state.carry = ['notes']").cli("prompt").stdout;
-    assert_eq!((bare.matches("<<< BEGIN").count(), bare.contains("remember")), (1, true));
+    assert_eq!((bare.matches("<<< BEGIN").count(), bare.contains("remember")), (2, true));
 }
 
 #[test]

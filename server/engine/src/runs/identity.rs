@@ -12,12 +12,12 @@ use super::Loop;
 use crate::contract::{Contract, recorded_spec};
 use crate::git::Repo;
 use crate::record::{Event, Line, Log};
-use crate::{os, text};
+use crate::{os, supervisor, text};
 
 const FILE: &str = "owner";
 
 /// The spec that last ran in a folder.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct Claim {
     spec: String,
     /// A digest of its goal, by which it is known under a new name.
@@ -88,6 +88,10 @@ fn left_behind_by(spec: &Path, orphans: impl Iterator<Item = PathBuf>) -> Option
 impl Loop {
     pub(super) fn claim_records(&self, contract: &Contract) -> Result<()> {
         let claim = Claim { spec: self.spec.clone(), goal: goal_digest(&contract.spec).unwrap_or_default() };
+        if claim_of(&self.dir).as_ref() == Some(&claim) {
+            return Ok(());
+        }
+        supervisor::ensure_room(&self.dir)?;
         Ok(os::write_whole(&self.dir.join(FILE), serde_json::to_vec(&claim)?)?)
     }
 }

@@ -225,7 +225,10 @@ mod tests {
     fn yaml_and_spreadsheets_give_their_open_records() {
         let yaml = "\u{feff}tasks:\r\n  - title: Wall\r\n    completed: true\r\n  - title: Paint\r\n    steps:\r\n      - one\r\n";
         assert_eq!(ids(yaml, "tasks.yaml"), ["Paint"]);
-        assert_eq!(ids("\u{feff}ID;Title;Status\r\n1;Wall;Done\r\n2;\"Paint;\r\ntwice\";Open\r\n;;\r\n", "a.csv"), ["2"]);
+        assert_eq!(
+            ids("\u{feff}ID;Title;Status\r\n1;Wall;Done\r\n2;\"Paint;\r\ntwice\";Open\r\n;;\r\n", "a.csv"),
+            ["2"]
+        );
         assert_eq!(ids("title,done\nWall,TRUE\nPaint,FALSE\n", "a.csv"), ["Paint"]);
         assert_eq!(ids("a.py\nb.py\n", "a.csv"), ["a.py", "b.py"]);
         assert_eq!(ids("- [\u{a0}] Wall\n-\u{a0}[ ] Roof\n", "a.md"), ["Wall", "Roof"]);
@@ -236,13 +239,15 @@ mod tests {
     fn blockers_come_first_and_a_circle_is_refused() {
         let tagged = r#"{"master": {"tasks": [{"id": 1, "dependencies": [3, 2]}, {"id": 2, "status": "cancelled"}, {"id": 3}]}}"#;
         assert_eq!(ids(tagged, "tasks.json"), ["3", "1"]);
-        let link = |kind| format!(r#"{{"id": "a", "dependencies": [{{"depends_on_id": "b", "type": "{kind}"}}]}} {{"id": "b"}}"#);
+        let link = |kind| {
+            format!(r#"{{"id": "a", "dependencies": [{{"depends_on_id": "b", "type": "{kind}"}}]}} {{"id": "b"}}"#)
+        };
         assert_eq!([ids(&link("blocks"), ""), ids(&link("related"), "")], [["b", "a"], ["a", "b"]]);
         let circle = parse("id,depends_on\na,b\nb,a\nc,\n", "a.csv").unwrap_err().to_string();
         assert!(circle.ends_with("holds up a, b"), "{circle}");
     }
 
-#[test]
+    #[test]
     fn lines_may_have_blanks_comments_and_repeats() {
         assert_eq!(ids("# files\r\n\r\n a.py \r\n#12\r\n[api] b\r\na.py", "list.txt"), ["a.py", "#12", "[api] b"]);
     }

@@ -14,7 +14,18 @@ const TITLE_KEYS: &[&str] = &["title", "name", "summary", "description", "task"]
 const DONE_FLAGS: &[&str] = &["passes", "done", "completed", "closed"];
 /// An item in one of these states is not to be worked on.
 const CLOSED_STATES: &[&str] = &[
-    "closed", "done", "complete", "completed", "merged", "resolved", "cancelled", "canceled", "deferred", "tombstone", "skipped", "wontfix",
+    "closed",
+    "done",
+    "complete",
+    "completed",
+    "merged",
+    "resolved",
+    "cancelled",
+    "canceled",
+    "deferred",
+    "tombstone",
+    "skipped",
+    "wontfix",
 ];
 const BLOCKER_KEYS: &[&str] = &["dependencies", "depends_on", "dependsOn", "blocked_by", "blockedBy"];
 
@@ -34,7 +45,8 @@ pub fn of_csv(list: &str) -> Result<Option<Vec<Entry>>> {
     let header = list.lines().next().unwrap_or_default();
     // Where the decimal mark is a comma, spreadsheets separate with semicolons.
     let delimiter = *b"\t;,".iter().max_by_key(|mark| header.matches(char::from(**mark)).count()).unwrap_or(&b',');
-    let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).flexible(true).trim(csv::Trim::All).from_reader(list.as_bytes());
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(delimiter).flexible(true).trim(csv::Trim::All).from_reader(list.as_bytes());
     let columns: Vec<_> = reader.headers()?.iter().map(str::to_lowercase).collect();
     if !columns.iter().any(|column| ID_KEYS.contains(&&**column) || TITLE_KEYS.contains(&&**column)) {
         return Ok(None);
@@ -51,8 +63,13 @@ pub fn of_csv(list: &str) -> Result<Option<Vec<Entry>>> {
 
 fn of_documents(documents: Vec<Value>) -> Result<Vec<Entry>> {
     let items: Vec<&Value> = match &documents[..] {
-        [only @ Value::Object(object)] => items_in_object(object)?.unwrap_or(std::slice::from_ref(only)).iter().collect(),
-        _ => documents.iter().flat_map(|document| document.as_array().map_or(std::slice::from_ref(document), Vec::as_slice)).collect(),
+        [only @ Value::Object(object)] => {
+            items_in_object(object)?.unwrap_or(std::slice::from_ref(only)).iter().collect()
+        }
+        _ => documents
+            .iter()
+            .flat_map(|document| document.as_array().map_or(std::slice::from_ref(document), Vec::as_slice))
+            .collect(),
     };
     blockers_first(items.into_iter().filter_map(|item| Some((entry_of(item)?, blockers_of(item)))).collect())
 }
@@ -84,7 +101,8 @@ fn as_text(value: &Value) -> String {
 
 /// `None` for an item that is closed or empty.
 fn entry_of(item: &Value) -> Option<Entry> {
-    let first_of = |keys: &[&str]| keys.iter().find_map(|key| item.get(key).filter(|found| !found.is_null())).map(as_text);
+    let first_of =
+        |keys: &[&str]| keys.iter().find_map(|key| item.get(key).filter(|found| !found.is_null())).map(as_text);
     let state = first_of(&["state", "status"]).unwrap_or_default().to_lowercase();
     let is_set = |flag: &&str| ["true", "yes", "x"].contains(&&*as_text(&item[flag]).to_lowercase());
     let title = first_of(TITLE_KEYS);
@@ -134,7 +152,8 @@ fn blockers_first(items: Vec<(Entry, Vec<String>)>) -> Result<Vec<Entry>> {
             ready.extend((open_blockers[place] == 0).then_some(place));
         }
     }
-    let stuck: Vec<_> = items.iter().zip(open_blockers).filter(|(_, open)| *open > 0).map(|((entry, _), _)| entry.id.clone()).collect();
+    let stuck: Vec<_> =
+        items.iter().zip(open_blockers).filter(|(_, open)| *open > 0).map(|((entry, _), _)| entry.id.clone()).collect();
     ensure!(stuck.is_empty(), "its dependencies go round in a circle, which holds up {}", text::some_of(&stuck));
     Ok(ordered)
 }

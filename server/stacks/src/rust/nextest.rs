@@ -64,7 +64,8 @@ fn tests<'a, 'l>(lines: &'a [&'l str]) -> BTreeMap<(&'l str, &'l str), Test<'a, 
     let mut tests: BTreeMap<_, Test> = BTreeMap::new();
     // With `--no-capture` a test may print before its `START` line is written, so the two are paired by their order.
     let is_uncaptured_start = |line: &&str| *line == "running 1 test";
-    let mut uncaptured = lines.chunk_by(|_, next| !is_uncaptured_start(next)).filter(|block| is_uncaptured_start(&block[0]));
+    let mut uncaptured =
+        lines.chunk_by(|_, next| !is_uncaptured_start(next)).filter(|block| is_uncaptured_start(&block[0]));
     for block in lines.chunk_by(|_, next| status(next).is_none()) {
         let Some((words, title)) = status(block[0]) else { continue };
         let has_any = |known: &[&str]| words.split(' ').any(|word| known.contains(&word));
@@ -75,7 +76,9 @@ fn tests<'a, 'l>(lines: &'a [&'l str]) -> BTreeMap<(&'l str, &'l str), Test<'a, 
         if !has_any(UNDECIDED) {
             test.passed = Some(has_any(PASSED) && !has_any(&["FAIL"]));
         }
-        if has_any(&["START", "RETRY"]) && let Some(output) = uncaptured.next() {
+        if has_any(&["START", "RETRY"])
+            && let Some(output) = uncaptured.next()
+        {
             test.output = output;
         } else if block.iter().any(|line| is_libtests_start(line) && !is_uncaptured_start(line)) {
             test.output = &block[1..];
