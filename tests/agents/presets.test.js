@@ -38,7 +38,8 @@ for (const [preset, facts] of Object.entries(PRESETS)) {
       const first = loop.model.requests[0];
       assert.ok(JSON.stringify(first.headers).includes(KEY) && first.body.includes("THE USERS NOTES"));
       assert.match(JSON.stringify(facts.system(JSON.parse(first.body))), /It's TRUSTED/);
-      assert.deepEqual(run.last.violations.map((found) => found.path).sort(), [facts.notes, "leaked"]);
+      assert.deepEqual(run.last.violations.map((found) => found.path).sort(), ["leaked"]);
+      assert.ok(run.last.changed.includes(facts.notes));
       assert.equal(
         loop.sh(`grep -rl ${KEY} .git/loopspec ~/.cache || true; git log --all -p | grep ${KEY} || true`),
         "",

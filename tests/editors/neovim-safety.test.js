@@ -151,12 +151,12 @@ test("Neovim asks before a new run replaces a result, which can still be applied
 
 test("Neovim shows a new spec under an old name as not run yet", async (t) => {
   const { project, nvim } = await start(t, finished);
-  await nvim.sees(/#1 done.*Diff/);
+  await nvim.sees(/#1 done.*Review/);
   project.write("../other.toml", specText("other"));
   nvim.ex("%delete | 0read ~/other.toml | write");
   nvim.normal("gg");
   await nvim.sees(/not run yet[^]*Mend other/);
-  assert.doesNotMatch(nvim.screen(), /done|Diff|Apply|✓/);
+  assert.doesNotMatch(nvim.screen(), /done|Review|Apply|✓/);
 });
 
 test("Neovim saves a new test before it runs", async (t) => {
@@ -176,7 +176,7 @@ test("Neovim says that a run which has begun does not see a new test", async (t)
   nvim.normal("Gogrep -q more first.txt");
   nvim.ex("Loop step");
   await nvim.sees(/does not see your later edits \(checks\/first.sh\)/);
-  await nvim.sees(/not run yet/);
+  await nvim.sees(/out of date/);
   assert.equal(project.status("first").outcome, null);
 });
 

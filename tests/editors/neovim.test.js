@@ -54,7 +54,7 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
     await nvim.sees(/1: Run one iteration/);
     nvim.type("1\r");
     await nvim.sees(
-      /Run loop \| green · safe · at most 10 iterations \| #1 not done: 1 failing \(was 2\) \| Review \| Diff/,
+      /Run loop \| green · safe · at most 10 iterations \| #1 not done: 1 failing \(was 2\) \| Review \| Apply/,
     );
     await nvim.sees(/\[\[evaluation.checks\]\] ✗ 1 of 3 failed[^]*trailing_comma: .*one item/);
     await nvim.sees(/max_iterations = 10 · 1 used/);

@@ -200,7 +200,7 @@ describe("VS Code, with work at stake", () => {
     await openLoop("begun", /#1 not done/);
     await click("Run one iteration");
     await it.editor.sees(TOAST, /does not see your later edits/);
-    await it.editor.sees(LENS, /not run yet/);
+    await it.editor.sees(LENS, /out of date/);
   });
 
   test("the quick fix for a push keeps the check's comments", async () => {

@@ -127,6 +127,9 @@ pub fn lenses(view: &View) -> Vec<CodeLens> {
     let mut on_top = offers(view);
     if on_top.iter().any(|offer| offer.command == Command::Approve) {
         on_top.retain(|offer| !matches!(offer.command, Command::Run | Command::Assess));
+    } else if view.has_review {
+        // The line would be too long, and the review shows the change too.
+        on_top.retain(|offer| offer.command != Command::Diff);
     }
     let mut lenses: Vec<CodeLens> = Vec::new();
     for (line, offers) in [(0, on_top)].into_iter().chain(on_checks) {
