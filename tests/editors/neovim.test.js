@@ -73,7 +73,7 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
   });
 
   test("passes with :Loop step, and applies the fix beside the uncommitted edit", async () => {
-    nvim.normal(":Loop ste\t\r");
+    nvim.normal("gg:Loop ste\t\r");
     await nvim.sees(/#2 done[^]*✓ 3 passed/);
     nvim.ex("Loop apply");
     await nvim.sees(/Applied .*src\/lib.rs/);
@@ -124,7 +124,7 @@ describe("Neovim, with the repository as a plugin and no setup call", () => {
 
   test("has help and a health check, and leaves other TOML files alone", async () => {
     nvim.ex("help :Loop");
-    await nvim.sees(/:Loop failures/);
+    await nvim.sees(/:Loop step +Run one iteration/);
     nvim.ex("close | checkhealth loopspec");
     await nvim.sees(/OK sandbox: bubblewrap starts/);
     nvim.ex("tabnew Cargo.toml | lua print('clients: ' .. #vim.lsp.get_clients({ bufnr = 0, name = 'loopspec' }))");

@@ -28,7 +28,7 @@ test("the report shows hostile text as text, in both themes, and loads nothing",
      agent.output = "jsonl"
      agent.command = '''
        cut -d' ' -f$LOOP_ITERATION <<< '70 85 55 50' > value
-       echo '${HOSTILE}' > '<img src=x onerror=alert(3)>.txt'; echo >> AGENTS.md
+       echo '${HOSTILE}' > '<img src=x onerror=alert(3)>.txt'; echo >> other.loop.toml
        echo '{"usage": {"input_tokens": 9000, "cost_usd": 0.4}}'
        echo '{"summary": "</summary>${HOSTILE}"}' > $LOOP_REPORT'''`,
   );
@@ -49,7 +49,7 @@ test("the report shows hostile text as text, in both themes, and loads nothing",
     assert.deepEqual(await page.locator("figcaption").allInnerTexts(), ["Failures", "latency", "Spend so far"]);
     assert.match(
       await page.locator("details").first().innerText(),
-      /<\/summary><script>[^]*added AGENTS.md[^]*<\/pre><script>/,
+      /<\/summary><script>[^]*added other.loop.toml[^]*<\/pre><script>/,
     );
     assert.match(await page.locator("details").last().textContent(), /b\/<img src=x onerror=alert\(3\)>.txt/);
     backgrounds.add(

@@ -77,7 +77,7 @@ pub struct LiveOutput<'a> {
     started: Instant,
     written: usize,
     skipped_lines: usize,
-    /// The end of what was skipped last.
+    /// The last few of those lines.
     skipped_tail: Vec<u8>,
 }
 
@@ -114,20 +114,34 @@ impl<'a> LiveOutput<'a> {
     }
 
     fn take_lines(&mut self, lines: Vec<u8>) {
-        if self.written as f64 > BURST_BYTES + BYTES_PER_SECOND * self.started.elapsed().as_secs_f64() {
-            self.skipped_lines += lines.iter().filter(|byte| **byte == b'\n').count();
-            self.skipped_tail = lines;
-            return;
+        if self.has_room() {
+            self.write_skipped_tail();
+            return self.write(&lines);
         }
-        self.report_skipped();
-        self.write(&lines);
+        self.skipped_lines += lines.iter().filter(|byte| **byte == b'\n').count();
+        self.skipped_tail.extend(lines);
+        let start_of_tail = self.skipped_tail.rfind_iter("\n").nth(LAST_LINES).map_or(0, |newline| newline + 1);
+        self.skipped_tail.drain(..start_of_tail);
     }
 
-    fn report_skipped(&mut self) {
-        if self.skipped_lines > 0 {
-            self.log.heading(&format!("({} left out)", text::count(self.skipped_lines, "line")));
-            self.skipped_lines = 0;
+    fn has_room(&self) -> bool {
+        self.written as f64 <= BURST_BYTES + BYTES_PER_SECOND * self.started.elapsed().as_secs_f64()
+    }
+
+    /// To be called now and then, as a command may fall silent after a flood.
+    pub fn catch_up(&mut self) {
+        if self.has_room() {
+            self.write_skipped_tail();
         }
+    }
+
+    fn write_skipped_tail(&mut self) {
+        let tail = std::mem::take(&mut self.skipped_tail);
+        let left_out = std::mem::take(&mut self.skipped_lines) - tail.lines().count();
+        if left_out > 0 {
+            self.log.heading(&format!("({} left out)", text::count(left_out, "line")));
+        }
+        self.write(&tail);
     }
 
     fn write(&mut self, lines: &[u8]) {
@@ -140,14 +154,8 @@ impl<'a> LiveOutput<'a> {
 
     /// How a command ends says the most, so its last lines are always shown.
     pub fn finish(mut self) {
-        let mut last = Vec::new();
-        if self.skipped_lines > 0 {
-            let tail: Vec<_> = self.skipped_tail.lines_with_terminator().rev().take(LAST_LINES).collect();
-            self.skipped_lines -= tail.len();
-            last = tail.into_iter().rev().collect::<Vec<_>>().concat();
-        }
-        last.append(&mut self.unfinished_line);
-        self.report_skipped();
+        self.write_skipped_tail();
+        let last = std::mem::take(&mut self.unfinished_line);
         self.write(&last);
     }
 }

@@ -329,6 +329,7 @@ struct Watch<'c, 'a> {
 
 impl Watch<'_, '_> {
     fn tell_news(&mut self) {
+        self.live.catch_up();
         for action in self.listener.take_actions() {
             let line = text::one_line(&self.supervisor.secrets.clean(&action), 300);
             self.live.push_action(&line);

@@ -16,6 +16,8 @@ pub enum Effect {
     Rewrites,
     /// It waits for a person, or never ends.
     Waits,
+    /// It drops all the data of whichever database its settings name.
+    WipesDatabase,
     /// It does what this verb says, and that cannot be undone.
     Acts(&'static str),
 }

@@ -1,4 +1,4 @@
-use loopspec_stacks::irreversible;
+use loopspec_stacks::forms::Effect;
 
 use super::commands::{CallName, MAX_FINDINGS_PER_COMMAND, SpecCommand, Split};
 use super::{Rule, RuleReport, Subject, gate_entry};
@@ -50,7 +50,7 @@ fn warn_of_resets(subject: &Subject, command: &SpecCommand, report: &mut RuleRep
     if guardrail.sandbox.get() && guardrail.network.is_empty() && !workspace.services.is_empty() {
         return;
     }
-    if let Some(call) = command.calls.iter().find(|call| irreversible::wipes_database(&call.words)) {
+    if let Some((call, _)) = command.calls_with_effect(Effect::WipesDatabase).first() {
         let advice = "give the loop a database of its own with `workspace.services`";
         let message = format!("{} wipes whichever database its settings name: {advice}", CallName::of(call, None));
         report.warning(command.span(subject.text, &call.origin), message);

@@ -55,30 +55,6 @@ pub fn act_among(words: &Words, effects: &[Found]) -> Option<&'static str> {
     (!is_rehearsal && !stays_here).then_some(act)
 }
 
-/// Whether it is a migration tool's command to drop all the data of whichever database its settings name.
-pub fn wipes_database(words: &Words) -> bool {
-    const RESETS: &[&str] = &[
-        "prisma migrate reset",
-        "supabase|sqlx db|database reset|drop",
-        "diesel database reset",
-        "rails|rake db:reset|db:drop|db:purge|db:migrate:reset",
-        "sequelize|sequelize-cli db:drop|db:migrate:undo:all",
-        "typeorm schema:drop",
-        "php artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe",
-        "* manage.py flush|reset_db",
-        "manage.py|django-admin flush|reset_db",
-        "alembic downgrade base",
-        "mix ecto.reset|ecto.drop",
-        "flyway clean",
-        "liquibase drop-all|dropAll",
-        "dbmate drop",
-        "dotnet ef database drop",
-    ];
-    let is_reset =
-        RESETS.iter().any(|reset| words.is(reset)) || (words.is("prisma db push") && words.has(&["--force-reset"]));
-    is_reset && !words.has(&["--dry-run", "--help"])
-}
-
 fn has_publishing_task(words: &Words) -> bool {
     let mut tasks = words.args().iter().filter_map(|task| task.trim_start_matches('+').rsplit([':', '/']).next());
     tasks.any(|task| task.starts_with("publish") && !task.contains("Local") && task != "publishM2")

@@ -6,7 +6,7 @@ use crate::forms::Remedy::*;
 
 #[rustfmt::skip]
 pub const FORMS: &[Form] = &[
-    Form(Waits, "cargo watch", "", "", crate::forms::Remedy::Unwrap(watched_cargo)),
+    Form(Waits, "cargo watch", "", "", Unwrap(watched_cargo)),
     Form(IgnoresFailure, "cargo test|llvm-cov", "--ignore-run-fail", "", Drop),
     Form(SkipsTests, "cargo test|nextest", "--no-run --list", "", Drop),
     Form(Rewrites, "cargo fmt", "", "--check --emit", Swap("fmt --check")),
