@@ -51,7 +51,8 @@ impl Observer for Reporter {
 
 /// One line for a notification. VS Code would make a link of `[text](command:...)` there.
 pub fn notice(message: &str) -> String {
-    text::one_line(message, 500).replace("](", "] (")
+    let sentences = message.replace(".\n", "\n").replace('\n', ". ");
+    text::one_line(&sentences, 500).replace("](", "] (")
 }
 
 /// Reports cancellable progress until the reporter is dropped.

@@ -62,6 +62,12 @@ end
 ---@param arguments loopspec.Arguments
 function M.carry_out(target, name, arguments)
   local prompts = { reject = "What should the agent mend? (Empty ends the run) ", tell = "Tell the agent: " }
+  if server.present(arguments.line) then
+    prompts.tell = ("About line %d of %s. Tell the agent: "):format(
+      arguments.line,
+      vim.fn.strtrans(arguments.path or "")
+    )
+  end
   if views[name] then
     views[name](target, arguments)
   elseif prompts[name] and not server.present(arguments.note) then
